@@ -1,0 +1,1 @@
+"""Bytes to `Archive` and back. Nothing in a file is ever executed here."""

@@ -1,0 +1,157 @@
+"""The zip layer: named records under one top folder, read with the checks that torch leaves out."""
+
+import lzma
+import os
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from bc_suite.archive import identify, problems
+from bc_suite.findings import BcSuiteError
+
+_CHUNK = 1 << 20
+_ZIP_ERRORS = (
+    zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError, OverflowError, RuntimeError,
+    ValueError,
+)  # fmt: skip
+
+
+def _is_litter(name: str) -> bool:
+    leaf = name.rpartition("/")[2]
+    return "__MACOSX" in name.split("/") or leaf in (".DS_Store", "Thumbs.db", "desktop.ini") or leaf.startswith("._")
+
+
+def _declared_entries(file: IO[bytes], size: int) -> int:
+    """The entry count from the zip's trailer, so that a flood is refused before it is listed."""
+    file.seek(max(0, size - 66_000))
+    tail = file.read()
+    end = tail.rfind(b"PK\x05\x06")
+    if end >= 76 and tail[end - 76 : end - 72] == b"PK\x06\x06":
+        return int.from_bytes(tail[end - 44 : end - 36], "little")
+    return int.from_bytes(tail[end + 10 : end + 12], "little") if end >= 0 else 0
+
+
+class Container:
+    """An open archive's records. `quirks` says how it differs from a zip that torch wrote."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        if error := identify.by_signature(file.read(identify.HEAD_BYTES)):
+            raise error
+        size = file.seek(0, os.SEEK_END)
+        if _declared_entries(file, size) > problems.MAX_ENTRIES:
+            raise problems.over_limit("the number of zip entries", problems.MAX_ENTRIES)
+        try:
+            self._zip = zipfile.ZipFile(file)
+        except _ZIP_ERRORS:
+            raise problems.damaged("the zip's index is missing or broken; the file is probably truncated") from None
+        self.quirks: list[str] = []
+        self._check_sizes(size)
+        self.root, self._entries = self._index()
+
+    @classmethod
+    def open(cls, path: Path) -> "Container":
+        if path.exists() and not path.is_file():
+            raise problems.foreign("it is a folder" if path.is_dir() else "it is not a regular file")
+        try:
+            file = path.open("rb")
+        except OSError as error:
+            raise BcSuiteError(f"cannot read the file: {error.strerror}", id="unreadable-file") from None
+        try:
+            return cls(file)
+        except BaseException:
+            file.close()
+            raise
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _check_sizes(self, size: int) -> None:
+        entries = self._zip.infolist()
+        if len(entries) > problems.MAX_ENTRIES:
+            raise problems.over_limit("the number of zip entries", problems.MAX_ENTRIES)
+        if sum(entry.compress_size for entry in entries) > size:
+            raise problems.damaged("its entries overlap or run past the end of the file")
+        limit = max(problems.MAX_EXPANDED_BYTES, problems.MAX_EXPANSION * size)
+        if sum(entry.file_size for entry in entries) > limit:
+            raise problems.over_limit("the expanded size in bytes", limit)
+
+    def _index(self) -> tuple[str, dict[str, zipfile.ZipInfo]]:
+        listed = [(entry.filename.replace("\\", "/").removeprefix("./"), entry) for entry in self._zip.infolist()]
+        files = [(name, entry) for name, entry in listed if not name.endswith("/") and not _is_litter(name)]
+        names = {name for name, _ in files}
+        roots = [name.removesuffix("model.json") for name in names if name.rpartition("/")[2] == "model.json"]
+        roots = [root for root in roots if f"{root}version" in names and f"{root}data.pkl" not in names]
+        roots += [
+            name.removesuffix("constants.pkl")
+            for name in names
+            if name.rpartition("/")[2] == "constants.pkl" and name.removesuffix("constants.pkl") + "data.pkl" in names
+        ]
+        if not roots:
+            raise identify.by_entries(names)
+        root = min(roots, key=len)
+        if any(not other.startswith(root) for other in roots):
+            raise problems.foreign(f"it is a zip that holds {len(roots)} unpacked archives", "Zip each by itself.")
+        entries = {name.removeprefix(root): entry for name, entry in files if name.startswith(root)}
+        if len(entries) < sum(name.startswith(root) for name, _ in files):
+            raise problems.damaged("two entries have the same name")
+
+        if any("\\" in entry.filename for _, entry in listed):
+            self.quirks.append("its entry names use backslashes")
+        if root.count("/") != 1:
+            self.quirks.append("its top folder is missing" if not root else f"its files are nested in {root}")
+        if stray := [name for name, _ in listed if not name.startswith(root) or _is_litter(name)]:
+            self.quirks.append(f"it has stray entries such as {stray[0]}")
+        if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries.values()):
+            self.quirks.append("it is compressed with a method other than deflate")
+        return root.rstrip("/").rpartition("/")[2], entries
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def size(self, name: str) -> int:
+        return self._entry(name).file_size
+
+    def _entry(self, name: str) -> zipfile.ZipInfo:
+        if name not in self._entries:
+            raise problems.damaged(f"the record {name} is missing")
+        return self._entries[name]
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[IO[bytes]]:
+        entry = self._entry(name)
+        if entry.flag_bits & 1:
+            raise problems.foreign("it is a password-protected zip")
+        try:
+            with self._zip.open(entry) as stream:
+                yield stream
+        except _ZIP_ERRORS as error:
+            cause = "fails its CRC check" if "CRC" in str(error) else f"cannot be read ({error})"
+            raise problems.damaged(f"the record {name} {cause}") from None
+
+    def chunks(self, name: str) -> Iterator[bytes]:
+        """A record in pieces, so that none has to fit in memory. Its CRC and length are checked at the end."""
+        total = 0
+        with self._reading(name) as stream:
+            while chunk := stream.read(_CHUNK):
+                total += len(chunk)
+                yield chunk
+        if total != self.size(name):
+            raise problems.damaged(f"the record {name} is shorter than the zip's index says")
+
+    def read(self, name: str, limit: int = problems.MAX_PICKLE_BYTES) -> bytes:
+        if self.size(name) > limit:
+            raise problems.over_limit(f"the size in bytes of {name}", limit)
+        return b"".join(self.chunks(name))
+
+    def verify(self) -> None:
+        for name in self:
+            for _ in self.chunks(name):
+                pass

@@ -1,0 +1,64 @@
+"""Saying what a file really is. torch answers nearly all of these with one message about a central directory."""
+
+import re
+from collections.abc import Collection
+
+from bc_suite.archive.problems import damaged, foreign
+from bc_suite.findings import BcSuiteError
+
+HEAD_BYTES = 512
+_CHECKPOINT_STEP = "It holds weights, not code: open it with torch.load and the model's Python source."
+
+_SIGNATURES: list[tuple[bytes, str, str | None]] = [
+    (rb"(\xef\xbb\xbf)?version https://git-lfs", "a Git LFS pointer", "Fetch the real file with `git lfs pull`."),
+    (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|!--|\?xml)", "an HTML page", "Download the raw file instead."),
+    (rb"\x1f\x8b", "a gzip file", "Decompress it first."),
+    (rb"BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd", "a compressed file (bzip2, xz or zstd)", "Decompress it first."),
+    (rb"PYTORCH1", "the pre-1.0 container (PYTORCH1), which no release of torch reads", "Export the model again."),
+    (rb".{4}PTMF", "a mobile flatbuffer", "Use the zip archive that it was converted from."),
+    (rb".{4}ET\d\d", "an ExecuTorch flatbuffer", None),
+    (rb"\x80[\x02-\x05](\x95.{8})?\x8a\nl\xfc\x9cF", "a torch.save checkpoint (pickle format)", _CHECKPOINT_STEP),
+    (rb".{4}\x00{4}\{\s*[\"}]", "a safetensors file", None),
+    (rb"\x80[\x02-\x05]", "a Python pickle", None),
+    (rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]", "an ONNX model", None),
+    (rb"\x93NUMPY", "a NumPy array", None),
+    (rb"GGUF", "a GGUF model", None),
+    (rb"\x89HDF", "an HDF5 file", None),
+    (rb".{257}ustar", "a tar file", "Unpack it first."),
+]
+
+
+def by_signature(head: bytes) -> BcSuiteError | None:
+    """The error for a file that starts with `head`, unless it starts as a zip does."""
+    if not head:
+        return foreign("the file is empty", "Copy or download it again.")
+    if head.startswith(b"PK") or head == b"P":
+        return None
+    for pattern, what, next_step in _SIGNATURES:
+        if re.match(pattern, head, re.DOTALL):
+            return foreign(f"it is {what}", next_step)
+    is_text = all(byte >= 32 or byte in b"\t\r\n" for byte in head)
+    return foreign("it is a text file" if is_text else "it is not a zip file, nor any model format known here")
+
+
+def by_entries(names: Collection[str]) -> BcSuiteError:
+    """The error for a zip that has neither `model.json` nor `data.pkl` with `constants.pkl`."""
+    leaves = {name.rpartition("/")[2] for name in names}
+    if "archive_format" in leaves or any(leaf.startswith("serialized_exported_program") for leaf in leaves):
+        return foreign("it is a torch.export program (.pt2)", "Open it with torch.export.load.")
+    if "extern_modules" in leaves:
+        return foreign("it is a torch.package file")
+    if any(re.search(r"(^|/)code/.*\.py$", name) for name in names):
+        return damaged(f"it has code but no {'constants.pkl' if 'data.pkl' in leaves else 'data.pkl or model.json'}")
+    if "data.pkl" in leaves:
+        return foreign("it is a torch.save checkpoint (zip format)", _CHECKPOINT_STEP)
+    if leaves and all(leaf.endswith(".npy") for leaf in leaves):
+        return foreign("it is a NumPy .npz file")
+    if inner := [name for name in names if name.endswith((".pt", ".pth", ".ptl", ".jit"))]:
+        return foreign(f"it is a zip that holds {inner[0]}", "Unzip it first.")
+    return foreign("it is a zip file with no model in it")
+
+
+def looks_like_torchscript(head: bytes) -> bool:
+    """Whether a file that can't be opened still starts as one of torch's own would."""
+    return bool(re.match(rb"PYTORCH1|.{4}PTMF|PK\x03\x04.{26}[^/]+/(version|data\.pkl|data/|code/)", head, re.DOTALL))

@@ -1,0 +1,17 @@
+"""An archive's records as torch would have written them, ready to be zipped again."""
+
+from bc_suite.archive import lift
+from bc_suite.archive.read import Archive
+from bc_suite.archive.write import Copy
+
+
+def clean_records(archive: Archive) -> dict[str, bytes | Copy]:
+    """In today's container, without what re-zipping or an editor added."""
+    if archive.legacy:
+        return lift.lift(archive, archive.legacy)
+    records: dict[str, bytes | Copy] = {name: Copy(archive.container, name) for name in archive.container}
+    records |= {name: source.data for name, source in archive.sources.items()}
+    records |= {
+        name: f"{archive.format_version}\n".encode() for name in ("version", ".data/version") if name in records
+    }
+    return records

@@ -1,0 +1,53 @@
+"""Writing a zip as torch does: one top folder, uncompressed records, data aligned to 64 bytes."""
+
+import io
+import struct
+from collections.abc import Iterator, Mapping
+from typing import IO, NamedTuple
+
+import zipfile36
+
+from bc_suite.archive.container import Container
+
+ALIGNMENT = 64
+_LOCAL_HEADER = 30
+_ZIP64_EXTRA = 20
+
+
+class Copy(NamedTuple):
+    """A record that is streamed from another archive."""
+
+    container: Container
+    name: str
+
+
+Records = Mapping[str, bytes | Copy]
+
+
+def _content(record: bytes | Copy) -> tuple[int, Iterator[bytes]]:
+    if isinstance(record, bytes):
+        return len(record), iter([record])
+    return record.container.size(record.name), record.container.chunks(record.name)
+
+
+def write(file: IO[bytes], root: str, records: Records) -> None:
+    """The same records always give the same bytes."""
+    with zipfile36.ZipFile(file, "w") as archive:
+        for name, record in records.items():
+            size, chunks = _content(record)
+            entry = zipfile36.ZipInfo(f"{root}/{name}")
+            entry.create_system, entry.external_attr, entry.file_size = 3, 0o644 << 16, size
+            zip64 = size * 1.05 > zipfile36.ZIP64_LIMIT
+            start = file.tell() + _LOCAL_HEADER + len(entry.filename.encode()) + 4 + _ZIP64_EXTRA * zip64
+            padding = -start % ALIGNMENT
+            entry.extra = b"FB" + struct.pack("<H", padding) + b"Z" * padding
+            with archive.open(entry, "w", force_zip64=zip64) as stream:
+                for chunk in chunks:
+                    stream.write(chunk)
+            entry.extra = b""  # The index needs no padding.
+
+
+def to_bytes(root: str, records: Records) -> bytes:
+    buffer = io.BytesIO()
+    write(buffer, root, records)
+    return buffer.getvalue()
