@@ -1,0 +1,1 @@
+"""Finding or installing a torch; starting, feeding and restarting workers."""

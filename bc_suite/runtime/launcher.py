@@ -1,0 +1,90 @@
+"""The process that holds an imported torch and forks workers from it."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+from typing import IO
+
+from bc_suite.findings import BcSuiteError
+
+_SCRIPT = Path(__file__).parent.parent / "worker" / "launch.py"
+_START_SECONDS = 300
+
+
+def tail(log: IO[bytes], start: int = 0) -> str:
+    """The last lines that a process wrote to its log after `start`."""
+    size = os.fstat(log.fileno()).st_size
+    text = os.pread(log.fileno(), 4000, max(start, size - 4000)).decode(errors="replace")
+    return "\n".join([line for line in text.splitlines() if line.strip()][-12:])
+
+
+class Launcher:
+    """Starts at once, so that torch is imported while the host does other work."""
+
+    def __init__(self, python: str, environment: dict[str, str]) -> None:
+        self._python = python
+        self._lock = threading.Lock()
+        self._ready = False
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._control, theirs = socket.socketpair()
+        self._control.settimeout(_START_SECONDS)
+        self._answers = self._control.makefile("rb")
+        try:
+            with theirs:
+                # In a session of its own, the whole family is ended by one signal and hears none from the terminal.
+                self._process = subprocess.Popen(
+                    [python, str(_SCRIPT), str(theirs.fileno())], stdin=subprocess.DEVNULL, stdout=self._log,
+                    stderr=self._log, pass_fds=[theirs.fileno()], start_new_session=True, env=os.environ | environment,
+                )  # fmt: skip
+        except OSError as error:
+            self._release()
+            raise BcSuiteError(f"cannot start {python}: {error.strerror}", id="no-torch") from None
+
+    def _answer(self) -> object:
+        with contextlib.suppress(OSError, ValueError):
+            if line := self._answers.readline():
+                return json.loads(line)
+        reason = "" if self._log.closed else tail(self._log).rpartition("\n")[2]
+        raise BcSuiteError(
+            f"{self._python} has no working torch: {reason or 'it ended without a word'}",
+            id="no-torch",
+            next_step="Install torch there (Python 3.7 or newer), or choose one with --torch RELEASE or --python EXE.",
+        )
+
+    def _ask(self, message: bytes, descriptors: list[int]) -> int:
+        with self._lock:
+            if not self._ready:
+                self._ready = self._answer() == "ready"
+            with contextlib.suppress(OSError):
+                if descriptors:
+                    socket.send_fds(self._control, [message], descriptors)
+                else:
+                    self._control.sendall(message)
+            return int(str(self._answer()))
+
+    def fork(self, descriptors: list[int]) -> int:
+        return self._ask(b"fork", descriptors)
+
+    def end(self, pid: int) -> int:
+        """Kills a worker if it still runs; its exit code, negative for a signal."""
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)  # Unreaped until the next line, so the id can't be another's.
+        return os.waitstatus_to_exitcode(self._ask(str(pid).encode(), []))
+
+    def close(self) -> None:
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+        with self._lock:
+            self._release()
+
+    def _release(self) -> None:
+        for resource in (self._answers, self._control, self._log):
+            resource.close()

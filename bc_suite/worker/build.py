@@ -1,0 +1,67 @@
+"""What this torch is, and how each release spells the few things that a worker needs."""
+
+from __future__ import annotations
+
+import platform
+from functools import lru_cache
+from typing import Any, Callable
+
+import torch
+
+
+@lru_cache(maxsize=None)
+def accelerator() -> str | None:
+    if torch.cuda.is_available():
+        return "cuda"
+    other = getattr(torch, "accelerator", None)
+    return str(other.current_accelerator().type) if other and other.is_available() else None
+
+
+@lru_cache(maxsize=None)
+def loader() -> tuple[Callable[..., Any], str | None]:
+    """The load function, and its name if it is not a public one."""
+    if hasattr(torch.jit, "load"):
+        return torch.jit.load, None
+    from torch.jit._serialization import load
+
+    return load, "torch.jit._serialization.load"
+
+
+def load(path: str) -> Any:
+    return loader()[0](path, map_location=None if accelerator() == "cuda" else "cpu")
+
+
+def seed(value: int) -> None:
+    # torch.manual_seed queues work, with a stack trace, for every device that it hasn't started.
+    (torch if accelerator() else torch.default_generator).manual_seed(value)
+
+
+def reset() -> None:
+    """Undoes what an archive can leave behind."""
+    torch.set_grad_enabled(True)
+    if torch.get_default_dtype() != _DEFAULT_DTYPE[0]:
+        torch.set_default_dtype(_DEFAULT_DTYPE[0])
+
+
+_DEFAULT_DTYPE = [torch.get_default_dtype()]
+
+
+def describe() -> dict[str, Any]:
+    # The user's imports have run by now, and what they chose stands.
+    _DEFAULT_DTYPE[0] = torch.get_default_dtype()
+    versions = getattr(torch._C, "_get_operator_version_map", dict)()
+    cuda = getattr(torch.version, "cuda", None)
+    return {
+        "version": str(torch.__version__),
+        "build": "{}, Python {}, {} {}".format(
+            f"CUDA {cuda}" if cuda else "CPU", ".".join(platform.python_version_tuple()[:2]),
+            platform.system(), platform.machine(),
+        ),
+        "accelerator": accelerator(),
+        "private_loader": loader()[1],
+        "upgraders": [
+            {"operator": name, "name": entry.upgrader_name, "version": entry.bumped_at_version, "old_schema": entry.old_schema}
+            for name, entries in sorted(versions.items())
+            for entry in entries
+        ],
+    }  # fmt: skip

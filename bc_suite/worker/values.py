@@ -1,0 +1,156 @@
+"""torch values to and from JSON. The host's `golden.values` defines the same shapes as types."""
+
+from __future__ import annotations
+
+import base64
+import ctypes
+import enum
+import math
+from typing import Any
+
+import torch
+
+from . import build
+
+INLINE_ELEMENTS = 1024
+# Types that NumPy has; any other is widened to one that holds it exactly.
+_PORTABLE = frozenset((
+    "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64",
+    "complex64", "complex128",
+))  # fmt: skip
+
+
+def _name(constant: object) -> str:
+    return str(constant).rpartition(".")[2]
+
+
+def _number(value: Any) -> Any:
+    return value if math.isfinite(value) else repr(value)
+
+
+def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    if dtype.startswith("q"):
+        tensor = tensor.int_repr().long()
+    elif dtype not in _PORTABLE:
+        tensor = tensor.to(torch.complex64 if "complex" in dtype else torch.float32)
+    if hasattr(tensor, "_is_zerotensor") and tensor._is_zerotensor():
+        tensor = tensor.clone()  # It has no storage to read.
+    for resolve in ("resolve_conj", "resolve_neg"):
+        if hasattr(tensor, resolve):
+            tensor = getattr(tensor, resolve)()
+    tensor = tensor.cpu().contiguous()
+    if tensor.numel() > INLINE_ELEMENTS:
+        data = (ctypes.c_char * (tensor.numel() * tensor.element_size())).from_address(tensor.data_ptr())
+        return {"data": base64.b64encode(data).decode()}
+    values = (tensor.float() if dtype == "float16" else tensor).reshape(-1).tolist() if tensor.numel() else []
+    if "complex" in dtype:
+        values = [part for value in values for part in (value.real, value.imag)]
+    return {"values": [_number(value) for value in values] if "float" in dtype or "complex" in dtype else values}
+
+
+def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
+    if getattr(tensor, "is_nested", False):
+        return {
+            "type": "object",
+            "name": "nested tensor",
+            "parts": [encode(part, elements) for part in tensor.unbind()],
+        }
+    dtype, device = _name(tensor.dtype), tensor.device.type
+    found = {"type": "tensor", "dtype": dtype, "shape": list(tensor.shape)}
+    if tensor.layout != torch.strided:
+        found["layout"] = _name(tensor.layout)
+    elif not tensor.is_contiguous():
+        found["strides"] = list(tensor.stride())
+    if device != "cpu":
+        found["device"] = device
+    elif build.accelerator() and tensor.layout == torch.strided and tensor.is_pinned():
+        found["pinned"] = True
+    if tensor.requires_grad:
+        found["requires_grad"] = True
+        tensor = tensor.detach()
+    if dtype.startswith("q") and hasattr(tensor, "qscheme") and "tensor" in str(tensor.qscheme()):
+        found["quantization"] = [float(tensor.q_scale()), int(tensor.q_zero_point())]
+    if any(getattr(tensor, "names", ())):
+        found["names"] = list(tensor.names)
+        tensor = tensor.rename(None)
+    if elements and device != "meta":
+        found.update(_elements(tensor, dtype))
+    return found
+
+
+def encode(value: Any, elements: bool = True) -> Any:
+    if isinstance(value, torch.Tensor):
+        return _tensor(value, elements)
+    if isinstance(value, enum.Enum):
+        return {"type": "object", "name": type(value).__name__, "parts": [encode(value.value)]}
+    if value is None or isinstance(value, (bool, int)):
+        return value
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"type": "float", "value": repr(value)}
+    if isinstance(value, complex):
+        return {"type": "complex", "real": _number(value.real), "imag": _number(value.imag)}
+    if isinstance(value, (list, tuple)):
+        return {"type": "list" if isinstance(value, list) else "tuple", "items": [encode(v, elements) for v in value]}
+    if isinstance(value, dict):
+        return {"type": "dict", "items": [[encode(key), encode(item, elements)] for key, item in value.items()]}
+    if isinstance(value, torch.device):
+        return {"type": "device", "name": str(value)}
+    fields = sorted(getattr(value, "__dict__", {}).items())
+    return {"type": "object", "name": type(value).__name__, "parts": [encode(item, elements) for _, item in fields]}
+
+
+def _device(name: str) -> Any:
+    return torch.device("cpu" if name.startswith("cuda") and build.accelerator() != "cuda" else name)
+
+
+def _decode_tensor(spec: dict[str, Any]) -> Any:
+    dtype, shape = spec["dtype"], spec["shape"]
+    if not isinstance(getattr(torch, dtype, None), torch.dtype):
+        raise TypeError(f"this torch has no dtype {dtype}")
+    carrier = getattr(torch, dtype if dtype in _PORTABLE else "float32")
+    if "data" in spec:
+        data = base64.b64decode(spec["data"])
+        tensor = torch.empty(shape, dtype=carrier)
+        ctypes.memmove(tensor.data_ptr(), data, min(len(data), tensor.numel() * tensor.element_size()))
+    else:
+        values = [float(value) if isinstance(value, str) else value for value in spec["values"]]
+        if "complex" in dtype:
+            values = [complex(*pair) for pair in zip(values[::2], values[1::2])]
+        tensor = torch.tensor(values, dtype=torch.float32 if dtype == "float16" else carrier).reshape(shape)
+    if "quantization" in spec:
+        scale, zero = spec["quantization"]
+        return torch.quantize_per_tensor((tensor - zero) * scale, scale, zero, getattr(torch, dtype))
+    tensor = tensor.to(getattr(torch, dtype))
+    if "strides" in spec:
+        room = 1 + sum((size - 1) * stride for size, stride in zip(shape, spec["strides"]))
+        tensor = tensor.new_zeros(max(room, 0)).as_strided(shape, spec["strides"]).copy_(tensor)
+    if "layout" in spec:
+        tensor = getattr(tensor, "to_" + spec["layout"].replace("sparse_coo", "sparse").lstrip("_"))()
+    if "device" in spec:
+        tensor = tensor.to(_device(spec["device"]))
+    return tensor.requires_grad_() if spec.get("requires_grad") else tensor
+
+
+def decode(spec: Any) -> Any:
+    if isinstance(spec, list):
+        return [decode(item) for item in spec]
+    if not isinstance(spec, dict):
+        return spec
+    kind = spec["type"]
+    if kind == "tensor":
+        return _decode_tensor(spec)
+    if kind in ("list", "tuple"):
+        return (list if kind == "list" else tuple)(decode(spec["items"]))
+    if kind == "dict":
+        return dict(decode(spec["items"]))
+    if kind == "device":
+        return _device(spec["name"])
+    if kind == "float":
+        return float(spec["value"])
+    if kind == "complex":
+        return complex(float(spec["real"]), float(spec["imag"]))
+    raise TypeError("a {} cannot be an input".format(spec["name"]))
