@@ -1,0 +1,99 @@
+"""The corpus index: which fixture holds each case as each release writes it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from bc_suite import releases
+from bc_suite.files import read_text, write_file
+from bc_suite.findings import BcSuiteError
+from bc_suite.golden import jsontext
+
+FORMAT = 1
+INDEX = "index.json"
+CRAFTED = "crafted"
+_Release = Annotated[str, msgspec.Meta(pattern=r"^\d+\.\d+")]
+_Fixture = Annotated[str, msgspec.Meta(pattern=r"^\w[^/]*/[^/]+\.pt$")]
+
+
+class Twin(msgspec.Struct, omit_defaults=True, frozen=True):
+    """How a case relates to `of`, which spells the same call without `field`.
+
+    same: equal graph and outputs. contrast: the outputs differ. pinned: equal outputs, in pinned memory.
+    inert: equal outputs, though the graph has the field.
+    """
+
+    of: str
+    field: str | None = None
+    kind: Literal["same", "contrast", "pinned", "inert"] = "same"
+    writers: str = ""
+
+
+class Entry(msgspec.Struct, omit_defaults=True):
+    """One case. `fixtures` and `inexpressible` map a file, or an error, to the releases that gave it."""
+
+    twin: Twin | None = None
+    fixtures: dict[_Fixture, Annotated[list[_Release], msgspec.Meta(min_length=1)]] = {}
+    inexpressible: dict[str, list[_Release]] = {}
+
+    def fixture_of(self, release: str) -> str | None:
+        return next((name for name, writers in self.fixtures.items() if release in writers), None)
+
+    def error_of(self, release: str) -> str | None:
+        return next((error for error, writers in self.inexpressible.items() if release in writers), None)
+
+
+class Index(msgspec.Struct):
+    corpus_format: int
+    baseline: str = releases.REFERENCE
+    cases: dict[str, Entry] = {}
+
+
+@dataclass
+class Corpus:
+    folder: Path
+    index: Index
+
+    @classmethod
+    def open(cls, folder: Path | None = None) -> "Corpus":
+        folder = folder or bundled()
+        try:
+            index = msgspec.json.decode(read_text(folder / INDEX), type=Index)
+        except msgspec.DecodeError as error:
+            raise BcSuiteError(f"the corpus index {folder / INDEX} is malformed: {error}") from None
+        if index.corpus_format > FORMAT:
+            raise BcSuiteError(f"{folder / INDEX} has format {index.corpus_format}", next_step="Upgrade bc-suite.")
+        return cls(folder, index)
+
+    def save(self) -> None:
+        self.index.cases = dict(sorted(self.index.cases.items()))
+        for entry in self.index.cases.values():
+            for writers in (*entry.fixtures.values(), *entry.inexpressible.values()):
+                writers.sort(key=releases.order)
+        write_file(self.folder / INDEX, jsontext.dumps(msgspec.to_builtins(self.index)) + "\n")
+
+    def anchor(self, case: str, fixture: str) -> str | None:
+        """The fixture to compare with: the twin case as the same release wrote it, or its crafted archive."""
+        entry = self.index.cases[case]
+        if not entry.twin or entry.twin.of not in self.index.cases:
+            return None
+        other = self.index.cases[entry.twin.of]
+        writers = [writer for writer in entry.fixtures[fixture] if releases.within(writer, entry.twin.writers)]
+        crafted = [name for name in other.fixtures if name.startswith(f"{CRAFTED}/")]
+        return next(iter(crafted or filter(None, map(other.fixture_of, writers))), None) if writers else None
+
+
+def bundled() -> Path:
+    """Inside the package when installed from a wheel, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / "archives" if (package / "archives").is_dir() else package.parent / "archives"
+
+
+def is_corpus(folder: Path) -> bool:
+    try:
+        with (folder / INDEX).open("rb") as file:
+            return b'"corpus_format"' in file.read(200)
+    except OSError:
+        return False

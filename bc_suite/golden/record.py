@@ -1,0 +1,85 @@
+"""A golden: the calls made on an archive under a trusted torch, and what came of them."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Annotated, Any
+
+import msgspec
+
+from bc_suite.golden.values import Tensor, Value, map_tensors
+
+FORMAT = 1
+# The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
+ROUNDS = 3
+
+
+class _Struct(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Tolerance(_Struct, kw_only=True):
+    """A float matches if `|seen - expected| <= atol + rtol * |expected|`."""
+
+    rtol: Annotated[float, msgspec.Meta(ge=0)]
+    atol: Annotated[float, msgspec.Meta(ge=0)]
+
+
+class Expected(_Struct, kw_only=True):
+    """A call's result, with the inputs that it changed, by position; or phrases, one of which its error has."""
+
+    output: Value = None
+    mutated: dict[int, Value] = {}
+    raises: list[str] = []
+
+
+class Call(_Struct, kw_only=True):
+    """`results` has one entry, or one per round if the module keeps state; none if it could not be recorded."""
+
+    method: str = "forward"
+    inputs: list[Value] = []
+    metadata_only: bool = False
+    results: list[Expected] = []
+
+
+class Example(_Struct, kw_only=True):
+    """Calls made in order on one fresh load."""
+
+    seed: int = 0
+    calls: list[Call]
+
+    def request(self) -> dict[str, Any]:
+        calls = [{"method": c.method, "inputs": c.inputs, "metadata_only": c.metadata_only} for c in self.calls]
+        return {"seed": self.seed, "calls": calls}
+
+
+class SideFile(_Struct, kw_only=True):
+    name: Annotated[str, msgspec.Meta(pattern=r"^[^/\\\x00]+\.bin$")]
+    sha256: str
+
+
+class Golden(_Struct, kw_only=True):
+    """`writer` is the release that wrote the archive or "crafted", where known; `torch` recorded the results."""
+
+    format: int
+    sha256: str
+    writer: str | None = None
+    torch: Annotated[str, msgspec.Meta(pattern=r"^\d{1,6}\.\d{1,6}")]
+    build: str
+    tolerance: Tolerance | None = None
+    rejected: list[str] = []
+    needs_accelerator: bool = False
+    side_file: SideFile | None = None
+    examples: list[Example] = []
+
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
+        def expected(old: Expected) -> Expected:
+            mutated = {index: map_tensors(value, change) for index, value in old.mutated.items()}
+            return Expected(output=map_tensors(old.output, change), mutated=mutated, raises=old.raises)
+
+        def call(old: Call) -> Call:
+            inputs = [map_tensors(value, change) for value in old.inputs]
+            return msgspec.structs.replace(old, inputs=inputs, results=list(map(expected, old.results)))
+
+        changed = copy(self)
+        changed.examples = [Example(seed=each.seed, calls=list(map(call, each.calls))) for each in self.examples]
+        return changed

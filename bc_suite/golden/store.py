@@ -1,0 +1,115 @@
+"""The files beside an archive: its golden, the golden's large tensors, and its graph snapshot."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from bc_suite.files import read_text, write_file
+from bc_suite.findings import BcSuiteError
+from bc_suite.golden import jsontext
+from bc_suite.golden.record import FORMAT, ROUNDS, Golden, SideFile
+from bc_suite.golden.values import Tensor, from_array
+
+GOLDEN_SUFFIX = ".golden.json"
+_ID = "bad-golden"
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+    side_file: SideFile | None = None
+
+
+def golden_path(archive: Path) -> Path:
+    return archive.with_name(archive.name.removesuffix(".pt") + GOLDEN_SUFFIX)
+
+
+def graph_path(archive: Path) -> Path:
+    return archive.with_name(archive.name.removesuffix(".pt") + ".ir")
+
+
+def sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.sha256()
+            while chunk := file.read(1 << 16):
+                digest.update(chunk)
+            return digest.hexdigest()
+    except OSError as error:
+        raise BcSuiteError(f"cannot read {path}: {error.strerror}", id="unreadable-file") from None
+
+
+def _malformed(path: Path, cause: object) -> BcSuiteError:
+    step = "Restore it, or record it again under the torch that you trust."
+    return BcSuiteError(f"the golden {path.name} is malformed: {cause}", id=_ID, next_step=step)
+
+
+def load(archive: Path) -> Golden:
+    path = golden_path(archive)
+    text = read_text(path, id=_ID)
+    try:
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version > FORMAT:
+            message = f"the golden {path.name} has format {version}, newer than this bc-suite reads ({FORMAT})"
+            raise BcSuiteError(message, id=_ID, next_step="Upgrade bc-suite.")
+        golden = msgspec.json.decode(text, type=Golden)
+        side = _read_side_file(path, golden.side_file) if golden.side_file else b""
+        golden = golden.with_tensors(lambda tensor: _filled(tensor, side))
+    except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
+        raise _malformed(path, error) from None
+    calls = [call for example in golden.examples for call in example.calls]
+    if version < 1 or not (calls or golden.rejected):
+        raise _malformed(path, "it records nothing" if version > 0 else f"there is no format {version}")
+    if not golden.needs_accelerator and any(len(call.results) not in (1, ROUNDS) for call in calls):
+        raise _malformed(path, f"each call needs 1 or {ROUNDS} results")
+    return golden
+
+
+def _read_side_file(path: Path, side: SideFile) -> bytes:
+    if not path.with_name(side.name).is_file():
+        raise _malformed(path, f"its side file {side.name} is missing")
+    if sha256(path.with_name(side.name)) != side.sha256:
+        raise _malformed(path, f"its side file {side.name} has been altered")
+    return path.with_name(side.name).read_bytes()
+
+
+def _filled(tensor: Tensor, side: bytes) -> Tensor:
+    if tensor.stored_at:
+        start, length = tensor.stored_at
+        tensor = replace(tensor, data=side[start : start + length], stored_at=None)
+    if tensor.strides is not None and len(tensor.strides) != len(tensor.shape):
+        raise ValueError(f"strides {tensor.strides} for the shape {tensor.shape}")
+    if tensor.has_elements:
+        tensor.array()
+    return tensor
+
+
+def _old_side_file(path: Path) -> SideFile | None:
+    try:
+        return msgspec.json.decode(read_text(path), type=_Versioned).side_file
+    except (BcSuiteError, msgspec.DecodeError, RecursionError):
+        return None
+
+
+def save(archive: Path, golden: Golden) -> None:
+    path = golden_path(archive)
+    side = bytearray()
+
+    def stored(tensor: Tensor) -> Tensor:
+        if tensor.data is None:
+            return replace(tensor, values=from_array(tensor.array()).values) if tensor.values else tensor
+        side.extend(tensor.data)
+        return replace(tensor, data=None, stored_at=(len(side) - len(tensor.data), len(tensor.data)))
+
+    golden = golden.with_tensors(stored)
+    golden.side_file, old = None, _old_side_file(path)
+    prefix = path.name.removesuffix("json")
+    if side:
+        # Named by content, so that the old golden stays whole until the new one replaces it.
+        digest = hashlib.sha256(side).hexdigest()
+        golden.side_file = SideFile(name=f"{prefix}{digest[:8]}.bin", sha256=digest)
+        write_file(path.with_name(golden.side_file.name), bytes(side))
+    write_file(path, jsontext.dumps(msgspec.to_builtins(golden)) + "\n")
+    if old and old.name.startswith(prefix) and old != golden.side_file:
+        path.with_name(old.name).unlink(missing_ok=True)

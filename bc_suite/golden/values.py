@@ -1,0 +1,157 @@
+"""The values that go into and come out of a method, as workers send them and goldens store them."""
+
+from collections.abc import Callable
+from math import prod
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+INLINE_ELEMENTS = 1024
+NonFinite = Literal["nan", "inf", "-inf"]
+Extent = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Tagged(msgspec.Struct, tag_field="type", omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Tensor(_Tagged, tag="tensor"):
+    """Elements are in row-major order: in `values` if few, else in `data`, which a golden keeps at `stored_at`.
+
+    `strides` is given only if the tensor is not contiguous. A sparse tensor's elements are its dense ones, a quantized
+    tensor's its integers, and a complex tensor's are real and imaginary parts in turn.
+    """
+
+    dtype: str
+    shape: list[Extent]
+    strides: list[Extent] | None = None
+    layout: str = "strided"
+    device: str = "cpu"
+    requires_grad: bool = False
+    pinned: bool = False
+    quantization: tuple[float, int] | None = None
+    names: list[str | None] | None = None
+    values: list[bool | int | float | NonFinite] | None = None
+    data: bytes | None = None
+    stored_at: tuple[Extent, Extent] | None = None
+
+    @property
+    def carrier(self) -> np.dtype[Any]:
+        """The NumPy type that holds the elements exactly."""
+        if self.dtype.startswith("q"):
+            return np.dtype("int64")
+        if self.dtype in NUMPY_DTYPES:
+            return np.dtype(self.dtype)
+        return np.dtype("complex64" if "complex" in self.dtype else "float32")
+
+    @property
+    def has_elements(self) -> bool:
+        return self.values is not None or self.data is not None
+
+    def array(self) -> NDArray[Any]:
+        """The elements, flat. Raises ValueError if they don't fit the dtype and shape."""
+        if self.data is not None:
+            found = np.frombuffer(self.data, self.carrier)
+        elif self.carrier.kind == "c":
+            found = np.array(self.values, dtype=np.finfo(self.carrier).dtype).view(self.carrier)
+        else:
+            found = np.array(self.values, dtype=self.carrier)
+        if found.size != prod(self.shape):
+            raise ValueError(f"{found.size} values for the shape {self.shape}")
+        return found
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{','.join(map(str, self.shape))}]"
+
+
+class List(_Tagged, tag="list"):
+    items: list["Value"]
+
+
+class Tuple(_Tagged, tag="tuple"):
+    items: list["Value"]
+
+
+class Dict(_Tagged, tag="dict"):
+    items: list[tuple["Value", "Value"]]
+
+
+class Float(_Tagged, tag="float"):
+    """A float that JSON can't spell."""
+
+    value: NonFinite
+
+
+class Complex(_Tagged, tag="complex"):
+    real: float | NonFinite
+    imag: float | NonFinite
+
+
+class Device(_Tagged, tag="device"):
+    name: str
+
+
+class Object(_Tagged, tag="object"):
+    name: str
+    parts: list["Value"] = []
+
+
+Value: TypeAlias = bool | int | float | str | Tensor | List | Tuple | Dict | Float | Complex | Device | Object | None
+
+NUMPY_DTYPES = frozenset({
+    "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64",
+    "complex64", "complex128",
+})  # fmt: skip
+
+
+def from_array(array: NDArray[Any]) -> Tensor:
+    tensor = Tensor(array.dtype.name, list(array.shape))
+    flat = np.ascontiguousarray(array, dtype=tensor.carrier).reshape(-1)
+    if flat.size > INLINE_ELEMENTS:
+        tensor.data = flat.tobytes()
+    elif flat.dtype.kind in "fc":
+        # The shortest digits that give the same element back.
+        parts = flat.view(np.finfo(flat.dtype).dtype)
+        tensor.values = [float(str(part)) if np.isfinite(part) else str(part) for part in parts]  # type: ignore[misc]
+    else:
+        tensor.values = flat.tolist()
+    return tensor
+
+
+def map_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
+    match value:
+        case Tensor():
+            return change(value)
+        case List(items) | Tuple(items):
+            return type(value)([map_tensors(item, change) for item in items])
+        case Dict(pairs):
+            return Dict([(map_tensors(key, change), map_tensors(item, change)) for key, item in pairs])
+        case Object(name, parts):
+            return Object(name, [map_tensors(part, change) for part in parts])
+    return value
+
+
+def show(value: Value) -> str:
+    """Python-like text, with tensors by dtype and shape."""
+    match value:
+        case Tensor():
+            return f"tensor({value})"
+        case List(items):
+            return f"[{', '.join(map(show, items))}]"
+        case Tuple(items):
+            return f"({', '.join(map(show, items))}{',' if len(items) == 1 else ''})"
+        case Dict(pairs):
+            return "{" + ", ".join(f"{show(key)}: {show(item)}" for key, item in pairs) + "}"
+        case Float(text):
+            return text
+        case Complex(real, imag):
+            return f"complex({real}, {imag})"
+        case Device(name):
+            return f'device("{name}")'
+        case Object(name):
+            return f"<{name}>"
+        case str():
+            return msgspec.json.encode(value).decode()
+    return repr(value)

@@ -1,0 +1,117 @@
+"""Declared breaks: the file that lists them, and excusing exactly what it names."""
+
+import tomllib
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from bc_suite import releases
+from bc_suite.files import read_text
+from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.golden.corpus import Corpus
+
+FORMAT = 1
+_Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+
+
+class _Entry(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    finding: _Text | Annotated[list[_Text], msgspec.Meta(min_length=1)]
+    reason: _Text
+    readers: str = ""
+
+    @property
+    def findings(self) -> list[str]:
+        return [self.finding] if isinstance(self.finding, str) else self.finding
+
+
+class Break(_Entry, kw_only=True):
+    """Applies to the archives named in `cases`, or to all in a `container`, within the ranges of releases."""
+
+    id: str = ""
+    cases: list[_Text] = []
+    container: Literal["model.json", "data.pkl"] | None = None
+    writers: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.id or self.findings[0]
+
+    def covers(self, names: list[str], container: str | None, writers: list[str], reader: str) -> bool:
+        return (
+            self.container in (None, container)
+            and (not self.cases or any(_matches(name, pattern) for pattern in self.cases for name in names))
+            and releases.within(reader, self.readers)
+            and (not self.writers or any(releases.within(writer, self.writers) for writer in writers))
+        )
+
+
+def _matches(name: str, pattern: str) -> bool:
+    return name == pattern or ("*" in pattern and fnmatchcase(name, pattern))
+
+
+class OperatorBreak(_Entry, kw_only=True):
+    """A schema change that the gate accepts, for one exact overload such as `aten::zeros.names`."""
+
+    name: Annotated[str, msgspec.Meta(pattern=r"^\w+::\w+(\.\w+)?$")]
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    format: Annotated[int, msgspec.Meta(ge=1)]
+    breaks: list[Break] = msgspec.field(default_factory=list, name="break")
+    operators: list[OperatorBreak] = msgspec.field(default_factory=list, name="operator")
+
+
+@dataclass(frozen=True)
+class KnownBreaks:
+    breaks: tuple[Break, ...] = ()
+    operators: tuple[OperatorBreak, ...] = ()
+
+    @classmethod
+    def load(cls, path: Path) -> "KnownBreaks":
+        try:
+            table = tomllib.loads(read_text(path))
+            if isinstance(table.get("format"), int) and table["format"] > FORMAT:
+                raise ValueError(f"it has format {table['format']}, newer than this bc-suite reads ({FORMAT})")
+            if "format" not in table:
+                raise ValueError(f"it must start with the line `format = {FORMAT}`")
+            found = msgspec.convert(table, _File)
+            for number, entry in enumerate(found.breaks, 1):
+                if not entry.cases and not entry.container:
+                    raise ValueError(f"break {number} names neither `cases` nor a `container`")
+                releases.within(releases.REFERENCE, entry.writers)
+            for each in (*found.breaks, *found.operators):
+                releases.within(releases.REFERENCE, each.readers)
+        except (ValueError, RecursionError, msgspec.ValidationError, BcSuiteError) as error:
+            raise BcSuiteError(f"the known-breaks file {path} cannot be used: {error}") from None
+        return cls(tuple(found.breaks), tuple(found.operators))
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "KnownBreaks":
+        path = corpus.folder / "known-breaks.toml"
+        return cls.load(path) if path.exists() else cls()
+
+    def __add__(self, other: "KnownBreaks") -> "KnownBreaks":
+        return KnownBreaks(self.breaks + other.breaks, self.operators + other.operators)
+
+
+def excuse(findings: list[Finding], entries: list[Break] | list[OperatorBreak]) -> list[Finding]:
+    """Turns the errors that `entries` name into notes. An entry that excuses nothing is itself an error."""
+    result = list(findings)
+    for entry in entries:
+        label = entry.label if isinstance(entry, Break) else entry.name
+        hits = [
+            index
+            for index, finding in enumerate(findings)
+            if finding.severity == "error" and finding.id in entry.findings
+        ]
+        for index in hits:
+            result[index] = replace(findings[index], severity="note", known_break=label, next_step=None)
+        if not hits:
+            message = f"the known break {label} expects {' or '.join(entry.findings)} here, and there is none"
+            step = "If torch has mended it, narrow or remove the entry."
+            operator = None if isinstance(entry, Break) else entry.name
+            result.append(Finding("stale-known-break", "error", message, next_step=step, operator=operator))
+    return result

@@ -1,0 +1,1 @@
+"""Operator schemas, their differences, and the calls that witness them."""
