@@ -1,0 +1,60 @@
+"""Known changes in torch: spotting them in an archive, explaining them, and repairing them."""
+
+from collections.abc import Iterator
+
+from bc_suite import releases
+from bc_suite.archive.read import Archive
+from bc_suite.changes import known
+from bc_suite.changes.change import Change
+from bc_suite.changes.program import Program
+from bc_suite.changes.provenance import Provenance
+from bc_suite.changes.search import Occurrence, occurrences
+from bc_suite.findings import Finding, Severity
+
+_EFFECTS = {
+    "load": "Does not load", "run": "Loads, then raises when run", "silent": "Silently gives other results",
+    "order": "Gives the same values in another memory order",
+}  # fmt: skip
+
+
+def finding(change: Change, found: list[Occurrence], severity: Severity | None = None) -> Finding:
+    """One finding for all the places where a change is met, the surest first."""
+    found = sorted(
+        found,
+        key=lambda each: (
+            not (each.hit.certain and each.settled),
+            each.site.function.source.name,
+            each.site.node.lineno,
+        ),
+    )
+    first = found[0]
+    doubts = ["run-time types or values"] * (not first.hit.certain) + ["which release wrote the file"] * (
+        not first.settled
+    )
+    when = releases.show(min(each.since for each in found))
+    message = f"{_EFFECTS[change.effect]} from torch {when}" + (
+        f", depending on {' and '.join(doubts)}" if doubts else ""
+    )
+    return Finding(
+        change.id,
+        severity or ("note" if change.effect == "order" else "warning" if doubts else "error"),
+        f"{message}: {change.explanation}",
+        place=first.place,
+        detail="\n".join(f"also {each.place}" for each in found[1:]) or None,
+        next_step=None
+        if any(each.hit.rewrite for each in found)
+        else "No rewrite restores this; change the model's source.",
+    )
+
+
+def diagnose(archive: Archive, provenance: Provenance, reader: str | None = None) -> Iterator[Finding]:
+    """The known changes that the archive meets under `reader`, or under the newest torch."""
+    program = Program.of(archive)
+    for change in (change for change in known.changes() if change.id not in provenance.repaired):
+        try:
+            found = list(occurrences(change, program, provenance.written, provenance.meant))
+        except RecursionError:
+            yield Finding("code-unparsed", "warning", "the code is nested too deeply to look for known changes in it")
+            return
+        if found := [each for each in found if reader is None or each.since <= releases.minor(reader)]:
+            yield finding(change, found)

@@ -1,0 +1,81 @@
+"""Operators that used to give a contiguous result whatever their input's strides."""
+
+from bc_suite.changes.change import Change, since
+from bc_suite.changes.kinds import COMPARISONS
+from bc_suite.changes.site import Hit, Site
+
+_UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p log2
+    neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose fmod pow atan2
+    max min eq ne lt le gt ge clamp clamp_min clamp_max hardtanh addcmul addcdiv polygamma lerp logical_not
+    logical_and logical_or logical_xor logaddexp angle deg2rad rad2deg"""
+_POINTWISE = {*_UNTIL_1_7.split(), "gelu", "hardshrink"} - {"isinf"}
+_MAY_RETURN_INPUT = ("to", "type_as", "_cast_")
+
+
+def spot(site: Site) -> Hit | None:
+    if (
+        site.writes
+        or site.kind(int(site.name == "polygamma")).name != "Tensor"
+        or site.values(None, "memory_format") not in ([None], [1])
+    ):
+        return None
+    by_number = site.kind(1).name != "Tensor"
+    if by_number and (site.name in ("max", "min") or (site.name == "pow" and site.writers[0] >= (1, 4))):
+        return None
+    # Release 1.5 alone kept the strides in element-wise operators, and 1.6 dropped them again.
+    if site.writers == ((1, 5), (1, 5)) and site.name in _POINTWISE and not (by_number and site.name in COMPARISONS):
+        return None
+    if site.name.startswith(_MAY_RETURN_INPUT):
+        known = all(
+            "?" not in str(site.function.kinds.of(node))
+            for node in [*site.node.args, *(k.value for k in site.node.keywords)]
+        )
+        return (
+            Hit(site.wrap(lambda call: f"y = {call}\nreturn y if y.is_set_to({call[0]}) else y.contiguous()"))
+            if known
+            else None
+        )
+    # From 1.5, a channels_last input gave a channels_last result.
+    helper = (
+        "contiguous_pair"
+        if site.name == "sort"
+        else "contiguous"
+        if site.writers[0] < (1, 5)
+        else "contiguous_or_image"
+    )
+    return Hit(site.edit(lambda call: f"H.{helper}({call})"))
+
+
+CHANGE = Change(
+    id="memory-order",
+    effect="order",
+    operators=since("1.4", "addmm index_fill index_put index_add index_copy scatter scatter_add")
+    | since("1.5", "clone zeros_like ones_like full_like empty_like rand_like randn_like randint_like to type_as")
+    | since("1.5", "_cast_Float _cast_Double _cast_Half _cast_Long _cast_Int _cast_Short _cast_Char _cast_Byte")
+    | since("1.5", "remainder elu selu celu leaky_relu softshrink softplus")
+    | since("1.7", _UNTIL_1_7)
+    | since("1.8", "addr")
+    | since("1.10", "nonzero hardshrink glu gelu flip fliplr flipud signbit")
+    | since("1.12", "sort argsort msort where")
+    | since("2.0", "prelu"),
+    explanation="results keep the strides of a transposed input, where they were contiguous, so a later view may "
+    "raise.",
+    spot=spot,
+    cases=(
+        "break-memory-order-addmm",
+        "break-memory-order-clone",
+        "break-memory-order-pointwise",
+        "break-memory-order-addr",
+        "break-memory-order-flip",
+        "break-memory-order-sort",
+        "break-memory-order-prelu",
+    ),
+    helpers="""
+    def contiguous(x: Tensor) -> Tensor:
+      return x if x.is_sparse else x.contiguous()
+    def contiguous_or_image(x: Tensor) -> Tensor:
+      return x if x.dim() == 4 and not x.is_sparse and x.is_contiguous(2) else H.contiguous(x)
+    def contiguous_pair(pair: Tuple[Tensor, Tensor]) -> Tuple[Tensor, Tensor]:
+      return (pair[0].contiguous(), pair[1].contiguous())
+    """,
+)

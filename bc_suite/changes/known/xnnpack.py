@@ -1,0 +1,20 @@
+"""Models packed for XNNPACK by optimize_for_mobile."""
+
+from bc_suite.changes.change import Change, since
+from bc_suite.changes.site import Hit, Site
+
+
+def spot(site: Site) -> Hit | None:
+    return Hit(None)
+
+
+CHANGE = Change(
+    id="xnnpack",
+    effect="load",
+    operators=since(
+        "2.13", "prepacked::linear_clamp_run prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_run"
+    ),
+    explanation="builds of torch no longer include XNNPACK, which weights packed by optimize_for_mobile need.",
+    spot=spot,
+    cases=("break-xnnpack",),
+)
