@@ -1,0 +1,30 @@
+"""The command line. Each command's module is imported only when it is asked for, so that `inspect` starts fast."""
+
+import importlib
+
+import click
+
+from bc_suite.cli.common import warn_if_optimised
+
+_COMMANDS = ("check", "record", "inspect", "diff", "gate", "upgrade", "matrix", "envs")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"{__name__}.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+
+# Help is given as text, never as a docstring, which -OO would remove.
+@click.group(
+    "bc-suite",
+    cls=_Commands,
+    help="Does a TorchScript archive that one torch release wrote still mean the same under another?",
+    epilog="Exit status: 0 nothing incompatible, 1 an incompatibility, 2 could not check.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="bc-suite")
+def main() -> None:
+    warn_if_optimised()

@@ -1,0 +1,42 @@
+"""bc-suite check"""
+
+from typing import Any
+
+import click
+
+from bc_suite.cli import common
+from bc_suite.commands.check import check
+from bc_suite.report import machine, terminal, text
+
+
+@click.command(
+    "check",
+    short_help="Replay archives, and compare their graphs and outputs with their goldens.",
+    help="Replay archives under a torch, and compare their graphs and outputs with their goldens.\n\n"
+    "Each PATH is an archive or a folder to search. Without one, the bundled corpus is checked.",
+)
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@common.torch_options
+@common.selection_options
+@common.run_options
+@common.memory_option
+@common.known_breaks_option
+@click.option(
+    "--accept-graphs", is_flag=True, help="Replace the graph snapshots that differ. Outputs are never replaced."
+)
+@click.option("--require-accelerator", is_flag=True, help="Count a pinned-memory run that can't be done as unchecked.")
+@common.format_option("junit", "github")
+@common.verbose_option
+@common.guarded
+def command(form: str, verbose: bool, **options: Any) -> int:
+    with terminal.progress() as progress:
+        report = check(progress=progress, **options)
+    if form == "text":
+        terminal.show(text.check_lines(report, verbose=verbose))
+    elif form == "json":
+        terminal.emit(machine.as_json(report))
+    elif form == "junit":
+        terminal.emit(machine.as_junit("bc-suite check", machine.check_items(report), report.findings))
+    else:
+        terminal.emit(machine.as_github(machine.check_items(report), report.findings, text.summary(report)))
+    return report.exit_code

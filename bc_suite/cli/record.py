@@ -1,0 +1,88 @@
+"""bc-suite record"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bc_suite.cli import common
+from bc_suite.commands.record import Call, read_plan, record
+from bc_suite.findings import EXIT_OK, BcSuiteError
+from bc_suite.report import machine, terminal
+
+_SPECS = """\b
+A SPEC is read according to the parameter's type:
+  float32[1,512]       a random tensor (also int64[8]=0..100, float32[2]=1)
+  16000, 0.5, true     a number or flag; text for a str
+  x.npy, x.npz:key     an array; a whole .npz gives every input, or a dict
+  '{"a": "int64[2]"}'  JSON for nested values, or a .json file"""
+
+
+@click.command(
+    "record",
+    short_help="Run an archive under the torch you trust, and store its golden.",
+    help="Run an archive under the torch you trust, and store a golden and a graph snapshot beside it.",
+    epilog=_SPECS,
+)
+@click.argument("archive")
+@click.argument("more_inputs", metavar="", nargs=-1)
+@click.option(
+    "--input", "-i", "inputs", metavar="SPEC", multiple=True, help="One input; give it once for each parameter."
+)
+@click.option("--method", metavar="NAME", help="The method to call.  [default: forward]")
+@click.option(
+    "--examples", type=click.IntRange(1), default=1, metavar="N", help="Record N examples, each with new random inputs."
+)
+@click.option(
+    "--steps",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Call N times in a row on one load, for a model with state.",
+)
+@click.option(
+    "--plan",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="JSON that lists examples and their calls, instead of the above.",
+)
+@click.option("--raises", metavar="PHRASE", help="The call must fail with an error that says this.")
+@click.option("--seed", type=int, default=0, help="Seeds the random inputs and torch.  [default: 0]")
+@click.option("--rtol", type=float, metavar="X", help="Relative tolerance for every float in this golden.")
+@click.option("--atol", type=float, metavar="X", help="Absolute tolerance for every float in this golden.")
+@click.option("--force", is_flag=True, help="Replace an existing golden.")
+@common.torch_options
+@common.run_options
+@common.memory_option
+@common.format_option()
+@common.guarded
+def command(
+    inputs: tuple[str, ...], more_inputs: tuple[str, ...], method: str | None, examples: int, steps: int, plan: Path | None,
+    raises: str | None, form: str, **options: Any,
+) -> int:  # fmt: skip
+    if more_inputs and len(inputs) != 1:
+        raise BcSuiteError(
+            f"{more_inputs[0]!r} is out of place",
+            next_step="Record one archive at a time, with --input before each input.",
+        )
+    if plan and (inputs or method or raises or examples > 1 or steps > 1):
+        raise BcSuiteError(
+            "--plan lists every call, so it can't be mixed with --input, --method, --examples, --steps or --raises"
+        )
+    calls = (
+        read_plan(plan)
+        if plan
+        else [[Call(inputs + more_inputs, method=method or "forward", raises=raises)] * steps] * examples
+    )
+    with terminal.progress() as progress, common.naming(options["archive"]):
+        done = record(examples=calls, input_folder=plan.parent if plan else ".", progress=progress, **options)
+    if form == "json":
+        terminal.emit(
+            machine.as_json(
+                {"golden": str(done.golden), "torch": done.torch, "calls": done.calls, "stateful": done.stateful}
+            )
+        )
+    else:
+        state = ["The model keeps state between calls, so each repeat was recorded too."] if done.stateful else []
+        terminal.show([*done.calls, *state, [(f"Recorded {done.golden} under torch {done.torch}", "green")]])
+    return EXIT_OK

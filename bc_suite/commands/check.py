@@ -1,0 +1,64 @@
+"""`check`: do archives still load, and give the same graphs and outputs?"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from bc_suite.commands.checker import Checker
+from bc_suite.commands.results import CheckReport
+from bc_suite.commands.subjects import StrPath, Subject, select
+from bc_suite.commands.torches import loader_note, open_torch
+from bc_suite.findings import BcSuiteError, Progress, Step, quiet
+from bc_suite.judge.known_breaks import KnownBreaks
+from bc_suite.runtime.pool import spread
+from bc_suite.runtime.workers import DEFAULT_TIMEOUT, Setup, Torch
+
+
+def check(
+    paths: StrPath | Iterable[StrPath] = (),
+    *,
+    python: StrPath | None = None,
+    torch: str | None = None,
+    keyword: str | None = None,
+    jobs: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory_cap: int | None = None,
+    known_breaks: StrPath | None = None,
+    load_libraries: Iterable[StrPath] = (),
+    imports: Iterable[StrPath] = (),
+    accept_graphs: bool = False,
+    require_accelerator: bool = False,
+    progress: Progress = quiet,
+) -> CheckReport:
+    """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
+    if jobs is not None and jobs < 1:
+        raise BcSuiteError(f"jobs must be at least 1, not {jobs}")
+    own = KnownBreaks.load(Path(known_breaks)) if known_breaks else KnownBreaks()
+    with open_torch(
+        python,
+        torch,
+        load_libraries=load_libraries,
+        imports=imports,
+        timeout=timeout,
+        memory_cap=memory_cap,
+        progress=progress,
+    ) as reader:
+        subjects = select([paths] if isinstance(paths, str | os.PathLike) else paths, keyword)
+        checker = Checker(own, accept_graphs, require_accelerator)
+        return check_subjects(reader, subjects, checker, jobs=jobs, progress=progress)
+
+
+def check_subjects(
+    reader: Torch, subjects: list[Subject], checker: Checker, *, jobs: int | None = None, setup: Setup | None = None,
+    progress: Progress = quiet,
+) -> CheckReport:  # fmt: skip
+    progress(Step("Starting torch", 0, len(subjects)))
+    build = reader.build
+
+    def on_done(done: int, subject: Subject) -> None:
+        progress(Step(f"torch {build.release}", done, len(subjects)))
+
+    results = spread(reader, checker.check, subjects, jobs=jobs, setup=setup, on_done=on_done)
+    used = {finding.known_break for result in results for finding in result.findings}
+    reasons = {label: reason for label, reason in sorted(checker.reasons.items()) if label in used}
+    return CheckReport(build.version, results, loader_note(build), reasons)

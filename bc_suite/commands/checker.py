@@ -1,0 +1,116 @@
+"""One archive's verdict: its examination, its twin, its known breaks, and a second look if it fails."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePath
+
+from bc_suite.commands.examine import Examination, comparison, examine
+from bc_suite.commands.results import Result
+from bc_suite.commands.subjects import Subject
+from bc_suite.findings import Finding, errors
+from bc_suite.golden import snapshot
+from bc_suite.golden.snapshot import Snapshot
+from bc_suite.judge import runs, twins, verdicts
+from bc_suite.judge.known_breaks import Break, KnownBreaks, excuse
+from bc_suite.judge.observation import Observation
+from bc_suite.runtime.workers import Worker
+
+_ANCHORS_KEPT = 256
+
+
+@dataclass
+class Checker:
+    """Shared by the threads of a run. `own_breaks` are the user's, beside those of each corpus."""
+
+    own_breaks: KnownBreaks = field(default_factory=KnownBreaks)
+    accept_graphs: bool = False
+    require_accelerator: bool = False
+    reasons: dict[str, str] = field(default_factory=dict)
+    _corpus_breaks: dict[Path, KnownBreaks] = field(default_factory=dict)
+    _anchors: dict[Path, Observation | None] = field(default_factory=dict)
+
+    def check(self, worker: Worker, subject: Subject) -> Result:
+        fresh = worker.requests == 0
+        result, found = self._judge(worker, subject, reuse=True)
+        loaded = found.seen is not None or any(finding.id in ("crash", "hang") for finding in found.findings)
+        if result.verdict == "fail" and loaded and not fresh:
+            # An earlier archive may have left this process in a bad state.
+            worker.stop()
+            result, found = self._judge(worker, subject, reuse=False)
+        return self._accept(worker, subject, result, found) if self.accept_graphs else result
+
+    def _examine(self, worker: Worker, subject: Subject) -> Examination:
+        found = examine(worker, subject, require_accelerator=self.require_accelerator, accept_graphs=self.accept_graphs)
+        if subject.corpus:
+            if len(self._anchors) > _ANCHORS_KEPT:
+                self._anchors = {}  # Twins are neighbours in the corpus, so old entries are rarely wanted.
+            excused = {
+                id for entry in self._breaks(subject, found, worker.torch.build.version) for id in entry.findings
+            }
+            excused |= {"graph-changed"} if self.accept_graphs else set()
+            sound = all(finding.id in excused for finding in errors(found.findings))
+            self._anchors[subject.path] = found.seen if sound else None
+        return found
+
+    def _judge(self, worker: Worker, subject: Subject, *, reuse: bool) -> tuple[Result, Examination]:
+        build = worker.torch.build
+        found = self._examine(worker, subject)
+        findings, twin, anchor = list(found.findings), subject.twin, subject.anchor
+        if twin and anchor and found.seen and found.seen.load_error is None:
+            if not reuse or anchor.path not in self._anchors:
+                self._examine(worker, anchor)
+            if other := self._anchors.get(anchor.path):
+                findings += twins.compare(twin, anchor.name, other, found.seen, comparison(found.golden, build))
+                found.compared.append("twin")
+            else:
+                findings.append(Finding("twin-not-compared", "note", f"its twin {anchor.name} does not pass by itself"))
+                findings += _unrecorded_errors(found)
+        if self.accept_graphs:
+            findings = [finding for finding in findings if finding.id != "graph-changed" or finding.severity != "error"]
+        # A file that couldn't be examined says nothing on whether its known breaks are stale.
+        if found.seen or any(finding.id in ("crash", "hang") for finding in findings):
+            entries = self._breaks(subject, found, build.version)
+            self.reasons |= {entry.label: entry.reason for entry in entries}
+            findings = excuse(findings, entries)
+        golden, graph = found.golden, found.seen.graph if found.seen else None
+        result = Result(
+            archive=subject.name,
+            written_by=subject.writers or ([golden.writer] if golden and golden.writer else []),
+            verdict=verdicts.verdict(findings, subject.writers, build.version),
+            findings=findings,
+            compared=found.compared,
+            twin=anchor.name if anchor else None,
+            spells=twins.spelling(twin.field, graph) if twin else None,
+        )
+        return result, found
+
+    def _breaks(self, subject: Subject, found: Examination, reader: str) -> list[Break]:
+        entries = self.own_breaks.breaks
+        if subject.corpus and subject.case:
+            path = subject.corpus.folder
+            if path not in self._corpus_breaks:
+                self._corpus_breaks[path] = KnownBreaks.of(subject.corpus)
+            entries += self._corpus_breaks[path].breaks
+            names, writers = [subject.case, subject.name], subject.writers
+        else:
+            parts = PurePath(subject.path.absolute()).parts
+            names = [subject.name, subject.path.stem, *("/".join(parts[start:]) for start in range(1, len(parts)))]
+            writers = [found.golden.torch] if found.golden else []
+        return [entry for entry in entries if entry.covers(names, found.container, writers, reader)]
+
+    def _accept(self, worker: Worker, subject: Subject, result: Result, found: Examination) -> Result:
+        graph = found.seen.graph if found.seen and found.golden else None
+        stale = any(finding.id == "graph-changed" for finding in errors(found.findings))
+        if graph is None or not (stale or found.snapshot is None or found.snapshot.graph is None):
+            return result
+        build = worker.torch.build
+        snapshot.save(subject.path, Snapshot(build.release, build.operator_version, graph))
+        accepted = Finding("graph-accepted", "warning", "the graph snapshot was replaced; review its diff")
+        return replace(result, findings=[*(f for f in result.findings if f.id != "graph-not-compared"), accepted])
+
+
+def _unrecorded_errors(found: Examination) -> list[Finding]:
+    """A pinned run has no golden, so without its twin only an error can count against it."""
+    if not (found.golden and found.golden.needs_accelerator and found.seen and found.seen.outcomes):
+        return []
+    error = found.seen.outcomes[0][0][0].error
+    return [runs.torch_error("run-error", "forward raises", error)] if error else []

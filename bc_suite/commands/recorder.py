@@ -1,0 +1,96 @@
+"""Turning replays under a trusted torch into a golden, unless they vary."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.golden import store
+from bc_suite.golden.record import FORMAT, ROUNDS, Call, Example, Expected, Golden, Tolerance
+from bc_suite.judge import messages, runs
+from bc_suite.judge.observation import Observation, Outcome, replay
+from bc_suite.judge.outputs import Comparison
+from bc_suite.runtime.workers import Worker
+
+
+class Refused(BcSuiteError):
+    """torch raised where a result was wanted. `call` is None if it would not load the file."""
+
+    def __init__(self, error: str, call: Call | None) -> None:
+        lead = f"{call.method} raises" if call else "the archive does not load"
+        place = messages.place(error)
+        super().__init__(
+            f"{lead}: {messages.reason(error)}" + (f"\n  at {place}" if place else ""), id="record-refused"
+        )
+        self.error, self.call = error, call
+
+
+@dataclass
+class Recorder:
+    """`second` must come from another launch of the same torch, so that it shares no state with `first`."""
+
+    first: Worker
+    second: Worker
+
+    def blank(self, path: Path) -> Golden:
+        build = self.first.torch.build
+        return Golden(format=FORMAT, sha256=store.sha256(path), torch=build.version, build=build.build)
+
+    def record(
+        self, path: Path, examples: list[Example], *, tolerance: Tolerance | None = None, warm_up: int = 0
+    ) -> tuple[Golden, Observation]:
+        """A call whose `results` hold phrases may raise an error with one. The first `warm_up` rounds are dropped."""
+
+        def play(worker: Worker) -> Observation:
+            seen = replay(worker, path, examples, rounds=ROUNDS + warm_up)
+            if seen.load_error is not None:
+                raise Refused(seen.load_error, None)
+            seen.outcomes = [rounds[warm_up:] for rounds in seen.outcomes]
+            return seen
+
+        seen, comparison = play(self.first), Comparison(tolerance)
+        recorded = [
+            replace(
+                example,
+                calls=[
+                    _recorded(call, [each[step] for each in rounds], comparison)
+                    for step, call in enumerate(example.calls)
+                ],
+            )
+            for example, rounds in zip(examples, seen.outcomes, strict=True)
+        ]
+        golden = replace(self.blank(path), tolerance=tolerance, examples=recorded)
+        for where, worker in (("on a fresh load", self.first), ("in a second process", self.second)):
+            if differences := runs.calls(golden, play(worker), comparison):
+                raise BcSuiteError(
+                    f"the result varies {where}, so it cannot be frozen: " + "; ".join(_described(differences[:3])),
+                    id="result-varies",
+                    next_step="If that much drift is acceptable, allow it with --rtol and --atol.",
+                )
+        return golden, seen
+
+
+def _described(findings: list[Finding]) -> Iterator[str]:
+    for finding in findings:
+        yield finding.message + (f" ({finding.expected}, then {finding.seen})" if finding.seen else "")
+
+
+def _recorded(call: Call, rounds: list[Outcome], comparison: Comparison) -> Call:
+    phrases = call.results[0].raises if call.results else []
+    results: list[Expected] = []
+    for outcome in rounds:
+        if outcome.error is None:
+            results.append(Expected(output=outcome.output, mutated=outcome.mutated))
+        elif messages.lacks_device(outcome.error):
+            raise Refused(outcome.error, call)
+        elif messages.mentions(outcome.error, phrases):
+            results.append(Expected(raises=phrases))
+        elif results:
+            # A module with state may run only so many times; any error will do there.
+            results.append(Expected(raises=[""]))
+        else:
+            raise Refused(outcome.error, call)
+    stateless = not any(list(runs.outcome(call, results[0], outcome, comparison)) for outcome in rounds[1:])
+    return replace(call, results=results[:1] if stateless else results)

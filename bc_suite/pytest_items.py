@@ -1,0 +1,123 @@
+"""The tests that the pytest plugin adds when it is asked to."""
+
+import os
+import sys
+import warnings
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from bc_suite.commands.checker import Checker
+from bc_suite.commands.results import Result
+from bc_suite.commands.subjects import Subject, select
+from bc_suite.commands.torches import loader_note, open_torch
+from bc_suite.findings import OPTIMISE_WARNING, BcSuiteError, errors
+from bc_suite.judge.known_breaks import KnownBreaks
+from bc_suite.report import terminal
+from bc_suite.report.machine import describe
+from bc_suite.runtime.workers import Worker
+
+
+class BcSuiteWarning(UserWarning):
+    """Something about a passing archive that its owner should know."""
+
+
+class Suite:
+    """One per pytest process. Its torch starts with the first archive that runs."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._option = config.option
+        self._stack = ExitStack()
+        config.add_cleanup(self._stack.close)
+        try:
+            own = self._option.bc_suite_known_breaks
+            self._checker = Checker(
+                KnownBreaks.load(Path(own)) if own else KnownBreaks(),
+                require_accelerator=self._option.bc_suite_require_accelerator,
+            )
+            self._subjects = select([]) if self._option.bc_suite else []
+            self._subjects += select(self._option.bc_suite_path) if self._option.bc_suite_path else []
+        except BcSuiteError as error:
+            raise pytest.UsageError(f"bc-suite: {error}") from None
+        for subject in self._subjects:
+            subject.path = subject.path.absolute()  # Other tests may change the working folder.
+
+    @cached_property
+    def _worker(self) -> Worker | BcSuiteError:
+        option = self._option
+        try:
+            torch = self._stack.enter_context(open_torch(
+                option.bc_suite_python, option.bc_suite_torch, load_libraries=option.bc_suite_load_library or (),
+                imports=option.bc_suite_import or (), timeout=option.bc_suite_timeout,
+                progress=lambda step: terminal.show([step.text], err=True),
+            ))  # fmt: skip
+            for note in loader_note(torch.build):
+                warnings.warn(note.message, BcSuiteWarning, stacklevel=1)
+        except BcSuiteError as error:
+            return error
+        return self._stack.enter_context(Worker(torch))
+
+    def check(self, subject: Subject) -> Result:
+        try:
+            if isinstance(self._worker, Worker):
+                return self._checker.check(self._worker, subject)
+            problem = self._worker
+        except BcSuiteError as error:
+            problem = error
+        return Result(subject.name, subject.writers, "unchecked", [problem.finding()])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        # First, so that -k and --deselect see these too.
+        for subject in {os.fspath(subject.path): subject for subject in self._subjects}.values():
+            name = terminal.plain(subject.name)
+            items.append(
+                ArchiveItem.from_parent(session, name=name, nodeid=f"archives::{name}", suite=self, subject=subject)
+            )
+            session.ihook.pytest_itemcollected(item=items[-1])
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if sys.flags.optimize:
+            terminalreporter.write_line(f"bc-suite warning: {OPTIMISE_WARNING}", yellow=True)
+
+
+class ArchiveItem(pytest.Item):
+    def __init__(self, *, suite: Suite, subject: Subject, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._suite, self._subject = suite, subject
+
+    def setup(self) -> None:
+        # An archive that could not be checked is an error, which to pytest is a failure during setup.
+        self._result = self._suite.check(self._subject)
+        if self._result.verdict == "unchecked":
+            pytest.fail(describe(self._result.findings), pytrace=False)
+
+    def runtest(self) -> None:
+        result = self._result
+        if result.verdict == "fail":
+            pytest.fail(
+                describe(errors(result.findings) + [f for f in result.findings if f.severity == "warning"]),
+                pytrace=False,
+            )
+        for finding in result.findings:
+            if finding.severity == "warning":
+                warnings.warn(terminal.plain(f"{result.archive}: {finding.message}"), BcSuiteWarning, stacklevel=1)
+        if result.verdict != "pass":
+            labels = dict.fromkeys(finding.known_break for finding in result.findings if finding.known_break)
+            pytest.xfail(
+                f"known break: {', '.join(labels)}" if result.verdict == "known-break" else "too new for this torch"
+            )
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        # The traceback of an xfail is never shown, and takes longer to build than the check does.
+        return (
+            str(excinfo.value)
+            if isinstance(excinfo.value, pytest.fail.Exception)
+            else super().repr_failure(excinfo, style)
+        )
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self._subject.path, 0, self.name

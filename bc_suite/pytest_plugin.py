@@ -1,0 +1,30 @@
+"""The pytest plugin: with --bc-suite or --bc-suite-path, each archive is one test. Otherwise it does nothing."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("bc-suite", "TorchScript backward compatibility")
+    group.addoption("--bc-suite", action="store_true", help="Make a test of each archive in the bundled corpus.")
+    for flag, metavar, action, text in (
+        ("path", "PATH", "append", "Make a test of each archive in this file or folder."),
+        ("torch", "RELEASE", "store", "Check under this release, installing it on demand."),
+        ("python", "EXE", "store", "Check under this interpreter's torch."),
+        ("known-breaks", "FILE", "store", "Your own known-breaks file."),
+        ("load-library", "LIB", "append", "A shared library of custom operators."),
+        ("import", "MODULE", "append", "A module or .py file that registers custom operators."),
+    ):
+        group.addoption(f"--bc-suite-{flag}", metavar=metavar, action=action, help=text)
+    group.addoption(
+        "--bc-suite-timeout", metavar="S", type=float, default=120, help="Seconds that one archive may take."
+    )
+    group.addoption(
+        "--bc-suite-require-accelerator", action="store_true", help="A pinned run that can't be done is an error."
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("bc_suite") or config.getoption("bc_suite_path"):
+        from bc_suite.pytest_items import Suite
+
+        config.pluginmanager.register(Suite(config), "bc-suite-archives")

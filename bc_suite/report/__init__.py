@@ -1,0 +1,1 @@
+"""Findings as text, JSON, JUnit, GitHub annotations and HTML. Nothing else prints."""
