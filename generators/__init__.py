@@ -1,0 +1,1 @@
+"""The case catalogue, and `make archives`, which freezes it into the corpus."""

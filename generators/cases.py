@@ -1,0 +1,98 @@
+"""What a case is, and the short ways to write one."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from textwrap import dedent, indent
+from typing import Any, Literal
+
+import numpy as np
+from msgspec.structs import replace
+
+from bc_suite.archive.read import CURRENT
+from bc_suite.golden import values
+from bc_suite.golden.corpus import Twin
+from bc_suite.golden.record import Call, Example, Expected, Tolerance
+from bc_suite.golden.values import Value
+
+# For results that no summation order can move.
+TIGHT = Tolerance(rtol=1e-6, atol=1e-6)
+
+
+def tensor(data: object, dtype: str = "float32", **properties: Any) -> values.Tensor:
+    return replace(values.from_array(np.array(data, dtype=dtype)), **properties)
+
+
+def ramp(*shape: int, dtype: str = "float32", **properties: Any) -> values.Tensor:
+    """Small values of both signs in no order, exact in every float type."""
+    steps = (np.arange(int(np.prod(shape))) * 7 % 17 - 8).reshape(shape)
+    return tensor(steps / 4 if "float" in dtype else steps, dtype, **properties)
+
+
+def ints(*items: int) -> values.List:
+    return values.List(list(items))
+
+
+def type_of(value: Value) -> str:
+    """The TorchScript annotation for a value."""
+    match value:
+        case values.List(items):
+            return f"List[{type_of(items[0])}]"
+        case values.Tuple(items):
+            return f"Tuple[{', '.join(map(type_of, items))}]"
+        case values.Dict(pairs):
+            return f"Dict[{type_of(pairs[0][0])}, {type_of(pairs[0][1])}]"
+    return type(value).__name__
+
+
+@dataclass(frozen=True)
+class Case:
+    """One program. `code` is the body of `forward`, whose parameters are `inputs`; or a whole `class Model`.
+
+    script, trace: each release compiles the Python. craft: it is archived code, put in `container` without torch.
+    `raises` holds phrases, one of which the run's error must have; with `may_raise`, a run may also succeed.
+    `rejected` does the same for loading. `then` is more calls on the same load, each a method and its inputs.
+    """
+
+    name: str
+    code: str
+    inputs: Mapping[str, Value] = field(default_factory=dict)
+    _: KW_ONLY
+    how: Literal["script", "trace", "craft"] = "script"
+    container: str = CURRENT
+    format_version: int | None = None
+    returns: str | None = "Tensor"
+    twin: Twin | None = None
+    raises: tuple[str, ...] = ()
+    may_raise: bool = False
+    rejected: tuple[str, ...] = ()
+    needs_accelerator: bool = False
+    metadata_only: bool = False
+    random: bool = False
+    tolerance: Tolerance | None = None
+    then: tuple[tuple[str, list[Value]], ...] = ()
+    extra_files: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def parameters(self) -> list[tuple[str, str]]:
+        return [(name, type_of(value)) for name, value in self.inputs.items()]
+
+    @property
+    def source(self) -> str:
+        code = dedent(self.code).strip() + "\n"
+        if "class Model(" in code:
+            return code
+        parameters = ["self", *(name if kind == "Tensor" else f"{name}: {kind}" for name, kind in self.parameters)]
+        return f"class Model(Module):\n    @method\n    def forward({', '.join(parameters)}):\n{indent(code, ' ' * 8)}"
+
+    @property
+    def examples(self) -> list[Example]:
+        results = [Expected(raises=list(self.raises))] if self.raises else []
+        calls = [("forward", list(self.inputs.values())), *self.then]
+        return [
+            Example(
+                calls=[
+                    Call(method=m, inputs=given, metadata_only=self.metadata_only, results=results)
+                    for m, given in calls
+                ]
+            )
+        ]

@@ -1,0 +1,146 @@
+"""Programs whose archives a later torch has broken. known-breaks.toml says where, and `bc_suite.changes` why."""
+
+from typing import Any
+
+from bc_suite.golden.values import Value
+from generators.cases import Case, ramp, tensor
+
+_Inputs = dict[str, Value]
+_X: _Inputs = {"x": ramp(2, 3)}
+_SIGNAL: _Inputs = {"x": ramp(8)}
+_WHOLE: _Inputs = {"x": tensor([7, -7, 9], "int64")}
+_TRANSPOSED: _Inputs = {"x": ramp(2, 3, strides=[1, 2])}
+_TIES: _Inputs = {"x": tensor([[1, 3, 3, 0], [2, 2, 2, 2], [0, 1, 0, 1]])}
+_INDEX: _Inputs = {"i": tensor([1, 0], "int64")}
+_IMAGE: _Inputs = {"x": ramp(1, 1, 3, 3)}
+_MATRIX: _Inputs = {"a": tensor([[4, 1], [1, 3]])}
+_SYSTEM: _Inputs = {**_MATRIX, "b": tensor([[1], [2]])}
+_TALL: _Inputs = {"a": tensor([[4, 1], [1, 3], [2, -1]]), "b": tensor([[1], [2], [3]])}
+
+_IN_A_FUNCTION = """
+    @script
+    def halve(x, y):
+        return x / y
+
+    class Model(Module):
+        @method
+        def forward(self, x):
+            return halve(x, x.abs() - 5)
+    """
+_SPLIT = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.weight = nn.Parameter(torch.zeros(3))
+
+        def forward(self, x):
+            first, second = (x * self.weight).chunk(2)
+            return first.mul_(2) + second
+    """
+_MOBILE = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.Linear(3, 2)
+
+        @method
+        def forward(self, x):
+            return self.layer(x)
+
+    def finish(compiled):
+        from torch.utils.mobile_optimizer import optimize_for_mobile
+        return optimize_for_mobile(compiled)
+    """
+
+
+def _break(name: str, code: str, inputs: _Inputs | None = None, **options: Any) -> Case:
+    whole = "return" in code or "class" in code
+    return Case(f"break-{name}", code if whole else f"return {code}", inputs or {}, **options)
+
+
+CASES = [
+    # Removed and renamed operators. Signs of eigenvectors and of Q and R are LAPACK's to choose, so they are dropped.
+    _break("old-fft", "y = torch.rfft(x, 1)\nreturn y, torch.irfft(y, 1, signal_sizes=[8]), torch.ifft(torch.fft(y, 1), 1)", _SIGNAL),
+    _break("symeig", "e, v = torch.symeig(a, True)\nreturn e, v.abs().contiguous()", _MATRIX),
+    _break("eig", "e, v = torch.eig(a - a.tril(-1) * 3, True)\nreturn e, (v * v).sum(0)", _MATRIX),
+    _break("lstsq", "torch.lstsq(b, a)[0][:2]", _TALL),
+    _break("lstsq-gels", "x, qr = torch.gels(b, a)\nreturn x[:2]", _TALL),
+    _break("solve", "x, lu = torch.solve(b, a)\nreturn x, lu", _SYSTEM),
+    _break("solve-gesv", "x, lu = torch.gesv(b, a)\nreturn x, lu", _SYSTEM),
+    _break("matrix-rank", "torch.matrix_rank(a)", _MATRIX),
+    _break("qr", "q, r = torch.qr(a)\nreturn q.mm(r)", _MATRIX),
+    _break("cholesky", "torch.cholesky(a).contiguous()", _MATRIX),
+    _break("lapack-names", "torch.potrs(b, a.triu()), torch.potri(a.triu()), torch.trtrs(b, a)[0]", _SYSTEM),
+    _break("frobenius-norm", "torch.norm(x)", _X, how="trace"),
+    _break("renamed-operator-argmax", "torch.argmax(x, 1)", _X, how="trace"),
+    _break("renamed-operator-unfold", "F.unfold(x, 2)", _IMAGE, how="trace"),
+    _break("renamed-operator-max-values", "torch.max_values(x, [0], False)", _X, how="craft"),
+    _break("named-tensors", "torch.zeros([2], names=None)"),
+    _break("xnnpack", _MOBILE, _X),
+    # Changed arguments.
+    _break("align-corners", "torch.grid_sampler(x, torch.affine_grid_generator(t, [1, 1, 2, 2]), 0, 0)", {
+        **_IMAGE, "t": tensor([[[0.75, 0, 0.25], [0, 0.5, 0]]]),
+    }),
+    _break("dropped-argument-svd", "torch.linalg.svd(a)[1]", _MATRIX),
+    _break("dropped-argument-rank", "torch.linalg.matrix_rank(a)", _MATRIX, how="trace"),
+    _break("dropped-argument-unflatten", "x.unflatten(0, [2, 4], None)", _SIGNAL),
+    _break("none-as-tensor", "x[:, i]", _X | _INDEX),
+    _break("adaptive-pool-size", "F.adaptive_max_pool2d(x, 2)", _IMAGE),
+    _break("cross-dim", "torch.cross(x, x * x)", {"x": ramp(3, 3)}),
+    # Calls that load, then raise.
+    _break("stft-return-complex", "torch.stft(x, 4)", _SIGNAL, how="trace"),
+    _break("istft-real-input", "torch.istft(x, 4)", {"x": ramp(3, 3, 2)}, how="trace"),
+    _break("uint8-mask", "y = x.clone()\ny[m] = x[0][0]\nreturn y, x.masked_fill(m, 0), x.masked_select(m), x.masked_scatter(m, -x)", {
+        **_X, "m": tensor([[1, 0, 1], [0, 1, 0]], "uint8"),
+    }),
+    _break("shift-float", "x << 1, x >> 1", _X, how="trace"),
+    _break("addcdiv-integers", "torch.addcdiv(x, x * 3, x - 2)", _WHOLE),
+    _break("split-in-place", _SPLIT, _X, how="trace"),
+    _break("norm-integers", "torch.frobenius_norm(x, [0, 1])", {"x": ramp(2, 3, dtype="int64")}),
+    # Other results, without a word.
+    _break("floor-divide", "torch.floor_divide(x, 2), x // -2", _WHOLE),
+    _break("floor-divide-traced", "x + (x.size(0) - 6) // 2", _WHOLE, how="trace"),
+    _break("comparison-dtype", "x > 0", _X),
+    _break("comparison-dtype-arithmetic", "1 - (x > 0)", _X),
+    _break("type-promotion", "x * 2.5, x == 7.5", _WHOLE),
+    _break("type-promotion-in-place", "x.mul_(2.5)", _WHOLE, how="trace"),
+    _break("type-promotion-pow", "torch.pow(x.abs(), 2.5)", _WHOLE),
+    _break("type-promotion-pow-in-place", "x.abs().pow_(2.5)", _WHOLE),
+    _break("type-promotion-remainder", "torch.fmod(x, 2.5), torch.remainder(x, 2.5)", _WHOLE),
+    _break("type-promotion-clamp", "torch.clamp(x, -1.5, 7.5)", _WHOLE),
+    _break("default-dtype-arange", "torch.arange(2)"),
+    _break("default-dtype-arange-traced", "torch.arange(x.size(0))", _X, how="trace"),
+    _break("default-dtype-tensor", "torch.tensor([1., 2.])"),
+    _break("default-dtype-bool", "torch.tensor([True])"),
+    _break("default-dtype-randperm", "torch.randperm(1)"),
+    _break("default-dtype-randint", "torch.randint(3, 4, [2])"),
+    _break("upgraders-skip-functions", _IN_A_FUNCTION, _WHOLE),
+    _break("shift-negative", "x >> 1", _WHOLE, how="trace"),
+    _break("kl-div", "torch.kl_div(x, x, 0)", _X),
+    _break("clamp-crossed", "torch.clamp(x, 1, -1)", _X),
+    _break("angle-real", "torch.angle(x)", _X),
+    _break("digamma-poles", "torch.digamma(x)", {"x": tensor([0, -1, 1.5])}),
+    _break("round-half", "round(value)", {"value": 2.5}),
+    _break("trace-dtype", "torch.trace(x)", {"x": ramp(2, 2, dtype="int32")}),
+    _break("cond-shape", "torch.linalg.cond(a)", _MATRIX, how="trace"),
+    # Strides, one case for each release that changed some.
+    _break("memory-order-addmm", "x.index_fill(0, i[:1], 2)", _TRANSPOSED | _INDEX),
+    _break("memory-order-clone", "x.clone(), torch.zeros_like(x), x.double()", _TRANSPOSED),
+    _break("memory-order-pointwise", "x.exp(), x > x * x", _TRANSPOSED),
+    _break("memory-order-addr", "torch.addr(x, x[:, 0], x[0])", _TRANSPOSED),
+    _break("memory-order-flip", "x.flip([0]), x.nonzero()", _TRANSPOSED),
+    _break("memory-order-sort", "x.sort()[0], torch.where(x > 0, x, -x)", _TRANSPOSED),
+    _break("memory-order-prelu", "torch.prelu(x, x[0])", _TRANSPOSED),
+    _break("memory-order-lost-scatter", "x.scatter_add(0, i.unsqueeze(1), x)", _TRANSPOSED | _INDEX),
+    _break("memory-order-lost-index-add", "x.index_add(0, i, x)", _TRANSPOSED | _INDEX),
+    _break("memory-order-lost-index-copy", "x.index_copy(0, i, x)", _TRANSPOSED | _INDEX),
+    _break("memory-order-lost-matrix-exp", "torch.matrix_exp(x)", {"x": ramp(2, 2, strides=[1, 2])}),
+    # What torch never promised.
+    _break("tie-order-argmax", "torch.argmax(x, 1)", _TIES),
+    _break("tie-order-max", "torch.max(x, 1)[1]", _TIES),
+    _break("tie-order-median", "torch.median(x, 1)[1]", _TIES),
+    _break("tie-order-topk", "torch.topk(x, 2)[1]", _TIES),
+    _break("tie-order-unique", "torch.unique(x)", _X, how="trace"),
+    _break("random-stream-randint", "torch.randint(0, 1073741824, [3], dtype=torch.long)", random=True),
+    _break("random-stream-dropout", "torch.dropout(x, 0.5, True)", _SIGNAL, random=True),
+]  # fmt: skip

@@ -1,0 +1,69 @@
+"""A case's golden and graph snapshot."""
+
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bc_suite import releases
+from bc_suite.archive.read import Archive
+from bc_suite.commands.recorder import Recorder
+from bc_suite.findings import BcSuiteError
+from bc_suite.golden.record import Golden
+from bc_suite.golden.snapshot import Snapshot
+from bc_suite.judge import messages
+from bc_suite.judge.observation import observe, replay
+from bc_suite.runtime.workers import Worker, WorkerDied
+from generators.cases import Case
+
+
+class Inexpressible(Exception):
+    """A release can't write, load or run a case. The text is short, and free of paths and addresses."""
+
+    def __init__(self, cause: object) -> None:
+        text = re.sub(r"(?<![\w.])/[\w.+/-]+|0x[0-9a-f]{6,}", "...", messages.reason(str(cause)))
+        super().__init__(text if len(text) <= 160 else text[:157] + "...")
+
+
+def golden_of(recorder: Recorder, case: Case, path: Path) -> Golden:
+    """What this release does with the archive. Raises Inexpressible."""
+    try:
+        if case.rejected or case.needs_accelerator:
+            return _without_running(recorder, case, path)
+        # On a first run, torch 1.0 draws random numbers while it compiles.
+        golden, _ = recorder.record(path, case.examples, tolerance=case.tolerance, warm_up=int(case.random))
+    except WorkerDied as died:
+        raise Inexpressible(died) from None
+    except BcSuiteError as error:
+        if error.id not in ("record-refused", "result-varies", "worker-error"):
+            raise
+        raise Inexpressible(str(error).partition("\n")[0]) from None
+    if case.raises and not case.may_raise and not raised(golden):
+        raise Inexpressible("forward does not raise")
+    return golden
+
+
+def raised(golden: Golden) -> bool:
+    return any(result.raises for example in golden.examples for call in example.calls for result in call.results)
+
+
+def _without_running(recorder: Recorder, case: Case, path: Path) -> Golden:
+    error = replay(recorder.first, path, [], graph=False).load_error
+    if case.rejected and error and messages.mentions(error, list(case.rejected)):
+        return replace(recorder.blank(path), rejected=list(case.rejected))
+    if error or case.rejected:
+        raise Inexpressible(f"the archive does not load: {messages.reason(error)}" if error else "it is not rejected")
+    return replace(recorder.blank(path), needs_accelerator=True, tolerance=case.tolerance, examples=case.examples)
+
+
+def snapshot_of(path: Path, reference: Worker, writer: Worker) -> Snapshot:
+    """By the reference release, or by a newer writer whose archive the reference can't read."""
+    is_newer = releases.order(writer.torch.build.version) > releases.order(reference.torch.build.version)
+    for worker in (reference, writer)[: 1 + is_newer]:
+        build, seen = worker.torch.build, observe(worker, path, [])
+        if seen.graph:
+            return Snapshot(build.release, build.operator_version, seen.graph)
+    with Archive.open(path) as archive:
+        code = "".join(source.text for source in archive.sources.values())
+    remark = f"No graph: {Inexpressible(seen.load_error or seen.graph_error)}\nThe archived code:\n{code.rstrip()}"
+    return Snapshot(build.release, build.operator_version, None, remark)

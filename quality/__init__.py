@@ -1,0 +1,1 @@
+"""Checks of the suite itself, too slow for `make test`: the sweep, parity, mutants and the benchmark."""

@@ -1,0 +1,138 @@
+"""`make parity`: runs programs eagerly, eagerly under -O, from their archive and compiled, and shows where they disagree."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bc_suite import releases
+from bc_suite.cli import common
+from bc_suite.commands.keywords import matcher
+from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Step, count
+from bc_suite.golden.values import show
+from bc_suite.judge import messages
+from bc_suite.judge.observation import Outcome, replay
+from bc_suite.judge.outputs import Comparison
+from bc_suite.report import terminal
+from bc_suite.report.terminal import Line
+from bc_suite.runtime.envs import choose_python
+from bc_suite.runtime.workers import Job, Setup, Torch, Worker, WorkerDied
+from generators import authoring
+from generators.cases import Case, ramp, tensor
+from generators.catalogue import constructors, errors
+from generators.catalogue.modules import wrapping
+
+# With too few bin counts, old releases read sizes from whatever lies in memory, and allocate that.
+_MEMORY_CAP = 2 << 30
+_REPEATS = 3
+
+# Reproductions of PyTorch bug reports. These are expected to disagree in some releases.
+REPORTS = [
+    *(replace(case, name=case.name.removeprefix("error-")) for case in errors.CASES[:2]),
+    Case("multihead-attention-6-5", wrapping("nn.MultiheadAttention(6, 5)", "x * self.layer.head_dim"), {"x": ramp(2)}),
+    Case("histogramdd-too-few-bins", "return torch.histogramdd(x, [2, 2])[0]", {"x": ramp(4, 5)}),
+    Case("index-out-of-range", "return x[i] + 1", {"x": ramp(1024, 128), "i": tensor([*range(1023), 1024], "int64")}),
+]
+PROGRAMS = [*(each.case("") for each in constructors.CONSTRUCTORS if each.name != "to"), *REPORTS]
+
+Run = Outcome | WorkerDied
+
+
+def _eager(worker: Worker, case: Case, *, compiled: bool = False) -> Outcome:
+    arguments = {"source": case.source, "call": case.examples[0].request()["calls"][0], "compiled": compiled}
+    return worker.run(Job(authoring.AUTHOR, "run_eagerly", arguments), Outcome)
+
+
+def _archived(worker: Worker, case: Case) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            path = authoring.written(worker, case, Path(folder))
+        except BcSuiteError as error:
+            return Outcome(error=f"cannot be scripted: {messages.reason(str(error))}")
+        seen = replay(worker, path, case.examples, graph=False, rounds=1)
+    return seen.outcomes[0][0][0] if seen.outcomes else Outcome(error=seen.load_error)
+
+
+def _attempts(worker: Worker, attempt: Callable[[Worker], Outcome], times: int) -> Iterator[Run]:
+    worker.stop()
+    for _ in range(times):
+        try:
+            yield attempt(worker)
+        except WorkerDied as died:
+            yield died
+
+
+def _agree(left: Run, right: Run) -> bool:
+    if isinstance(left, WorkerDied) or isinstance(right, WorkerDied):
+        return type(left) is type(right)
+    if left.error is not None or right.error is not None:
+        return left.error is not None and right.error is not None
+    return not any(Comparison().values("", left.output, right.output))
+
+
+def _described(run: Run) -> str:
+    if isinstance(run, WorkerDied):
+        return f"torch {run.how}: {' '.join(run.log.split())[-300:]}"
+    return f"returns {show(run.output)}" if run.error is None else f"raises: {messages.reason(run.error)[:200]}"
+
+
+def _lines(name: str, runs: dict[str, list[Run]], agreed: bool) -> Iterator[Line]:
+    yield [("agree     ", "green") if agreed else ("DISAGREE  ", "red"), (name, "bold")]
+    for mode, each in runs.items() if not agreed or any(case.name == name for case in REPORTS) else ():
+        varies = not all(_agree(each[0], other) for other in each)
+        texts = dict.fromkeys(map(_described, each if varies else each[:1]))
+        other_values = (
+            not varies and not _agree(runs["eager"][0], each[0]) and _described(each[0]) == _described(runs["eager"][0])
+        )
+        yield f"  {mode:9} {'varies: ' * varies}{'; '.join(texts)}{' with other values' * other_values}"
+
+
+@click.command(help=__doc__)
+@common.torch_options
+@click.option("-k", "keyword", metavar="EXPR", help="Only programs whose names match.")
+@common.guarded
+def main(keyword: str | None, **options: Any) -> int:
+    programs = list(filter(lambda case: matcher(keyword)(case.name), PROGRAMS))
+    if not programs:
+        raise BcSuiteError(f"-k {keyword!r} matches none of: {', '.join(case.name for case in PROGRAMS)}")
+    disagreeing: list[Case] = []
+    lines: list[Line] = []
+    with terminal.progress() as progress, ExitStack() as stack:
+        python = choose_python(progress=progress, **options)
+        plain, optimised = (
+            stack.enter_context(Torch(python, timeout=300, environment={"PYTHONOPTIMIZE": flag})) for flag in ("", "1")
+        )
+        capped = Setup(memory_cap=_MEMORY_CAP)
+        # An error inside a parallel region can't be raised, so the abort needs two threads.
+        usual, bare, threaded = (
+            stack.enter_context(Worker(*each))
+            for each in ((plain, capped), (optimised, capped), (plain, Setup(threads=2)))
+        )
+        compiles = releases.minor(plain.build.version) >= (2, 0)
+        for done, case in enumerate(programs):
+            progress(Step(case.name, done, len(programs)))
+            runs = {
+                "eager": list(_attempts(usual, partial(_eager, case=case), _REPEATS)),
+                "eager -O": list(_attempts(bare, partial(_eager, case=case), 1)),
+                "archive": list(_attempts(usual, partial(_archived, case=case), 1)),
+            } | (
+                {"compiled": list(_attempts(threaded, partial(_eager, case=case, compiled=True), 1))}
+                if compiles
+                else {}
+            )
+            agreed = all(_agree(runs["eager"][0], run) for each in runs.values() for run in each)
+            disagreeing += [] if agreed else [case]
+            lines += _lines(case.name, runs, agreed)
+    unexpected = [case for case in disagreeing if case not in REPORTS]
+    summary = f"torch {plain.build.version}: {len(disagreeing)} of {count(len(programs), 'program')} disagree, {len(unexpected)} outside the known reports"
+    terminal.show([*lines, summary + ("" if compiles else "; this release has no torch.compile")])
+    return EXIT_INCOMPATIBLE if unexpected else EXIT_OK
+
+
+if __name__ == "__main__":
+    main()
