@@ -67,7 +67,6 @@ class Case:
     rejected: tuple[str, ...] = ()
     needs_accelerator: bool = False
     metadata_only: bool = False
-    random: bool = False
     tolerance: Tolerance | None = None
     then: tuple[tuple[str, list[Value]], ...] = ()
     extra_files: Mapping[str, str] = field(default_factory=dict)

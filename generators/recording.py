@@ -30,8 +30,7 @@ def golden_of(recorder: Recorder, case: Case, path: Path) -> Golden:
     try:
         if case.rejected or case.needs_accelerator:
             return _without_running(recorder, case, path)
-        # On a first run, torch 1.0 draws random numbers while it compiles.
-        golden, _ = recorder.record(path, case.examples, tolerance=case.tolerance, warm_up=int(case.random))
+        golden, _ = recorder.record(path, case.examples, tolerance=case.tolerance)
     except WorkerDied as died:
         raise Inexpressible(died) from None
     except BcSuiteError as error:

@@ -123,7 +123,8 @@ def main(repeats: int) -> int:
     model = Path(os.environ.get("BC_SUITE_SAMPLES", ""), "silero_vad_2022_10_v3.jit")
     if model.is_file():
         dump = [sys.executable, "-m", "torch.utils.model_dump", "--style", "json", str(model)]
-        _ratio("inspect / torch.utils.model_dump", *_medians(repeats, [*_SUITE, "inspect", str(model)], dump))
+        ours, theirs = _medians(repeats, [*_SUITE, "inspect", str(model)], dump)
+        _ratio("inspect / torch.utils.model_dump", ours, theirs)
     else:
         terminal.show([f"inspect was not measured: BC_SUITE_SAMPLES does not name a folder with {model.name}"])
     return EXIT_OK

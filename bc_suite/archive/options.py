@@ -23,7 +23,7 @@ def _is_dtype(node: ast.expr) -> bool:
 
 
 def spelled(operator: Operator) -> dict[str, str]:
-    nodes = {}
+    nodes: dict[str, ast.expr] = {}
     if operator.name == "aten::to":  # It alone takes them by position.
         for node in operator.node.args[1:3]:
             nodes |= {"device": node} if _is_device(node) else {"dtype": node} if _is_dtype(node) else {}

@@ -12,9 +12,11 @@ from bc_suite.changes.search import Occurrence, occurrences
 from bc_suite.findings import Finding, Severity
 
 _EFFECTS = {
-    "load": "Does not load", "run": "Loads, then raises when run", "silent": "Silently gives other results",
-    "order": "Gives the same values in another memory order",
-}  # fmt: skip
+    "load": "does not load",
+    "run": "loads, then raises when run",
+    "silent": "silently gives other results",
+    "order": "gives the same values in another memory order",
+}
 
 
 def finding(change: Change, found: list[Occurrence], severity: Severity | None = None) -> Finding:
@@ -32,7 +34,7 @@ def finding(change: Change, found: list[Occurrence], severity: Severity | None =
         not first.settled
     )
     when = releases.show(min(each.since for each in found))
-    message = f"{_EFFECTS[change.effect]} from torch {when}" + (
+    message = f"Since torch {when} this {_EFFECTS[change.effect]}" + (
         f", depending on {' and '.join(doubts)}" if doubts else ""
     )
     return Finding(

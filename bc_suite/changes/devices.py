@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from bc_suite.archive import repickle
 from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
+from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Located, Unpickler
 from bc_suite.changes.change import Change, since
 from bc_suite.changes.program import Program
 from bc_suite.changes.site import Hit, Site, literal
+from bc_suite.findings import Finding
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu|xla|hpu|hip|mtia|npu)(:\d+)?")
 
@@ -49,6 +51,18 @@ def device_attributes(program: Program) -> set[tuple[str, str]]:
                     if isinstance(origin, ast.Attribute):
                         found.add((holder.kinds.of(origin.value).name, origin.attr))
     return found
+
+
+def fixed(archive: Archive) -> Iterator[Finding]:
+    """The accelerators that the code insists on. Loading maps tensors to the CPU, but not these."""
+    uses = [each for each in archive.operators if each.name in ("aten::device", "aten::cuda")]
+    attributes = device_attributes(Program.of(archive)) if uses else set()
+    named = [(each.place, "cuda" if each.name == "aten::cuda" else literal(next(iter(each.node.args), None))) for each in uses]
+    for module in archive.root.walk() if attributes else ():
+        named += [(module.qualify(name), value) for name, value in module.values if (module.code or module.type, name) in attributes]
+    if found := [(place, name) for place, name in named if isinstance(name, str) and _ACCELERATOR.fullmatch(name)]:
+        message = f"it names the device {found[0][1]}, so that code runs only where there is one"
+        yield Finding("fixed-device", "warning", message, place=found[0][0], next_step="To run it on a CPU: bc-suite upgrade --device cpu")
 
 
 def _devices(root: object, attributes: set[tuple[str, str]]) -> Iterator[object]:

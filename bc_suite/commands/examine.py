@@ -7,6 +7,7 @@ from bc_suite import changes
 from bc_suite.archive import repack, write
 from bc_suite.archive.container import Container
 from bc_suite.archive.read import CURRENT, LEGACY, Archive
+from bc_suite.changes import devices
 from bc_suite.changes.provenance import Provenance
 from bc_suite.commands.subjects import Subject
 from bc_suite.findings import BcSuiteError, Finding, errors
@@ -140,7 +141,7 @@ def _explain(worker: Worker, subject: Subject, archive: Archive, found: Examinat
             Finding("missing-operator", "error", f"needs {custom}, which is not part of torch", next_step=step),
         )
     outcomes = [outcome for rounds in (seen.outcomes if seen else []) for outcomes in rounds for outcome in outcomes]
-    for error in filter(None, [seen and seen.load_error, *(outcome.error for outcome in outcomes)]):
+    for error in filter(None, [seen.load_error if seen else None, *(outcome.error for outcome in outcomes)]):
         if messages.lacks_device(error):
             missing = runs.torch_error("missing-device", "needs a device that this machine lacks", error)
             _recast(
@@ -152,6 +153,8 @@ def _explain(worker: Worker, subject: Subject, archive: Archive, found: Examinat
     matches = "outputs" in found.compared and all(
         finding.id == "legacy-container" for finding in errors(found.findings)
     )
+    if not worker.torch.build.accelerator and not found.golden:
+        found.findings += devices.fixed(archive)
     provenance = Provenance.of(archive, meaning=found.golden.torch if found.golden else None)
     for finding in changes.diagnose(archive, provenance, worker.torch.build.version):
         # With every recorded call unchanged, the line is one that those calls never depend on.

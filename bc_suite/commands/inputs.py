@@ -109,7 +109,7 @@ class Inputs:
         arrays = read_arrays(self.folder / path)
         if key and key not in arrays:
             raise BcSuiteError(f"{path} has no array {key!r}, only {', '.join(arrays)}")
-        return arrays[key] if key else arrays  # type: ignore[index]
+        return arrays[key] if key else arrays
 
     def _parsed(self, text: str, *, nested: bool) -> object:
         if re.search(r"\.(npy|npz(:\w+)?|json)$", text):

@@ -11,6 +11,7 @@ from bc_suite.archive.code import is_custom
 from bc_suite.archive.objects import Tensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Unpickler
+from bc_suite.changes import devices
 from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.writers import OPEN_ENDED
 from bc_suite.findings import Finding
@@ -92,7 +93,7 @@ def _findings(archive: Archive, provenance: Provenance) -> list[Finding]:
             Finding(
                 "legacy-container",
                 "error",
-                "Does not load from torch 1.11: the model.json container is no longer read.",
+                "Since torch 1.11 this does not load: the model.json container is no longer read.",
             )
         )
     if archive.quirks:
@@ -121,7 +122,7 @@ def _findings(archive: Archive, provenance: Provenance) -> list[Finding]:
                 f"a pickle refers to {', '.join(odd[:5])}, which torch never writes; nothing was called",
             )
         )
-    return [*found, *changes.diagnose(archive, provenance)]
+    return [*found, *devices.fixed(archive), *changes.diagnose(archive, provenance)]
 
 
 def describe(path: Path, archive: Archive) -> Inspection:

@@ -85,7 +85,7 @@ def _parameters(archive: Archive, method: str) -> tuple[list[ast.arg], int] | No
 
 
 def _inputs(archive: Archive, call: Call, source: Inputs) -> list[Value]:
-    given = [call.inputs] if isinstance(call.inputs, str) else list(call.inputs)
+    given: list[object] = [call.inputs] if isinstance(call.inputs, str) else list(call.inputs)
     parameters, required = _parameters(archive, call.method) or ([ast.arg("")] * len(given), 0)
     wants_dict = bool(parameters) and ast.unparse(parameters[0].annotation or ast.Name("")).startswith("Dict")
     if len(given) == 1 and isinstance(given[0], str | Path) and str(given[0]).endswith(".npz") and not wants_dict:

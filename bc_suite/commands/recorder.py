@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bc_suite.findings import BcSuiteError, Finding
 from bc_suite.golden import store
-from bc_suite.golden.record import FORMAT, ROUNDS, Call, Example, Expected, Golden, Tolerance
+from bc_suite.golden.record import FORMAT, Call, Example, Expected, Golden, Tolerance
 from bc_suite.judge import messages, runs
 from bc_suite.judge.observation import Observation, Outcome, replay
 from bc_suite.judge.outputs import Comparison
@@ -39,15 +39,14 @@ class Recorder:
         return Golden(format=FORMAT, sha256=store.sha256(path), torch=build.version, build=build.build)
 
     def record(
-        self, path: Path, examples: list[Example], *, tolerance: Tolerance | None = None, warm_up: int = 0
+        self, path: Path, examples: list[Example], *, tolerance: Tolerance | None = None
     ) -> tuple[Golden, Observation]:
-        """A call whose `results` hold phrases may raise an error with one. The first `warm_up` rounds are dropped."""
+        """A call whose `results` hold phrases may raise an error with one."""
 
         def play(worker: Worker) -> Observation:
-            seen = replay(worker, path, examples, rounds=ROUNDS + warm_up)
+            seen = replay(worker, path, examples)
             if seen.load_error is not None:
                 raise Refused(seen.load_error, None)
-            seen.outcomes = [rounds[warm_up:] for rounds in seen.outcomes]
             return seen
 
         seen, comparison = play(self.first), Comparison(tolerance)

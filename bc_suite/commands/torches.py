@@ -23,7 +23,7 @@ def open_torch(
     if not 0 < timeout < 1e9:
         raise BcSuiteError(f"the timeout must be a positive number of seconds, not {timeout}")
     setup = Setup(
-        tuple(map(os.path.abspath, load_libraries)), tuple(map(os.fspath, imports)), memory_cap=(memory_cap or 0) << 20
+        tuple(os.path.abspath(path) for path in load_libraries), tuple(map(os.fspath, imports)), memory_cap=(memory_cap or 0) << 20
     )
     return Torch(choose_python(python, torch, progress), setup=setup, timeout=timeout)
 

@@ -22,9 +22,9 @@ def reason(message: str) -> str:
     """The cause in a line or so, without the traceback and quoted code around it."""
     if "The following operation failed" in message and (finals := list(_FINAL.finditer(message))):
         message = message[finals[-1].end() :]
-    if "Arguments for call are not valid" in message:
+    if "arguments for call are not valid" in message.lower():
         complaints = re.findall(
-            r"^  (?!aten::|prim::|File )(\S.*)$", message.partition("The original call")[0], re.MULTILINE
+            r"^  (?!aten::|prim::|File |for operator|~|return |def |_\d)(\S.*)$", message.partition("The original call")[0], re.MULTILINE
         )
         return "Arguments for call are not valid. " + " ".join(dict.fromkeys(complaints))[:600]
     message = re.sub(r"^(\w+Error: )?\s*\w+::[\w.]+\(.*:\n", "", message)  # The one schema that a call failed to match.

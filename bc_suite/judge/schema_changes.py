@@ -98,8 +98,8 @@ class SchemaJudge:
                         f"{whose} schema cannot be registered: {messages.reason(loader.refusals[schema])[:200]}"
                     )
             built = witnesses.witnesses(old, self.release)
-        except Unbuildable as error:
-            trial.add("unproven", "warning", f"the schema changed, and no witness can be built: {error}")
+        except Unbuildable as cause:
+            trial.add("unproven", "warning", f"the schema changed, and no witness can be built: {cause}")
             return []
         sound = []
         for witness in built:

@@ -8,8 +8,8 @@ UNCHECKED = frozenset({
     "not-torchscript", "damaged-archive", "limit-exceeded", "unreadable-file", "bad-golden", "rezipped-archive",
     "missing-device", "missing-operator", "worker-error",
 })  # fmt: skip
-# Errors about our own files, which no release is too old for.
-_BOOKKEEPING = frozenset({"fixture-missing", "fixture-orphaned", "fixture-altered"})
+# Errors about our own files or this machine, which no release is too old for.
+_BOOKKEEPING = frozenset({"fixture-missing", "fixture-orphaned", "fixture-altered", "missing-device"})
 
 
 def verdict(findings: list[Finding], writers: list[str], reader: str) -> Verdict:
@@ -17,7 +17,7 @@ def verdict(findings: list[Finding], writers: list[str], reader: str) -> Verdict
     ids = {finding.id for finding in errors(findings)}
     if not ids:
         return "known-break" if any(finding.known_break for finding in findings) else "pass"
-    if ids <= UNCHECKED:
-        return "unchecked"
     newer = bool(writers) and all(releases.order(writer) > releases.order(reader) for writer in writers)
-    return "too-new" if newer and not ids & _BOOKKEEPING else "fail"
+    if newer and not ids & _BOOKKEEPING:
+        return "too-new"
+    return "unchecked" if ids <= UNCHECKED else "fail"

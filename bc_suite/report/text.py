@@ -25,7 +25,7 @@ _MOST_LISTED = 5
 def table(rows: list[list[str]], indent: str = "  ") -> list[Line]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
-        (indent + "  ".join(cell.ljust(min(width, 60)) for cell, width in zip(row, widths, strict=True))).rstrip()
+        (indent + "  ".join(cell.ljust(min(width, 80)) for cell, width in zip(row, widths, strict=True))).rstrip()
         for row in rows
     ]
 

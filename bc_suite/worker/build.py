@@ -8,6 +8,8 @@ from typing import Any, Callable
 
 import torch
 
+IS_1_0 = torch.__version__.startswith("1.0.")
+
 
 @lru_cache(maxsize=None)
 def accelerator() -> str | None:
@@ -49,7 +51,7 @@ _DEFAULT_DTYPE = [torch.get_default_dtype()]
 def describe() -> dict[str, Any]:
     # The user's imports have run by now, and what they chose stands.
     _DEFAULT_DTYPE[0] = torch.get_default_dtype()
-    versions = getattr(torch._C, "_get_operator_version_map", dict)()
+    versions: dict[str, Any] = getattr(torch._C, "_get_operator_version_map", dict)()
     cuda = getattr(torch.version, "cuda", None)
     return {
         "version": str(torch.__version__),

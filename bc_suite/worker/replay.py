@@ -40,6 +40,14 @@ def _method(module: Any, name: str) -> Callable[..., Any]:
     return lambda *inputs: (module if name == "forward" else getattr(module, name))(*inputs)
 
 
+def _warm_up(module: Any, example: dict[str, Any]) -> None:
+    """torch 1.0 draws random numbers while it compiles a first call. Its modules keep state only in tensors."""
+    state = [(tensor, tensor.clone()) for tensor in module.state_dict().values()]
+    _play(module, example, 1)
+    for tensor, before in state:
+        tensor.copy_(before)
+
+
 def _play(module: Any, example: dict[str, Any], rounds: int) -> list[list[dict[str, Any]]]:
     played = []
     for _ in range(rounds):
@@ -69,5 +77,7 @@ def replay(request: dict[str, Any]) -> dict[str, Any]:
             stage.enter("load")
             module = build.load(request["path"])
         stage.enter("run")
+        if build.IS_1_0:
+            _warm_up(module, example)
         answer["examples"].append(_play(module, example, request["rounds"]))
     return answer

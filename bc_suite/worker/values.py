@@ -58,7 +58,7 @@ def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
             "parts": [encode(part, elements) for part in tensor.unbind()],
         }
     dtype, device = _name(tensor.dtype), tensor.device.type
-    found = {"type": "tensor", "dtype": dtype, "shape": list(tensor.shape)}
+    found: dict[str, Any] = {"type": "tensor", "dtype": dtype, "shape": list(tensor.shape)}
     if tensor.layout != torch.strided:
         found["layout"] = _name(tensor.layout)
     elif not tensor.is_contiguous():

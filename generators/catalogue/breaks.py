@@ -102,7 +102,7 @@ CASES = [
     _break("floor-divide-traced", "x + (x.size(0) - 6) // 2", _WHOLE, how="trace"),
     _break("comparison-dtype", "x > 0", _X),
     _break("comparison-dtype-arithmetic", "1 - (x > 0)", _X),
-    _break("type-promotion", "x * 2.5, x == 7.5", _WHOLE),
+    _break("type-promotion", "x * 2.5, (x == 7.5).long()", _WHOLE),
     _break("type-promotion-in-place", "x.mul_(2.5)", _WHOLE, how="trace"),
     _break("type-promotion-pow", "torch.pow(x.abs(), 2.5)", _WHOLE),
     _break("type-promotion-pow-in-place", "x.abs().pow_(2.5)", _WHOLE),
@@ -117,7 +117,8 @@ CASES = [
     _break("upgraders-skip-functions", _IN_A_FUNCTION, _WHOLE),
     _break("shift-negative", "x >> 1", _WHOLE, how="trace"),
     _break("kl-div", "torch.kl_div(x, x, 0)", _X),
-    _break("clamp-crossed", "torch.clamp(x, 1, -1)", _X),
+    # Long enough for vector instructions, since until 1.8 the last few elements kept the old rule.
+    _break("clamp-crossed", "torch.clamp(x, 1, -1)[:4]", {"x": ramp(64)}),
     _break("angle-real", "torch.angle(x)", _X),
     _break("digamma-poles", "torch.digamma(x)", {"x": tensor([0, -1, 1.5])}),
     _break("round-half", "round(value)", {"value": 2.5}),
@@ -126,7 +127,7 @@ CASES = [
     # Strides, one case for each release that changed some.
     _break("memory-order-addmm", "x.index_fill(0, i[:1], 2)", _TRANSPOSED | _INDEX),
     _break("memory-order-clone", "x.clone(), torch.zeros_like(x), x.double()", _TRANSPOSED),
-    _break("memory-order-pointwise", "x.exp(), x > x * x", _TRANSPOSED),
+    _break("memory-order-pointwise", "x.exp(), torch.max(x, -x)", _TRANSPOSED),
     _break("memory-order-addr", "torch.addr(x, x[:, 0], x[0])", _TRANSPOSED),
     _break("memory-order-flip", "x.flip([0]), x.nonzero()", _TRANSPOSED),
     _break("memory-order-sort", "x.sort()[0], torch.where(x > 0, x, -x)", _TRANSPOSED),
@@ -141,6 +142,5 @@ CASES = [
     _break("tie-order-median", "torch.median(x, 1)[1]", _TIES),
     _break("tie-order-topk", "torch.topk(x, 2)[1]", _TIES),
     _break("tie-order-unique", "torch.unique(x)", _X, how="trace"),
-    _break("random-stream-randint", "torch.randint(0, 1073741824, [3], dtype=torch.long)", random=True),
-    _break("random-stream-dropout", "torch.dropout(x, 0.5, True)", _SIGNAL, random=True),
+    _break("random-stream-randint", "torch.randint(0, 1073741824, [3], dtype=torch.long)"),
 ]  # fmt: skip

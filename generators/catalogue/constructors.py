@@ -37,7 +37,6 @@ class Constructor:
             f"return torch.{self.name}({', '.join([self.arguments, *options])})",
             _IMAGE if self.arguments.startswith("x") else {},
             metadata_only=self.name.startswith("empty"),
-            random=self.name.startswith("rand"),
             tolerance=TIGHT,
         )
 

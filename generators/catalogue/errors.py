@@ -15,7 +15,7 @@ CASES = [
         "error-rnncell-3d",
         wrapping("nn.RNNCell(2, 2)"),
         {"x": ramp(1, 2, 2)},
-        raises=("RNNCell", "Exception", "AssertionError", "size", "shape"),
+        raises=("RNNCell", "Exception", "AssertionError", "shape", "size", "Expected 2D"),
     ),
     Case(
         "error-index-out-of-range",

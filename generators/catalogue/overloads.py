@@ -78,6 +78,10 @@ def optional_fields(schema: Schema) -> list[Argument]:
     ]
 
 
+def needed(schema: Schema) -> dict[str, str]:
+    return next((given for part, given in _NEEDED.items() if part in schema.full_name), {})
+
+
 def call(schema: Schema, fields: dict[str, str]) -> Case:
     """A call with `fields` spelled. Other arguments are typed parameters, so that it resolves to this very overload."""
     inputs: dict[str, Value] = {}
@@ -91,8 +95,7 @@ def call(schema: Schema, fields: dict[str, str]) -> Case:
             text = "annotate(List[int], [])"
             del inputs[argument.name]
         spelled.append(f"{argument.name}={text}" if argument.keyword else text)
-    needed = next((given for part, given in _NEEDED.items() if part in schema.full_name), {})
-    spelled += [f"{field}={value}" for field, value in (needed | fields).items()]
+    spelled += [f"{field}={value}" for field, value in (needed(schema) | fields).items()]
     return Case(
         case_name(schema),
         f"return torch.{schema.name}({', '.join(spelled)})",
@@ -102,12 +105,11 @@ def call(schema: Schema, fields: dict[str, str]) -> Case:
         raises=CANNOT_RUN.get(schema.full_name, ("", ()))[1],
         metadata_only="empty" in schema.name
         or schema.name in ("_make_dep_token", "_sparse_compressed_tensor_with_dims"),
-        random="rand" in schema.name or schema.name == "normal",
         tolerance=TIGHT,
     )
 
 
-def _neutral(field: Argument) -> str:
+def neutral(field: Argument) -> str:
     """A spelling that means what leaving the field out does."""
     if field.name == "pin_memory":
         return "False"
@@ -118,7 +120,7 @@ def twins(schema: Schema) -> Iterator[Case]:
     yield call(schema, {})
     for field in optional_fields(schema):
         if field.name not in CORE_FIELDS:
-            case = call(schema, {field.name: _neutral(field)})
+            case = call(schema, {field.name: neutral(field)})
             yield replace(case, name=f"{case.name}-with-{field.name}", twin=Twin(case.name, field.name))
 
 

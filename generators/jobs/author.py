@@ -21,8 +21,8 @@ def _jit(name: str, home: str) -> Any:
     return getattr(torch.jit, name, None) or getattr(importlib.import_module("torch.jit." + home), name)
 
 
-def _unchanged(function: Callable[..., Any]) -> Callable[..., Any]:
-    return function
+def _unchanged(value: Any) -> Any:
+    return value
 
 
 def _export(function: Callable[..., Any]) -> Any:
@@ -98,5 +98,5 @@ def write(source: str, traced: bool, inputs: list[Any], extra_files: dict[str, s
         model = _jit("trace", "_trace")(model, tuple(values.decode(inputs)), check_trace=False)
     elif _RELEASE >= (1, 2):
         model = holder.script(model)
-    model = getattr(holder, "finish", _unchanged)(model)
-    model.save(path, **({"_extra_files": _extra_files(extra_files)} if extra_files else {}))
+    finish: Any = getattr(holder, "finish", _unchanged)
+    finish(model).save(path, **({"_extra_files": _extra_files(extra_files)} if extra_files else {}))

@@ -16,7 +16,7 @@ def spot(site: Site) -> Hit | None:
 CHANGE = Change(
     id="none-as-tensor",
     effect="load",
-    operators=since("1.1", "annotate"),
+    operators=since("1.3", "annotate"),
     explanation="a missing tensor, such as the `:` in x[:, i] or an absent bias, can't be spelled "
     "annotate(Tensor, None).",
     spot=spot,

@@ -5,8 +5,6 @@ from bc_suite.changes.site import Hit, Site, literal
 
 
 def spot(site: Site) -> Hit | None:
-    if site.name == "dropout":
-        return Hit(None) if literal(site.argument(2, "train")) is True else None
     bounds = [literal(node) for node in site.node.args]
     return Hit(None) if any(isinstance(bound, int) and bound >= 2**28 for bound in bounds) else None
 
@@ -14,8 +12,8 @@ def spot(site: Site) -> Hit | None:
 CHANGE = Change(
     id="random-stream",
     effect="silent",
-    operators=since("2.8", "randint") | since("2.8", "dropout"),
-    explanation="the same seed gives other random numbers.",
+    operators=since("2.7", "randint"),
+    explanation="over a large range, the same seed gives other random integers.",
     spot=spot,
     cases=("break-random-stream-randint",),
 )

@@ -12,7 +12,7 @@ def spot(site: Site) -> Hit | None:
 CHANGE = Change(
     id="round-half",
     effect="silent",
-    operators=since("1.5", "round"),
+    operators=since("1.7", "round"),
     explanation="round() of a float sends halves to the even neighbour; it used to send them away from zero.",
     spot=spot,
     cases=("break-round-half",),

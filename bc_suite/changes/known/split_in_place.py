@@ -15,7 +15,7 @@ def spot(site: Site) -> Hit | None:
 CHANGE = Change(
     id="split-in-place",
     effect="run",
-    operators=since("1.7", "chunk split split_with_sizes"),
+    operators=since("1.9", "chunk split split_with_sizes"),
     explanation="a piece from chunk or split can't be changed in place while gradients are recorded, as old "
     "attention and recurrent layers do.",
     spot=spot,

@@ -18,8 +18,8 @@ def _index_is_used(site: Site) -> bool:
 
 
 def spot(site: Site) -> Hit | None:
-    if site.name == "_unique":
-        return Hit(None) if True not in site.values(1, "sorted") else None
+    if site.name.startswith("_unique"):
+        return Hit(None) if False in site.values(1, "sorted") else None
     if site.name in ("max", "min", "median") and (site.kind(0).name != "Tensor" or site.kind(1, "dim").name != "int"):
         return None
     return Hit(None) if _index_is_used(site) else None
@@ -28,7 +28,7 @@ def spot(site: Site) -> Hit | None:
 CHANGE = Change(
     id="tie-order",
     effect="silent",
-    operators=since("1.1", "_unique")
+    operators=since("2.1", "_unique _unique2")
     | since("1.2", "topk")
     | since("1.6", "max min")
     | since("1.7", "argmax argmin")

@@ -1,0 +1,37 @@
+"""Upgrading the whole corpus, which is tried under more than one torch."""
+
+from bc_suite import releases
+from bc_suite.archive import write
+from bc_suite.archive.read import Archive
+from bc_suite.changes.repair import repair
+from bc_suite.commands.examine import comparison
+from bc_suite.golden import store
+from bc_suite.judge import runs
+from bc_suite.judge.known_breaks import KnownBreaks
+from bc_suite.judge.observation import replay
+from bc_suite.runtime.workers import Worker
+
+# docs/upgrading.md says why for each.
+UNREPAIRABLE = {"xnnpack", "tie-order", "random-stream"}
+
+
+def still_differing(torch, corpus):
+    """The findings on each fixture that an upgrade changes, or that needs one, and that differs from its golden after it."""
+    found, reader = {}, torch.build.version
+    breaks = KnownBreaks.of(corpus).breaks
+    with Worker(torch) as worker:
+        for case, entry in corpus.index.cases.items():
+            for name, writers in entry.fixtures.items():
+                declared = {each.label for each in breaks if case in each.cases and each.covers([case], None, writers, reader)}
+                if declared & UNREPAIRABLE or releases.order(writers[0]) > releases.order(reader):
+                    continue
+                golden = store.load(corpus.folder / name)
+                with Archive.open(corpus.folder / name) as archive, torch.scratch_file() as path:
+                    repaired = repair(archive, meaning=golden.torch)
+                    if not repaired.repairs and not declared:
+                        continue  # It is copied byte for byte.
+                    path.write_bytes(write.to_bytes("model", repaired.records))
+                    seen = replay(worker, path, [] if golden.needs_accelerator else golden.examples, graph=False)
+                if findings := [*runs.load(golden, seen), *runs.calls(golden, seen, comparison(golden, torch.build))]:
+                    found[name] = [finding.message for finding in findings]
+    return found
