@@ -120,4 +120,4 @@ class ArchiveItem(pytest.Item):
         )
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self._subject.path, 0, self.name
+        return self._subject.path, 0, f"archive {self.name}"

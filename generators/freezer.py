@@ -11,7 +11,7 @@ from bc_suite.files import write_file
 from bc_suite.findings import BcSuiteError, Finding
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import CRAFTED, Corpus, Entry
-from bc_suite.golden.record import ROUNDS, Golden
+from bc_suite.golden.record import ROUNDS, Call, Expected, Golden
 from bc_suite.judge import runs
 from bc_suite.judge.observation import Observation, Outcome, observe
 from bc_suite.judge.outputs import Comparison
@@ -27,25 +27,20 @@ RECORDERS = ("1.0.1", "1.1.0", "1.6.0", "2.13.0", "2.16.0")
 LAST_LEGACY_READER = "1.10.2"
 
 
+def _outcome(call: Call, turn: int) -> Outcome:
+    result = call.results[turn % len(call.results)] or Expected(raises=["an error"])
+    return Outcome(result.output, result.mutated, result.raises[0] if result.raises else None)
+
+
 def _differences(frozen: Golden, fresh: Golden) -> list[str]:
     if frozen.rejected or frozen.needs_accelerator or fresh.rejected or fresh.needs_accelerator:
         same = (frozen.rejected, frozen.examples) == (fresh.rejected, fresh.examples)
         return [] if same else ["the case itself has changed"]
     if [example.request() for example in frozen.examples] != [example.request() for example in fresh.examples]:
         return ["the case's inputs have changed"]
-    outcomes = [
-        [
-            [
-                Outcome(r.output, r.mutated, r.raises[0] if r.raises else None)
-                for r in (c.results[turn % len(c.results)] for c in example.calls)
-            ]
-            for turn in range(ROUNDS)
-        ]
-        for example in fresh.examples
-    ]
-    return [
-        f.message for f in runs.calls(frozen, Observation(None, None, None, outcomes), Comparison(frozen.tolerance))
-    ]
+    outcomes = [[[_outcome(call, turn) for call in each.calls] for turn in range(ROUNDS)] for each in fresh.examples]
+    seen = Observation(None, None, None, outcomes)
+    return [finding.message for finding in runs.calls(frozen, seen, Comparison(frozen.tolerance))]
 
 
 @dataclass

@@ -43,7 +43,7 @@ def golden_of(recorder: Recorder, case: Case, path: Path) -> Golden:
 
 
 def raised(golden: Golden) -> bool:
-    return any(result.raises for example in golden.examples for call in example.calls for result in call.results)
+    return any(call.first.raises for example in golden.examples for call in example.calls)
 
 
 def _without_running(recorder: Recorder, case: Case, path: Path) -> Golden:

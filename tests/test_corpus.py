@@ -28,6 +28,8 @@ from generators.authoring import ABSOLUTE_PATH
 from generators.catalogue import overloads
 from tests.helpers import ROOT, entries, plant
 
+# Breaks with no module in bc_suite.changes: lifting mends the first two, and torch itself mended the third.
+CONTAINER_AND_PAST = {"legacy-container", "legacy-negative-integers", "like-partial-options"}
 # Overloads that no call can reach, and why.
 SHADOWED = {"aten::range": "every call of it resolves to range.step, whose step has a default"}
 
@@ -107,7 +109,7 @@ def test_known_breaks_and_known_changes_name_each_other(corpus):
     entries = KnownBreaks.of(corpus).breaks
     for change in known.changes():
         assert set(change.cases) <= {case for entry in entries if entry.id == change.id for case in entry.cases}, change.id
-    assert {entry.id for entry in entries} == {change.id for change in known.changes()} | {"legacy-container"}
+    assert {entry.id for entry in entries} == {change.id for change in known.changes()} | CONTAINER_AND_PAST
     for entry in entries:
         for case in entry.cases:
             writers = [writer for each in corpus.index.cases[case].fixtures.values() for writer in each]
@@ -136,7 +138,7 @@ def test_regenerating_adds_what_is_new_and_keeps_what_is_frozen(torch, small_cor
 
     # Workers get the planted kernel as every Python does a sitecustomize module.
     (tmp_path / "site").mkdir()
-    plant(tmp_path / "site", "abs", "return real() + 1", "sitecustomize")
+    plant(tmp_path / "site", "sum", "return real() * 0", "sitecustomize")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     drifted = generate(folder)
     assert drifted.returncode == 1 and "no longer gives" in drifted.stdout and "1 problem" in drifted.stdout

@@ -9,25 +9,18 @@ import pytest
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
-from bc_suite.changes import writers
 from bc_suite.commands.diff import diff
 from bc_suite.commands.inspect import describe, inspect
 from bc_suite.golden.corpus import bundled
 from bc_suite.runtime.workers import Job
-from bc_suite.schemas import snapshots
-from bc_suite.schemas.history import History
 from generators.cases import ramp
-from tests.helpers import crafted, edited, entries, saved, zipped
+from tests.helpers import crafted, edited, entries, ids, saved, zipped
 
 STATE = bundled() / "1.6.0/module-state.pt"
 X = [("x", "Tensor")]
 
 
-def test_every_fixture_is_described_with_its_true_writers_in_range(corpus, monkeypatch):
-    # One history for all, where each archive would read its own.
-    names = {re.split(r"[.(]", line)[0] for r in ("1.3.1", "1.8.1", "2.0.1", "2.16.0") for line in snapshots.baseline(r, corpus).lines}
-    history = History(names)
-    monkeypatch.setattr(writers, "History", lambda _: history)
+def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
     for name, written_by in (each for entry in corpus.index.cases.values() for each in entry.fixtures.items()):
         with Archive.open(corpus.folder / name) as archive:
             found, code = describe(corpus.folder / name, archive), "".join(source.text for source in archive.sources.values())
@@ -68,7 +61,7 @@ def test_fields_are_decoded_and_custom_operators_listed(cli, tmp_path):
         {"dtype": "float64"},
     ]
     assert (found["custom_operators"], found["custom_classes"]) == (["mine::op"], ["mine.Queue"])
-    assert [finding["id"] for finding in found["findings"]] == ["fixed-device"]
+    assert ids(found["findings"], "warning") == {"fixed-device"}
 
 
 def test_an_enum_and_other_attributes_of_today_are_read(worker, tmp_path):

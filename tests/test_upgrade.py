@@ -17,6 +17,7 @@ from bc_suite.changes.repair import repair
 from bc_suite.commands.inspect import inspect
 from bc_suite.golden import store
 from bc_suite.golden.record import Call, Example
+from bc_suite.judge.known_breaks import KnownBreaks
 from bc_suite.judge.observation import replay
 from generators.cases import ramp, tensor
 from tests.helpers import as_users_file, check, crafted, edited, entries, ids, saved, zipped
@@ -32,7 +33,9 @@ def test_every_fixture_upgraded_gives_its_writers_results(torch, corpus):
 @pytest.mark.parametrize("change", known.changes(), ids=lambda change: change.id)
 def test_each_change_is_spotted_in_its_own_case_and_repaired_once(change, corpus):
     for case in change.cases:
-        name, writers = next(iter(corpus.index.cases[case].fixtures.items()))
+        entry = [each for each in KnownBreaks.of(corpus).breaks if each.id == change.id and case in each.cases][0]
+        fixtures = corpus.index.cases[case].fixtures.items()
+        name, writers = next(each for each in fixtures if releases.within(each[1][0], entry.writers))
         with Archive.open(corpus.folder / name) as archive:
             first = repair(archive, meaning=writers[0])
             again = repair(Archive.from_bytes(write.to_bytes("model", first.records)))
@@ -74,7 +77,7 @@ def test_it_never_guesses_the_writer(cli, corpus, tmp_path):
 
 
 def test_what_cannot_be_repaired_is_named_with_its_place(cli, tmp_path):
-    old = as_users_file("1.4.0/break-tie-order-argmax.pt", tmp_path)
+    old = as_users_file("1.3.1/break-tie-order-argmax.pt", tmp_path)
     run = cli("upgrade", old, "-o", tmp_path / "new.pt")
     assert run.code == 1 and "[tie-order]" in run.out and "case.py:" in run.out and "unverified" in run.out
 

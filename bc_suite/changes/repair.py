@@ -134,11 +134,12 @@ def repair(
         failures = rewriter.apply(change) if found else []
         if mended := [each for each in found if each.hit.rewrite and each.settled]:
             result.repairs.append(finding(change, mended, "note"))
-            done.add(change.id)
         if unsettled:
             result.left.append(finding(change, unsettled, "warning"))
         if hopeless := [each for each in found if not each.hit.rewrite]:
             result.left.append(finding(change, hopeless, "error"))
+        if mended or not found:
+            done.add(change.id)
         result.left += [Finding(change.id, "error", f"could not be repaired: {reason}") for reason in failures]
 
     moved = (

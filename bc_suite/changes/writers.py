@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
-from bc_suite.schemas.history import History, shape
+from bc_suite.schemas.history import saved_by, shape
 
 FIRST, OPEN_ENDED = (1, 0), (99, 0)
 _NEWEST = releases.minor(releases.RELEASES[-1])
@@ -71,10 +71,9 @@ def _call_clues(archive: Archive) -> Iterator[Clue]:
     calls = {
         (each.name, shape(each.node)): each for each in reversed(archive.operators) if each.name.startswith("aten::")
     }
-    history = History(name for name, _ in calls)
     for operator in calls.values():
         # Before 1.3 a release can't list its schemas, so its snapshot may lack some.
-        if able := [release for release in history.saved_by(operator.name, operator.node) if release >= (1, 3)]:
+        if able := [release for release in saved_by(operator.name, operator.node) if release >= (1, 3)]:
             yield (
                 able[0],
                 OPEN_ENDED if able[-1] >= _NEWEST else able[-1],

@@ -66,20 +66,18 @@ class Checker:
                 findings += _unrecorded_errors(found)
         if self.accept_graphs:
             findings = [finding for finding in findings if finding.id != "graph-changed" or finding.severity != "error"]
-        # A file that couldn't be examined says nothing on whether its known breaks are stale.
-        if found.seen or any(finding.id in ("crash", "hang") for finding in findings):
-            entries = self._breaks(subject, found, build.version)
-            self.reasons |= {entry.label: entry.reason for entry in entries}
-            findings = excuse(findings, entries)
-        golden, graph = found.golden, found.seen.graph if found.seen else None
+        entries = self._breaks(subject, found, build.version)
+        self.reasons |= {entry.label: entry.reason for entry in entries}
+        # A replay that never finished says nothing on whether a known break is stale.
+        findings = [each for each in excuse(findings, entries) if found.seen or each.id != "stale-known-break"]
         result = Result(
             archive=subject.name,
-            written_by=subject.writers or ([golden.writer] if golden and golden.writer else []),
+            written_by=subject.writers,
             verdict=verdicts.verdict(findings, subject.writers, build.version),
             findings=findings,
             compared=found.compared,
             twin=anchor.name if anchor else None,
-            spells=twins.spelling(twin.field, graph) if twin else None,
+            spells=twins.spelling(twin.field, found.seen.graph) if twin and found.seen else None,
         )
         return result, found
 

@@ -196,7 +196,7 @@ def record(
                 raise BcSuiteError(f"nothing was recorded: {died}\n{died.log}".strip(), id="record-refused") from None
     calls = [call for example in golden.examples for call in example.calls]
     for call, plan in zip(calls, (call for each in planned for call in each), strict=True):
-        if plan.raises and not call.results[0].raises:
+        if plan.raises and not call.first.raises:
             raise BcSuiteError(
                 f"nothing was recorded: {call.method} was expected to raise, and did not", id="record-refused"
             )
@@ -209,6 +209,6 @@ def record(
 
 
 def _line(call: goldens.Call) -> str:
-    result = call.results[0]
+    result = call.first
     outcome = f'raises "{result.raises[0]}"' if result.raises else f"-> {show(result.output)[:200]}"
     return f"{call.method}({', '.join(show(value)[:80] for value in call.inputs)}) {outcome}"

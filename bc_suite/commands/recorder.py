@@ -77,8 +77,8 @@ def _described(findings: list[Finding]) -> Iterator[str]:
 
 
 def _recorded(call: Call, rounds: list[Outcome], comparison: Comparison) -> Call:
-    phrases = call.results[0].raises if call.results else []
-    results: list[Expected] = []
+    phrases = call.first.raises
+    results: list[Expected | None] = []
     for outcome in rounds:
         if outcome.error is None:
             results.append(Expected(output=outcome.output, mutated=outcome.mutated))
@@ -87,9 +87,9 @@ def _recorded(call: Call, rounds: list[Outcome], comparison: Comparison) -> Call
         elif messages.mentions(outcome.error, phrases):
             results.append(Expected(raises=phrases))
         elif results:
-            # A module with state may run only so many times; any error will do there.
-            results.append(Expected(raises=[""]))
+            results.append(None)  # A module with state may run only so many times.
         else:
             raise Refused(outcome.error, call)
-    stateless = not any(list(runs.outcome(call, results[0], outcome, comparison)) for outcome in rounds[1:])
-    return replace(call, results=results[:1] if stateless else results)
+    whole = replace(call, results=results)
+    stateless = not any(list(runs.outcome(call, whole.first, outcome, comparison)) for outcome in rounds[1:])
+    return replace(call, results=results[:1]) if stateless else whole

@@ -33,12 +33,20 @@ class Expected(_Struct, kw_only=True):
 
 
 class Call(_Struct, kw_only=True):
-    """`results` has one entry, or one per round if the module keeps state; none if it could not be recorded."""
+    """`results` has one entry, or one per round if the module keeps state; none if it could not be recorded.
+
+    A repeat that raised, where the first round did not, is None and is not compared.
+    """
 
     method: str = "forward"
     inputs: list[Value] = []
     metadata_only: bool = False
-    results: list[Expected] = []
+    results: list[Expected | None] = []
+
+
+    @property
+    def first(self) -> Expected:
+        return (self.results[0] if self.results else None) or Expected()
 
 
 class Example(_Struct, kw_only=True):
@@ -72,7 +80,9 @@ class Golden(_Struct, kw_only=True):
     examples: list[Example] = []
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
-        def expected(old: Expected) -> Expected:
+        def expected(old: Expected | None) -> Expected | None:
+            if old is None:
+                return None
             mutated = {index: map_tensors(value, change) for index, value in old.mutated.items()}
             return Expected(output=map_tensors(old.output, change), mutated=mutated, raises=old.raises)
 

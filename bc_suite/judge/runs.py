@@ -66,11 +66,12 @@ def calls(golden: Golden, seen: Observation, comparison: Comparison) -> list[Fin
     for number, (example, rounds) in enumerate(zip(golden.examples, seen.outcomes, strict=False), 1):
         for turn, outcomes in enumerate(rounds):
             for step, (call, result) in enumerate(zip(example.calls, outcomes, strict=True), 1):
-                if turn and len(call.results) == 1 and result == rounds[0][step - 1]:
+                expected = call.results[turn % len(call.results)]
+                if expected is None or (turn and len(call.results) == 1 and result == rounds[0][step - 1]):
                     continue
                 where = [f"example {number}"] * (len(golden.examples) > 1) + [f"call {step}"] * (len(example.calls) > 1)
                 where += [f"round {turn + 1}, after torch has optimised the method"] * (turn > 0)
-                for finding in outcome(call, call.results[turn % len(call.results)], result, comparison):
+                for finding in outcome(call, expected, result, comparison):
                     key = (finding.id, finding.message.partition(":")[0])
                     suffix = f" ({', '.join(where)})" if where else ""
                     found.setdefault(key, replace(finding, message=finding.message + suffix))

@@ -85,7 +85,7 @@ def inspection_lines(found: Inspection, *, verbose: bool) -> Iterator[Line]:
     yield from _section(f"Tensors ({devices}; {found.tensor_bytes:,} bytes)", tensor_lines(found), more and "--tensors")
     listed = ", ".join(f"{each.name.removeprefix('aten::')}\u00a0{each.count}" for each in found.operators)
     yield from _section(
-        "Operators (--ops gives their places)", [str(line).replace("\u00a0", " ") for line in prose(listed, "  ")]
+        "Operators (--ops gives their places)", prose(listed, "  ")
     )
     yield from _section("TensorOptions", _options_lines(found), more and "--ops")
     yield from _section(

@@ -31,16 +31,9 @@ def table(rows: list[list[str]], indent: str = "  ") -> list[Line]:
 
 
 def prose(text: str, indent: str) -> list[Line]:
-    return [
-        *wrap(
-            text,
-            _WIDTH,
-            initial_indent=indent,
-            subsequent_indent=indent,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-    ]
+    """Wrapped. A no-break space holds two words together, and is printed as a plain one."""
+    lines = wrap(text, _WIDTH - len(indent), break_long_words=False, break_on_hyphens=False)
+    return [indent + line.replace("\u00a0", " ") for line in lines]
 
 
 def coloured_diff(text: str, indent: str) -> list[Line]:
@@ -130,11 +123,13 @@ def check_lines(report: "CheckReport", *, verbose: bool) -> Iterator[Line]:
     counted = [result for result in report.results if not verbose and _is_routine(result)]
     yield from _twin_table(report.results)
     breaks = Counter(label for result in counted for label in {f.known_break for f in result.findings} if label)
-    if report.known_breaks:
-        yield [("Known breaks", "bold")]
-        for label, reason in report.known_breaks.items():
-            first = reason.partition(". ")[0].rstrip(".") + "."
-            yield f"  {label}{f' ({breaks[label]:,})' if breaks[label] else ''}: {reason if verbose else first}"
+    labels = {label: f"{label} ({breaks[label]:,})" if breaks[label] else label for label in report.known_breaks}
+    if labels:
+        brief = not verbose and len(labels) > _MOST_LISTED
+        yield [("Known breaks" + ", with their archives; -v gives the reasons" * brief, "bold")]
+        reasons = [f"{labels[label]}: {reason}" for label, reason in report.known_breaks.items()]
+        listed = ", ".join(text.replace(" ", "\u00a0") for text in labels.values())
+        yield from (line for text in ([listed] if brief else reasons) for line in prose(text, "  "))
         yield ""
     if newer := [result for result in counted if result.verdict == "too-new"]:
         writers = releases.spans({writer for result in newer for writer in result.written_by})

@@ -1,11 +1,8 @@
 """Which releases could have saved a call, going by the bundled snapshots of their schemas."""
 
 import ast
-from collections import defaultdict
-from collections.abc import Iterable
 
 from bc_suite import releases
-from bc_suite.golden.corpus import bundled
 from bc_suite.releases import Minor
 from bc_suite.schemas import snapshots
 from bc_suite.schemas.schema import Argument, Schema
@@ -40,28 +37,21 @@ def shape(call: ast.Call) -> tuple[object, ...]:
     return *map(_simple, call.args), *((keyword.arg, _simple(keyword.value)) for keyword in call.keywords)
 
 
-def _saves(release: Minor, call: ast.Call, schema: Schema) -> bool:
+def _saves(call: ast.Call, schema: Schema, omits_defaults: bool) -> bool:
     if schema.variadic:
         return True
     if (bound := bind(call, schema)) is None:
         return False
-    if release < OMITS_DEFAULTS:
+    if not omits_defaults:
         return len(bound) == len(schema.arguments)
     # Had the last argument been at its default, this release would have dropped it. A Scalar's 1 may be a 1.0.
     last = next((argument for argument in reversed(schema.arguments) if argument.name in bound), None)
     return last is None or last.default is None or last.type == "float" or _simple(bound[last.name]) != last.default
 
 
-class History:
-    def __init__(self, operators: Iterable[str]) -> None:
-        self._releases: dict[str, dict[Schema, list[Minor]]] = defaultdict(lambda: defaultdict(list))
-        for release, schemas in snapshots.through_time(bundled(), set(operators)):
-            for schema in schemas:
-                self._releases[schema.operator][schema].append(releases.minor(release))
-
-    def saved_by(self, operator: str, call: ast.Call) -> list[Minor]:
-        found = set()
-        for schema, having in self._releases[operator].items():
-            verdicts = {old: _saves((1, 0) if old else OMITS_DEFAULTS, call, schema) for old in (True, False)}
-            found |= {release for release in having if verdicts[release < OMITS_DEFAULTS]}
-        return sorted(found)
+def saved_by(operator: str, call: ast.Call) -> list[Minor]:
+    found = set()
+    for schema, having in snapshots.through_time(operator).items():
+        verdicts = {omits: _saves(call, schema, omits) for omits in (True, False)}
+        found |= {release for release in map(releases.minor, having) if verdicts[release >= OMITS_DEFAULTS]}
+    return sorted(found)

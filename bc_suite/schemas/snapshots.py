@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,17 +87,30 @@ def read(path: Path, _above: tuple[str, ...] = ()) -> Snapshot:
     return Snapshot(header[2], int(header[3]), lines) if header else Snapshot(None, 0, lines)
 
 
-def through_time(corpus: Path, operators: set[str]) -> Iterator[tuple[str, list[Schema]]]:
-    """Each stored release with its schemas of these operators. Unlike `read`, it reads each file only once."""
-    lines: dict[str, set[str]] = {}
-    parsed = functools.cache(lambda line: parse(line.removesuffix(UNDECLARED)))
-    for release in stored(corpus):
-        text = read_text(path_of(release, corpus))
-        base = header[4] if (header := _HEADER.match(text)) else None
-        found = [match for match in _LINE.findall(text) if match[2] in operators]
-        lines[release] = lines.get(base or "", set()) - {line for sign, line, _ in found if sign == "- "}
-        lines[release] |= {line for sign, line, _ in found if sign != "- "}
-        yield release, list(map(parsed, lines[release]))
+@functools.cache
+def _timeline() -> list[tuple[str, str | None, dict[str, list[tuple[str, str]]]]]:
+    """Per bundled release: its name, its base, and by operator the sign and text of each line."""
+    found = []
+    for release in stored(bundled()):
+        text, lines = read_text(path_of(release, bundled())), defaultdict(list)
+        for sign, line, operator in _LINE.findall(text):
+            lines[operator].append((sign, line.removesuffix(UNDECLARED)))
+        found.append((release, header[4] if (header := _HEADER.match(text)) else None, dict(lines)))
+    return found
+
+
+@functools.cache
+def through_time(operator: str) -> dict[Schema, list[str]]:
+    """Each schema that the operator has had, with the bundled releases that had it."""
+    having: dict[str | None, set[str]] = {None: set()}
+    found = defaultdict(list)
+    for release, base, lines in _timeline():
+        own = lines.get(operator, [])
+        kept = having.get(base, set()) - {line for sign, line in own if sign == "- "}
+        having[release] = kept | {line for sign, line in own if sign != "- "}
+        for line in having[release]:
+            found[line].append(release)
+    return {parse(line): each for line, each in found.items()}
 
 
 def baseline(choice: str | None, corpus: Corpus) -> Snapshot:

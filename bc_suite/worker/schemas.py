@@ -20,7 +20,7 @@ def _default(value: Any) -> str:
 def _texts_in_1_0(name: str) -> list[str]:
     """torch 1.0 prints schemas only when it lists the overloads that a wrong call failed to match."""
     try:
-        torch.jit.CompilationUnit("def f(x):\n  return torch.{}(no_such=1)\n".format(name.partition("::")[2]))
+        torch.jit.CompilationUnit("def f(x):\n  return x.{}(no_such=1)\n".format(name.partition("::")[2]))
     except RuntimeError as error:
         return re.findall(r"for operator (.*):\n", str(error))
     return []

@@ -20,7 +20,7 @@ CHANGE = Change(
     operators=since("1.10", "scatter scatter_add")
     | since("1.11", "index_add")
     | since("1.12", "index_copy")
-    | since("2.2", "matrix_exp"),
+    | since("2.2", "matrix_exp linalg_matrix_exp"),
     explanation="results are contiguous, where they kept the strides of a transposed input.",
     spot=spot,
     cases=tuple(f"break-memory-order-lost-{name}" for name in ("scatter", "index-add", "index-copy", "matrix-exp")),
