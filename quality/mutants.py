@@ -54,17 +54,20 @@ class Mutant:
 
 def _mutants(schema: Schema, accelerator: bool) -> list[Mutant]:
     fields = [field for field in (*_PROBE_VALUES, *["pin_memory"] * accelerator) if field in schema.by_name]
-    return [
-        Mutant(schema, each)
-        for each in (*(f"ignore:{field}" for field in fields), "default-dtype", "values", "strides", "drop-errors")
-    ]
+    mutations = [*(f"ignore:{field}" for field in fields), "default-dtype", "strides", "drop-errors"]
+    # The values of an uninitialised tensor can't be wrong.
+    mutations += [] if overloads.call(schema, {}).metadata_only else ["values"]
+    return [Mutant(schema, each) for each in mutations]
 
 
 def _probes(schema: Schema, accelerator: bool) -> Iterator[Case]:
     plain = overloads.call(schema, {})
     yield plain
     for field, spellings in (_PROBE_VALUES | ({"pin_memory": ("True",)} if accelerator else {})).items():
-        yield from (overloads.call(schema, {field: value}) for value in spellings if field in schema.by_name)
+        for value in spellings if field in schema.by_name else ():
+            # Alone and in company, since that can decide which overload is called.
+            yield overloads.call(schema, {field: value})
+            yield overloads.call(schema, {"pin_memory": "False", field: value})
     for name, value in plain.inputs.items():
         if type(value) is int or (isinstance(value, values.List) and type(value.items[0]) is int):
             yield replace(plain, inputs={**plain.inputs, name: -1 if isinstance(value, int) else values.List([-1])})

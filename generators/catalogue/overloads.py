@@ -135,13 +135,27 @@ def _contrasts(schema: Schema) -> Iterator[Case]:
             value = "0"
         elif field == "device":
             refusals = (*refusals, "device")
-        case = call(schema, {field: value})
+        # With a dtype alone, `to` resolves to another overload.
+        case = call(schema, {field: value} | ({"layout": "0"} if (schema.name, field) == ("to", "dtype") else {}))
         yield replace(
             case, name=f"{case.name}-{field}", twin=Twin(case.name, field, "contrast"), raises=refusals, may_raise=True
         )
+
+
+def _errors(schema: Schema) -> Iterator[Case]:
+    """For the operators that take every contrast without complaint, and so have no other error on record."""
+    name = schema.full_name.partition("::")[2]
+    if name in ("zeros", "new_zeros", "empty.memory_format", "new_empty", "_sparse_coo_tensor_unsafe", "sparse_coo_tensor.size"):
+        case = call(schema, {})
+        phrases = ("overflow",) if name == "sparse_coo_tensor.size" else ("negative", "dimension", "size")
+        yield replace(case, name=f"{case.name}-negative-size", inputs={**case.inputs, "size": ints(-1)}, raises=phrases)
+    if name in ("zeros_like", "scalar_tensor"):
+        case = call(schema, {"dtype": "12"})
+        yield replace(case, name=f"{case.name}-quantized", raises=("quantiz", "qint8"))
 
 
 def cases(schemas: list[Schema]) -> Iterator[Case]:
     for schema in schemas:
         yield from twins(schema)
         yield from _contrasts(schema)
+        yield from _errors(schema)

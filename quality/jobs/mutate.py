@@ -18,7 +18,9 @@ def _is_plain(result: Any) -> bool:
 def _other_values(result: Any) -> Any:
     if result.is_nested or result.layout != torch.strided:
         return result * 2
-    return result + 1 if _is_plain(result) else result
+    if result.is_quantized:
+        return result.clone().copy_(result.dequantize() + 1)
+    return result.clone().copy_(result + 1)
 
 
 def _other_strides(result: Any) -> Any:

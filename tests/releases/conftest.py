@@ -1,0 +1,42 @@
+"""Tests that need other torch releases. BC_SUITE_RELEASES lists those that may be installed, or says `all`."""
+
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from bc_suite import releases
+from bc_suite.commands.torches import open_torch
+
+ALLOWED = os.environ.get("BC_SUITE_RELEASES", "").replace(",", " ").split()
+collect_ignore_glob = [] if ALLOWED else ["test_*.py"]
+
+
+@pytest.fixture(scope="session")
+def allowed():
+    """Skips the test unless these releases may be used."""
+
+    def require(*wanted):
+        if ALLOWED != ["all"] and (missing := set(map(releases.resolve, wanted)) - set(map(releases.resolve, ALLOWED))):
+            pytest.skip(f"BC_SUITE_RELEASES does not list torch {', '.join(sorted(missing))}")
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def release(allowed):
+    """A release's torch. Only the last few stay open, as each holds its own memory."""
+    opened = {}
+
+    def get(name):
+        allowed(name)
+        if name not in opened:
+            if len(opened) > 8:
+                opened.pop(next(iter(opened)))[0].close()
+            stack = ExitStack()
+            opened[name] = stack, stack.enter_context(open_torch(torch=name, timeout=30))
+        return opened[name][1]
+
+    yield get
+    for stack, _ in opened.values():
+        stack.close()

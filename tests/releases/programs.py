@@ -1,0 +1,89 @@
+"""For each repair: the release to try it against, and strategies for calls and their inputs."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+from generators.cases import tensor
+
+sizes = st.integers(2, 5)
+flags = st.sampled_from(["True", "False"])
+REALS, WHOLES = ["float32", "float64"], ["int64", "int32", "int16"]
+
+
+def calls(*templates, **choices):
+    """One of the templates, with each {name} drawn from its strategy or list."""
+    drawn = {name: st.sampled_from(each) if isinstance(each, list) else each for name, each in choices.items()}
+    return st.builds(lambda template, **values: template.format(**values), st.sampled_from(templates), **drawn)
+
+
+@st.composite
+def inputs(draw, dtypes=REALS, shape=None, transposed=False):
+    """`x` and `y` of one shape and dtype, y never zero; `a`, positive definite; `m`, a uint8 mask; `i`, an index."""
+    shape = draw(shape or st.lists(sizes, min_size=2, max_size=3))
+    dtype, random = draw(st.sampled_from(dtypes)), np.random.default_rng(draw(st.integers(0, 999)))
+    scale = 1 if "float" in dtype else 8
+    x, y = random.uniform(-3, 3, shape) * scale, random.uniform(1, 3, shape) * scale * random.choice([-1, 1], shape)
+    square = random.uniform(-1, 1, [shape[0]] * 2)
+    order = {"strides": [int(np.prod(shape[:axis])) for axis in range(len(shape))]} if transposed else {}
+    return {
+        "x": tensor(x, dtype, **order),
+        "y": tensor(y, dtype, **order),
+        "a": tensor(square @ square.T + np.diag(np.arange(1, shape[0] + 1)), dtype),
+        "m": tensor(random.integers(0, 2, shape), "uint8"),
+        "i": tensor(random.permutation(shape[0]), "int64"),
+    }
+
+
+def shaped(*extents, **options):
+    return inputs(shape=st.tuples(*(st.just(each) if isinstance(each, int) else each for each in extents)).map(list), **options)
+
+
+MATRIX, DOUBLES = shaped(sizes, sizes), shaped(sizes, sizes, dtypes=["float64"])
+ANY, TURNED = inputs(REALS + WHOLES), shaped(sizes, sizes, transposed=True)
+NUMBERS = ["2.5", "-1.5", "3"]
+COMPARE = ["eq", "ne", "lt", "le", "gt", "ge"]
+
+# Signs of eigenvectors are LAPACK's to choose, so those are compared through products that hide them.
+PROGRAMS = {
+    "adaptive-pool-size": ("1.0.1", calls("F.adaptive_max_pool2d(x.unsqueeze(0), {n})", n=sizes), shaped(sizes, 6, 7)),
+    "addcdiv-integers": ("1.0.1", calls("torch.addcdiv(x, x, y, value={n})", "x.addcdiv_(x * 3, y)", n=sizes), ANY),
+    "align-corners": ("1.0.1", calls("F.grid_sample(x, y / 3, mode='{mode}', padding_mode='{pad}')", "F.affine_grid(x.reshape([-1])[:6].reshape([1, 2, 3]), [1, 1, {n}, 3])", mode=["bilinear", "nearest"], pad=["zeros", "border"], n=sizes), shaped(2, sizes, sizes, 2)),
+    "angle-real": ("1.6.0", calls("torch.angle(x)", "x.angle() + y"), ANY),
+    "cholesky": ("1.12.1", calls("torch.cholesky(a, {f})", "torch.cholesky(a, {f}, out=a * 0)", f=flags), MATRIX),
+    "clamp-crossed": ("1.0.1", calls("torch.clamp(x, {n}, -1)", "x.clamp_({n}, 1)", n=sizes), ANY),
+    "comparison-dtype": ("1.0.1", calls("torch.{op}(x, y)", "1 - torch.{op}(x, 1)", "torch.{op}(x, y) + torch.gt(x, 0)", "x.masked_fill_(torch.{op}(x, y), 0)", op=COMPARE), ANY),
+    "cond-shape": ("1.8.1", calls("torch.linalg.cond(a)", "torch.linalg.cond(torch.stack([a, a]), 2)"), MATRIX),
+    "cross-dim": ("1.0.1", calls("torch.cross(x, y)", "x.cross(y, 0)"), shaped(3, sizes, dtypes=REALS + WHOLES)),
+    "default-dtype": ("1.3.1", calls("torch.arange({n})", "torch.arange(1, x.size(0), 2)", "torch.tensor([[{n}.5]])", "torch.randperm({n}).sum()", "torch.arange(0.5, {n})", n=sizes), ANY),
+    "default-dtype randint": ("1.12.1", calls("torch.randint({n}, [3])", "torch.randint(-1, {n}, x.size())", "torch.randint({n}, [3], dtype=torch.int32)", n=sizes), ANY),
+    "digamma-poles": ("1.6.0", calls("torch.digamma(x.round())", "x.round().digamma_()"), inputs()),
+    "dropped-argument": ("1.8.1", calls("torch.linalg.svd(x, {f}, {g})[1]", "torch.linalg.matrix_rank(a, hermitian={f})", "x.unflatten(0, [1, -1], None)", f=flags, g=flags), MATRIX),
+    "eig": ("1.12.1", calls("torch.eig(a + a.triu() * {n})[0]", "torch.eig(a - a.tril(-1) * {n}, True)[1].pow(2).sum()", n=sizes), DOUBLES),
+    "floor-divide": ("1.6.0", calls("x // y", "torch.floor_divide(x, {k})", "x.floor_divide_(y)", "torch.floor_divide(x, y, out=x * 0)", k=NUMBERS), ANY),
+    "frobenius-norm": ("1.6.0", calls("torch.norm(x)", "torch.frobenius_norm(x * y)"), inputs()),
+    "istft-real-input": ("1.12.1", calls("torch.istft(x, 4, {hop}, normalized={f})", hop=[1, 2], f=flags), shaped(3, st.integers(3, 6), 2)),
+    "kl-div": ("1.12.1", calls("torch.kl_div(x, y, {r})", "F.kl_div(x, y, reduction='sum', log_target={f})", r=[0, 1, 2], f=flags), inputs()),
+    "lapack-names": ("1.0.1", calls("torch.potrs(x, a.triu())", "torch.potrs(x, a.tril(), False)", "torch.potri(a.triu())", "torch.trtrs(x, a, {f}, {g})[0]", "torch.btrifact(a.unsqueeze(0))[1]", f=flags, g=flags), DOUBLES),
+    "lstsq": ("1.12.1", calls("torch.lstsq(y, x)[0]", "torch.lstsq(y[:, 0], x)[1]"), DOUBLES),
+    "matrix-rank": ("1.12.1", calls("torch.matrix_rank(x)", "torch.matrix_rank(a, {n}.5, {f})", "torch.matrix_rank(a.triu(), symmetric={f})", n=sizes, f=flags), MATRIX),
+    "memory-order": ("1.0.1", calls("torch.{op}(x)", "x.double()", "x.clamp(-1, 1)", "x.sort()[0]", "x.flip([0])", op=["clone", "exp", "neg", "sigmoid", "zeros_like"]), TURNED),
+    "memory-order-lost": ("1.6.0", calls("x.index_add(0, i, y)", "x.index_copy(0, i, y)", "x.scatter_add(0, i.unsqueeze(1), y)"), TURNED),
+    "named-tensors": ("1.12.1", calls("torch.{op}([{n}], names=None)", op=["zeros", "ones"], n=sizes), ANY),
+    "none-as-tensor": ("1.0.1", calls("x.transpose(0, 1)[:, i]", "F.linear(x, y.reshape([-1, x.size(-1)]))"), inputs()),
+    "norm-integers": ("1.10.2", calls("torch.frobenius_norm(x, [0, 1], {f})", f=flags), inputs([*REALS, "int64"])),
+    "old-fft": ("1.6.0", calls("torch.{op}(x, {n}, {f})", "torch.rfft(x, {n}, {f}, {g})", "torch.irfft(torch.rfft(x, 1), 1, {f}, True, [2])", "torch.irfft(torch.rfft(y[..., 0], {n}, {f}, False), {n}, {f}, False)", "torch.irfft(torch.rfft(x[:, :, 0].repeat([1, 2])[:, 1:], 1), 1, {f})", op=["fft", "ifft"], n=[1, 2], f=flags, g=flags), shaped(sizes, sizes, 2)),
+    "qr": ("1.12.1", calls("torch.qr(x, {f})[0]", "torch.qr(x, {f})[1]", f=flags), inputs()),
+    "renamed-operator": ("1.0.1", calls("torch.{op}(x, {d}, {f})", "torch.{op}(x)", op=["argmax", "argmin"], d=[0, 1], f=flags), inputs()),
+    "round-half": ("1.6.0", calls("x + round(float(x.size(0)) / 2 * {k})", k=[1, -1, 3]), inputs()),
+    "shift-float": ("1.10.2", calls("x << {n}", "x >> {n}", n=sizes), ANY),
+    "shift-negative": ("1.6.0", calls("x >> {n}", "x >> y.abs() % 3", n=[0, 1, 3]), inputs(["int64", "int32"])),
+    "solve": ("1.10.2", calls("torch.solve(x, a)[{k}]", "torch.solve(torch.stack([x, y]), a)[{k}]", k=[0, 1]), DOUBLES),
+    "split-in-place": ("1.6.0", calls("(x * torch.tensor(2.0, requires_grad=True)).{op}(2)[0].mul_({k})", op=["chunk", "split"], k=NUMBERS), inputs()),
+    "stft-return-complex": ("1.12.1", calls("torch.stft(x, 8, {n}, normalized={f}, center={g})", "torch.stft(x, 8, {n}, 4, y[0][:4], onesided={f})", n=sizes, f=flags, g=flags), shaped(sizes, st.integers(12, 20))),
+    "symeig": ("1.12.1", calls("torch.symeig(a + a.triu(1), {f}, {g})[0]", "torch.symeig(a, {f}, {g})[1].pow(2).contiguous()", f=flags, g=flags), DOUBLES),
+    "trace-dtype": ("1.6.0", calls("torch.trace(x)", "x.trace() + 1"), shaped(sizes, sizes, dtypes=REALS + WHOLES)),
+    "type-promotion": ("1.0.1", calls("x {op} {k}", "x.{name}_({k})", "x {op} y.abs().sum().double()", "torch.{cmp}(x, {k})", "x.clamp({k}, 7.5)", "torch.fmod(x, {k})", op=list("+-*/"), name=["add", "mul", "div"], cmp=COMPARE, k=NUMBERS), ANY),
+    "type-promotion clamp": ("1.10.2", calls("x.clamp({k}, 7.5)", "x.clamp_min_({k})", "torch.clamp(x, max={k})", k=NUMBERS), ANY),
+    "uint8-mask": ("1.12.1", calls("x.masked_fill(m, {n})", "x.masked_fill_(m, y.sum())", "x.masked_select(m)", "x.masked_scatter_(m, y)", "x.index_put_([m], y.sum())", n=sizes), ANY),
+    "upgraders-skip-functions": ("1.5.1", calls("F.softsign(x)", "F.normalize(x.double()) * F.softsign(y)"), ANY),
+}  # fmt: skip

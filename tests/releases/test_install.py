@@ -1,0 +1,32 @@
+"""The package as users get it, away from the checkout."""
+
+import os
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+
+from tests.helpers import ROOT
+
+NO_TORCH = ["click", "jinja2", "msgspec", "numpy", "packaging", "pyyaml", "rich", "zipfile36"]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_checks_its_own_corpus(source, tmp_path):
+    def run(*command):
+        environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True).stdout
+
+    target = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, ROOT)
+        (target,) = tmp_path.glob("*.whl")
+        with zipfile.ZipFile(target) as wheel:
+            assert {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name} == {"bc_suite"}
+    venv.create(tmp_path / "env", with_pip=True)
+    run("env/bin/pip", "install", "--no-deps", target)
+    run("env/bin/pip", "install", *NO_TORCH)
+    assert "Written by torch 1.0" in run("env/bin/bc-suite", "inspect", ROOT / "archives/1.0.1/zeros.pt")
+    assert " fail" not in run("env/bin/bc-suite", "check", "--python", sys.executable).splitlines()[-1]
