@@ -12,6 +12,14 @@ from bc_suite.golden.values import Value, show
 
 DEFAULT_MARK = "*"
 _ALWAYS_DIFFERENT = {"warn_id", "profiled_type", "seen_none"}
+# Later readers replace these operators with their aliases while loading.
+_ALIASES = {
+    f"aten::{old}": f"aten::{new}"
+    for old, new in {
+        "det": "linalg_det", "inverse": "linalg_inv", "matrix_exp": "linalg_matrix_exp", "ger": "outer",
+        "matrix_power": "linalg_matrix_power", "orgqr": "linalg_householder_product", "true_divide": "div",
+    }.items()
+}  # fmt: skip
 
 
 class Node(msgspec.Struct):
@@ -43,10 +51,12 @@ class _Printer:
         self._literal: set[int] = set()
         self._count = 0
         self._users: dict[int, list[Node | None]] = defaultdict(list)
+        self._assigned: list[Value] = []
         self._note_uses(graph)
 
     def _note_uses(self, block: Block) -> None:
         for node in block.nodes:
+            self._assigned += [node.attributes["name"]] if node.kind == "prim::SetAttr" else []
             for value in node.inputs:
                 self._users[value].append(node)
             for inner in node.blocks:
@@ -79,6 +89,16 @@ class _Printer:
                 return f"[{items}]"
         return None
 
+    def _normalise(self, node: Node) -> None:
+        """Makes the rewrites that only some readers make."""
+        operands = [argument[0] for argument in node.arguments or ()]
+        if node.kind == "aten::rsub" and "Tensor other" in (node.schema or ""):
+            node.kind, node.inputs[:2] = "aten::sub", node.inputs[1::-1]
+        commutes = node.kind in ("aten::add", "aten::mul") and operands == ["a", "b"] and node.outputs[0][1] == "int"
+        if commutes and node.inputs[0] in self._literal and node.inputs[1] not in self._literal:
+            node.inputs.reverse()
+        node.kind = _ALIASES.get(node.kind, node.kind)
+
     def _arguments(self, node: Node) -> Iterator[str]:
         declared = node.arguments or []
         for index, value in enumerate(node.inputs):
@@ -95,8 +115,15 @@ class _Printer:
                 self._text[node.outputs[0][0]] = text
                 self._literal.add(node.outputs[0][0])
                 continue
+            # An attribute that is never assigned is the same wherever it is read, and readers differ in where.
+            if node.kind == "prim::GetAttr" and node.attributes["name"] not in self._assigned:
+                name = str(node.attributes["name"])
+                suffix = f".{name}" if re.fullmatch(r"\w+", name) else f"[{show(name)}]"
+                self._text[node.outputs[0][0]] = self._text[node.inputs[0]] + suffix
+                continue
+            self._normalise(node)
             shown = [
-                f"{k}={unmangled(show(v))}" for k, v in sorted(node.attributes.items()) if k not in _ALWAYS_DIFFERENT
+                f"{k}={_type(show(v))}" for k, v in sorted(node.attributes.items()) if k not in _ALWAYS_DIFFERENT
             ]
             call = f"{node.kind}{'[' + ', '.join(shown) + ']' if shown else ''}({', '.join(self._arguments(node))})"
             yield f"{indent}{self.declare(node.outputs)} = {call}" if node.outputs else indent + call

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -25,6 +26,9 @@ def _arguments(schema: str) -> list[list[Any]] | None:
 
 def _attribute(node: Any, name: str) -> Any:
     kind = node.kindOf(name)
+    if kind in ("ty", "tys"):  # Older releases give types only in the node's text.
+        found = re.search(name + r"=(.*)\]\(", str(node))
+        return found.group(1) if found else kind
     try:
         return values.encode(getattr(node, kind)(name), elements=False)
     except (AttributeError, RuntimeError, TypeError):
@@ -39,22 +43,22 @@ def _constant(node: Any) -> Any:
         return _attribute(node, names[0]) if names else None
 
 
-def _typed(found: Any) -> list[list[Any]]:
-    return [[value.unique(), str(value.type())] for value in found]
+def _typed(found: Any, base: int) -> list[list[Any]]:
+    return [[base + value.unique(), str(value.type())] for value in found]
 
 
-def _node(node: Any) -> dict[str, Any]:
+def _node(node: Any, base: int) -> dict[str, Any]:
     kind = node.kind()
     if kind == "prim::Constant":
-        return {"kind": kind, "outputs": [[node.output().unique(), ""]], "constant": _constant(node)}
-    found = {"kind": kind, "outputs": _typed(node.outputs()), "inputs": [value.unique() for value in node.inputs()]}
+        return {"kind": kind, "outputs": [[base + node.output().unique(), ""]], "constant": _constant(node)}
+    found = {"kind": kind, "outputs": _typed(node.outputs(), base), "inputs": [base + value.unique() for value in node.inputs()]}
     schema = node.schema()
     if schema != "(no schema)":
         found["schema"], found["arguments"] = schema, _arguments(schema)
-    blocks = [_block(block) for block in node.blocks()]
+    blocks = [_block(block, base) for block in node.blocks()]
     for name in node.attributeNames():
         if node.kindOf(name) == "g":
-            blocks.append(_block(node.g(name)))
+            blocks.append(_block(node.g(name), base + (1 << 32)))
         else:
             found.setdefault("attributes", {})[name] = _attribute(node, name)
     if blocks:
@@ -62,11 +66,12 @@ def _node(node: Any) -> dict[str, Any]:
     return found
 
 
-def _block(block: Any) -> dict[str, Any]:
+def _block(block: Any, base: int = 0) -> dict[str, Any]:
+    """`base` is added to value numbers, since a subgraph starts its own again."""
     return {
-        "inputs": _typed(block.inputs()),
-        "nodes": [_node(node) for node in block.nodes()],
-        "outputs": [value.unique() for value in block.outputs()],
+        "inputs": _typed(block.inputs(), base),
+        "nodes": [_node(node, base) for node in block.nodes()],
+        "outputs": [base + value.unique() for value in block.outputs()],
     }
 
 

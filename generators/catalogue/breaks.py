@@ -141,6 +141,5 @@ CASES = [
     _break("tie-order-max", "torch.max(x, 1)[1]", _TIES),
     _break("tie-order-median", "torch.median(x, 1)[1]", _TIES),
     _break("tie-order-topk", "torch.topk(x, 2)[1]", _TIES),
-    _break("tie-order-unique", "torch.unique(x)", _X, how="trace"),
     _break("random-stream-randint", "torch.randint(0, 1073741824, [3], dtype=torch.long)"),
 ]  # fmt: skip

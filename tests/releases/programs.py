@@ -19,7 +19,7 @@ def calls(*templates, **choices):
 @st.composite
 def inputs(draw, dtypes=REALS, shape=None, transposed=False):
     """`x` and `y` of one shape and dtype, y never zero; `a`, positive definite; `m`, a uint8 mask; `i`, an index."""
-    shape = draw(shape or st.lists(sizes, min_size=2, max_size=3))
+    shape = draw(st.lists(sizes, min_size=2, max_size=3) if shape is None else shape)
     dtype, random = draw(st.sampled_from(dtypes)), np.random.default_rng(draw(st.integers(0, 999)))
     scale = 1 if "float" in dtype else 8
     x, y = random.uniform(-3, 3, shape) * scale, random.uniform(1, 3, shape) * scale * random.choice([-1, 1], shape)

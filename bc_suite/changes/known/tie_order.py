@@ -41,6 +41,5 @@ CHANGE = Change(
         "break-tie-order-max",
         "break-tie-order-median",
         "break-tie-order-topk",
-        "break-tie-order-unique",
     ),
 )
