@@ -85,7 +85,7 @@ class Case:
 
     @property
     def examples(self) -> list[Example]:
-        results = [Expected(raises=list(self.raises))] if self.raises else []
+        results: list[Expected | None] = [Expected(raises=list(self.raises))] if self.raises else []
         calls = [("forward", list(self.inputs.values())), *self.then]
         return [
             Example(

@@ -116,7 +116,7 @@ class Freezer:
                 self._store(entry, f"{release}/{case.name}.pt", release, path, golden)
 
     def craft(self, case: Case, at_hand: list[str], recorders: list[str]) -> None:
-        """A frozen one is recorded again if its release is `at_hand`; a new one by the first of `recorders` that can."""
+        """A frozen one is recorded again if its release is `at_hand`; a new one by the first able recorder."""
         entry, name = self._entry(case), f"{CRAFTED}/{case.name}.pt"
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.pt")

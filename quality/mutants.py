@@ -68,9 +68,9 @@ def _probes(schema: Schema, accelerator: bool) -> Iterator[Case]:
             # Alone and in company, since that can decide which overload is called.
             yield overloads.call(schema, {field: value})
             yield overloads.call(schema, {"pin_memory": "False", field: value})
-    for name, value in plain.inputs.items():
-        if type(value) is int or (isinstance(value, values.List) and type(value.items[0]) is int):
-            yield replace(plain, inputs={**plain.inputs, name: -1 if isinstance(value, int) else values.List([-1])})
+    for name, given in plain.inputs.items():
+        if type(given) is int or (isinstance(given, values.List) and type(given.items[0]) is int):
+            yield replace(plain, inputs={**plain.inputs, name: -1 if isinstance(given, int) else values.List([-1])})
 
 
 def _outcomes(worker: Worker, probes: list[Case]) -> Iterator[Outcome]:
@@ -146,7 +146,8 @@ def main(keyword: str | None, verbose: bool, **options: Any) -> int:
     terminal.show(f"{fate.upper():9}{mutant}: {proof}" for mutant, fate, proof in fates if verbose or fate == "missed")
     tally = Counter(fate for _, fate, _ in fates)
     terminal.show([
-        f"torch {torch.build.version}: {len(fates)} regressions planted in {len(chosen)} operators: {tally['caught']} caught, "
+        f"torch {torch.build.version}: {len(fates)} regressions planted in {len(chosen)} operators: "
+ f"{tally['caught']} caught, "
         f"{tally['missed']} missed, {tally['harmless']} with no effect on behaviour"
     ])  # fmt: skip
     return EXIT_INCOMPATIBLE if tally["missed"] else EXIT_OK

@@ -1,4 +1,4 @@
-"""`make parity`: runs programs eagerly, eagerly under -O, from their archive and compiled, and shows where they disagree."""
+"""`make parity`: shows where a program's eager, -O, archived and compiled runs disagree."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -129,7 +129,10 @@ def main(keyword: str | None, **options: Any) -> int:
             disagreeing += [] if agreed else [case]
             lines += _lines(case.name, runs, agreed)
     unexpected = [case for case in disagreeing if case not in REPORTS]
-    summary = f"torch {plain.build.version}: {len(disagreeing)} of {count(len(programs), 'program')} disagree, {len(unexpected)} outside the known reports"
+    summary = (
+        f"torch {plain.build.version}: {len(disagreeing)} of {count(len(programs), 'program')} disagree, "
+        f"{len(unexpected)} outside the known reports"
+    )
     terminal.show([*lines, summary + ("" if compiles else "; this release has no torch.compile")])
     return EXIT_INCOMPATIBLE if unexpected else EXIT_OK
 

@@ -1,4 +1,4 @@
-"""`make sweep`: looks for breaks that nobody listed, by saving many calls under old releases and replaying them today."""
+"""`make sweep`: looks for unlisted breaks, by saving many calls under old releases and replaying them today."""
 
 import tempfile
 from collections import defaultdict

@@ -43,8 +43,10 @@ _FAMILIES = {
         mm matmul dist floor_divide true_divide bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor
         maximum minimum hypot logaddexp gcd lcm heaviside copysign fmax fmin xlogy kron inner cdist
         cosine_similarity pairwise_distance rsub gesv solve gels lstsq trtrs triangular_solve potrs cholesky_solve""",
-    "torch.{}(x, 2)": "add sub mul div fmod remainder pow eq lt ge floor_divide true_divide matrix_power chunk split topk kthvalue full_like rsub",
-    "torch.{}(x, -2.5)": "add sub mul div fmod remainder eq ne lt le gt ge floor_divide full_like clamp clamp_min clamp_max rsub",
+    "torch.{}(x, 2)": """add sub mul div fmod remainder pow eq lt ge floor_divide true_divide matrix_power chunk
+        split topk kthvalue full_like rsub""",
+    "torch.{}(x, -2.5)": """add sub mul div fmod remainder eq ne lt le gt ge floor_divide full_like clamp clamp_min
+        clamp_max rsub""",
     "torch.{}(x, 1)": """sum prod mean std var median max min mode cumsum cumprod cummax cummin logsumexp logcumsumexp
         argmax argmin softmax log_softmax sort argsort unsqueeze roll amax amin all any tril triu diag""",
     "torch.{}(x, y.sum())": "add mul div lt pow",
@@ -84,36 +86,44 @@ x.masked_fill(m, 0); x.clone().masked_fill_(m, 2); x.masked_fill(m, y[0][0]); x.
 x.masked_fill(x > 0, 1.5); torch.where(m, x, y); torch.where(x > 0, x, y); x.index_put([m], y[0][0]); m.any(); m.all(1)
 x.index_select(0, i[0]); x.gather(1, i); x.scatter_add(1, i, y); x.scatter(1, i[:, :1], y[:, :1]); x.take(i)
 x.index_add(0, i[0], y); x.index_fill(0, i[0], 2); x.index_copy(0, i[0][:2], y[:2]); torch.bincount(i[0])
-x.narrow(0, 1, 2); x.select(1, 2); x.transpose(0, 1); x.permute([1, 0]); x.reshape([2, 8]); x.repeat([2, 1]); x.flip([0])
-x[:1].expand([3, 4]); x.unfold(0, 2, 1); x.type_as(y); x.to(torch.float64); x.t().clone(); x.new_zeros([2]); x.new_full([2], 3)
-torch.repeat_interleave(x, 2, 0); torch.renorm(x, 2, 0, 1); torch.histc(x, 4); torch.cross(x[:3, :3], y[:3, :3])
-torch.norm(x, 1); torch.norm(x, 2, 1); torch.norm(x, "fro", [0, 1]); torch.norm(x, "nuc"); x.norm(2, [1], True)
-torch.svd(x)[1]; torch.symeig({_SPD}, True); torch.eig({_SPD}, True); torch.cholesky({_SPD}, True); torch.qr(x[:, :2], False)
-torch.lstsq(y, x[:, :2]); torch.chain_matmul(x, y, x); torch.tensordot(x, y, 1); torch.einsum("ij,jk->ik", [x, y])
-torch.bmm(x[None], y[None]); torch.baddbmm(x[None], x[None], y[None]); torch.mv(x, y[0]); torch.addmv(x[0], x, y[0])
-torch.addr(x, x[0], y[0]); torch.addbmm(x, x[None], y[None]); torch.clamp(x, -1, 2); torch.clamp(x, 2, -1); torch.clamp(x, -1.5, 2.5)
-torch.meshgrid([x[0], y[0]]); torch.diag_embed(x); torch.quantile(x, 0.5); torch.trapz(x); torch.diff(x); torch.polygamma(1, x)
-torch.mvlgamma(x + 9, 2); torch.searchsorted(x.sort()[0], y); torch.bucketize(x, y[0].sort()[0]); torch.tril_indices(3, 3)
-torch.stft(x.reshape([16]), 4); torch.stft(x.reshape([16]), 8, 2, 8, torch.hann_window(8)); torch.rfft(x, 2, True, False)
-torch.istft(x.reshape([16])[:12].reshape([3, 2, 2]), 4); torch.fft.rfft(x); torch.fft.fft2(x); torch.max(x, 0, True)
-torch.tensor([1.5, 2.0]); torch.tensor([1, 2]); torch.tensor(2.5); torch.tensor([True]); torch.as_tensor([1.5]); torch.full([2], 3)
-torch.full([2], 1.5); torch.full([2], True); torch.arange(0, 2, 0.5); torch.arange(x.size(0)); torch.linspace(0, 1, 5); torch.logspace(0, 1, 5)
+x.narrow(0, 1, 2); x.select(1, 2); x.transpose(0, 1); x.permute([1, 0]); x.reshape([2, 8]); x.repeat([2, 1])
+x.flip([0]); x[:1].expand([3, 4]); x.unfold(0, 2, 1); x.type_as(y); x.to(torch.float64); x.t().clone(); x.new_zeros([2])
+x.new_full([2], 3); torch.repeat_interleave(x, 2, 0); torch.renorm(x, 2, 0, 1); torch.histc(x, 4)
+torch.cross(x[:3, :3], y[:3, :3]); torch.norm(x, 1); torch.norm(x, 2, 1); torch.norm(x, "fro", [0, 1])
+torch.norm(x, "nuc"); x.norm(2, [1], True); torch.svd(x)[1]; torch.symeig({_SPD}, True); torch.eig({_SPD}, True)
+torch.cholesky({_SPD}, True); torch.qr(x[:, :2], False); torch.lstsq(y, x[:, :2]); torch.chain_matmul(x, y, x)
+torch.tensordot(x, y, 1); torch.einsum("ij,jk->ik", [x, y]); torch.bmm(x[None], y[None])
+torch.baddbmm(x[None], x[None], y[None]); torch.mv(x, y[0]); torch.addmv(x[0], x, y[0]); torch.addr(x, x[0], y[0])
+torch.addbmm(x, x[None], y[None]); torch.clamp(x, -1, 2); torch.clamp(x, 2, -1); torch.clamp(x, -1.5, 2.5)
+torch.meshgrid([x[0], y[0]]); torch.diag_embed(x); torch.quantile(x, 0.5); torch.trapz(x); torch.diff(x)
+torch.polygamma(1, x); torch.mvlgamma(x + 9, 2); torch.searchsorted(x.sort()[0], y); torch.bucketize(x, y[0].sort()[0])
+torch.tril_indices(3, 3); torch.stft(x.reshape([16]), 4); torch.stft(x.reshape([16]), 8, 2, 8, torch.hann_window(8))
+torch.rfft(x, 2, True, False); torch.istft(x.reshape([16])[:12].reshape([3, 2, 2]), 4); torch.fft.rfft(x)
+torch.fft.fft2(x); torch.max(x, 0, True); torch.tensor([1.5, 2.0]); torch.tensor([1, 2]); torch.tensor(2.5)
+torch.tensor([True]); torch.as_tensor([1.5]); torch.full([2], 3); torch.full([2], 1.5); torch.full([2], True)
+torch.arange(0, 2, 0.5); torch.arange(x.size(0)); torch.linspace(0, 1, 5); torch.logspace(0, 1, 5)
 torch.linspace(-5, 5, 4, dtype=torch.long); torch.randperm(5).sort()[0]; torch.randint(3, 4, [2]); torch.randint(1, [2])
-torch.randint_like(x, 1); torch.empty_like(x).zero_(); torch.rand_like(x) * 0; torch.randn_like(x) * 0; torch.scalar_tensor(2)
-x * x.size(0); x.reshape([x.size(0) // 2, -1]); x / x.size(0); x + (x.size(0) - 7) // 2; x + (x.size(0) - 7) % 2; x + x.size(0) / 3
-x + int(x[0][1]); x + float(x[0][0]); x + x[0][0].item(); x + round(2.5); x + 2 ** 3; x + len(x); x + abs(-2); x.sum([]); x.std(1, False)
-F.pad(x, [1, 2]); F.pad({_IMAGE}, [1, 1, 1, 1], "reflect"); F.pad({_IMAGE}, [1, 1, 1, 1], "replicate"); F.pad(x, [1, 1], "constant", 1.5)
+torch.randint_like(x, 1); torch.empty_like(x).zero_(); torch.rand_like(x) * 0; torch.randn_like(x) * 0
+torch.scalar_tensor(2); x * x.size(0); x.reshape([x.size(0) // 2, -1]); x / x.size(0); x + (x.size(0) - 7) // 2
+x + (x.size(0) - 7) % 2; x + x.size(0) / 3; x + int(x[0][1]); x + float(x[0][0]); x + x[0][0].item(); x + round(2.5)
+x + 2 ** 3; x + len(x); x + abs(-2); x.sum([]); x.std(1, False); F.pad(x, [1, 2])
+F.pad({_IMAGE}, [1, 1, 1, 1], "reflect"); F.pad({_IMAGE}, [1, 1, 1, 1], "replicate"); F.pad(x, [1, 1], "constant", 1.5)
 F.pad({_IMAGE}, [1, 1, 1, 1], "circular"); F.interpolate({_IMAGE}, [6, 7]); F.interpolate({_IMAGE}, scale_factor=1.6)
-F.interpolate({_IMAGE}, [6, 7], mode="bilinear", align_corners=False); F.interpolate({_IMAGE}, [3, 7], mode="bicubic", align_corners=True)
-F.interpolate({_IMAGE}, scale_factor=1.6, mode="bilinear"); F.interpolate({_LINE}, [5], mode="linear"); F.interpolate({_IMAGE}, [3, 3], mode="area")
-F.interpolate({_VOLUME}, [3, 3, 3], mode="trilinear"); F.upsample({_IMAGE}, [8, 8]); F.pixel_shuffle(x.reshape([1, 4, 2, 2]), 2)
+F.interpolate({_IMAGE}, [6, 7], mode="bilinear", align_corners=False)
+F.interpolate({_IMAGE}, [3, 7], mode="bicubic", align_corners=True)
+F.interpolate({_IMAGE}, scale_factor=1.6, mode="bilinear"); F.interpolate({_LINE}, [5], mode="linear")
+F.interpolate({_IMAGE}, [3, 3], mode="area"); F.interpolate({_VOLUME}, [3, 3, 3], mode="trilinear")
+F.upsample({_IMAGE}, [8, 8]); F.pixel_shuffle(x.reshape([1, 4, 2, 2]), 2)
 F.grid_sample({_IMAGE}, y.reshape([1, 2, 4, 2]) / 4); F.affine_grid(x[:2, :3].reshape([1, 2, 3]), [1, 1, 2, 3])
-F.layer_norm(x, [4]); F.group_norm({_LINE}, 2); F.instance_norm({_LINE}); F.batch_norm(x, y[0], y[1] * y[1]); F.prelu(x, y[0])
-F.threshold(x, 1.0, 2.0); F.embedding(i, x); F.embedding(i, x, 0); F.embedding_bag(i, x); F.one_hot(i); F.lp_pool2d({_IMAGE}, 2.0, 2)
-F.bilinear(x, y, x.reshape([1, 4, 4])); F.fold(x[None], [3, 3], [2, 2]); F.avg_pool2d({_IMAGE}, 3, 2, 1, True); F.max_pool2d({_IMAGE}, 2, 3, 1, 1, True)
-F.margin_ranking_loss(x[0], y[0], y[1].sign()); F.cosine_embedding_loss(x, y, y[1].sign()); F.triplet_margin_loss(x, y, y.t())
-F.multilabel_margin_loss(x, i); F.ctc_loss(x.reshape([4, 1, 4]).log_softmax(2), i[:1, :2], i[0][1:2], i[0][:1]); F.softplus(x, 2, 1)
-F.dropout2d({_IMAGE}, 0.5, False); F.max_unpool2d(x[:1].reshape([1, 1, 2, 2]), i[2].reshape([1, 1, 2, 2]) * 0 + torch.arange(4).long().reshape([2, 2]), [2, 2])
+F.layer_norm(x, [4]); F.group_norm({_LINE}, 2); F.instance_norm({_LINE}); F.batch_norm(x, y[0], y[1] * y[1])
+F.prelu(x, y[0]); F.threshold(x, 1.0, 2.0); F.embedding(i, x); F.embedding(i, x, 0); F.embedding_bag(i, x); F.one_hot(i)
+F.lp_pool2d({_IMAGE}, 2.0, 2); F.bilinear(x, y, x.reshape([1, 4, 4])); F.fold(x[None], [3, 3], [2, 2])
+F.avg_pool2d({_IMAGE}, 3, 2, 1, True); F.max_pool2d({_IMAGE}, 2, 3, 1, 1, True)
+F.margin_ranking_loss(x[0], y[0], y[1].sign()); F.cosine_embedding_loss(x, y, y[1].sign())
+F.triplet_margin_loss(x, y, y.t()); F.multilabel_margin_loss(x, i)
+F.ctc_loss(x.reshape([4, 1, 4]).log_softmax(2), i[:1, :2], i[0][1:2], i[0][:1]); F.softplus(x, 2, 1)
+F.dropout2d({_IMAGE}, 0.5, False)
+F.max_unpool2d(x[:1].reshape([1, 1, 2, 2]), torch.arange(4).long().reshape([1, 1, 2, 2]), [2, 2])
 """
 
 

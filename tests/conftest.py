@@ -15,7 +15,9 @@ from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus, Index, bundled
 from bc_suite.runtime.workers import Worker
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

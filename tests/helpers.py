@@ -60,7 +60,10 @@ def check(torch, *paths, keyword=None, imports=(), **options):
 
 
 def ids(findings, severity="error"):
-    dicts = [finding if isinstance(finding, dict) else {"id": finding.id, "severity": finding.severity} for finding in findings]
+    dicts = [
+        finding if isinstance(finding, dict) else {"id": finding.id, "severity": finding.severity}
+        for finding in findings
+    ]
     return {finding["id"] for finding in dicts if finding["severity"] == severity}
 
 

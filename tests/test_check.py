@@ -50,11 +50,16 @@ def test_a_hang_fails_one_archive_and_the_run_goes_on(cli, small_corpus, tmp_pat
     folder, hang = small_corpus("<eye-fields> or <ones-fields>"), plant(tmp_path, "eye", "time.sleep(600)")
     run = cli("check", folder, "--import", hang, "--timeout", "2", "--format", "json")
     assert run.code == 1
-    assert {name: ids(result["findings"]) for name, result in run.results.items()} == {"crafted/eye-fields.pt": {"hang"}, "crafted/ones-fields.pt": set()}
+    assert {name: ids(result["findings"]) for name, result in run.results.items()} == {
+        "crafted/eye-fields.pt": {"hang"},
+        "crafted/ones-fields.pt": set(),
+    }
 
 
 def test_a_regression_in_the_optimised_run_is_caught(torch, small_corpus, tmp_path):
-    late = plant(tmp_path, "mul_.Scalar", "kernel.calls = getattr(kernel, 'calls', 0) + 1; return real().add_(kernel.calls > 2)")
+    late = plant(
+        tmp_path, "mul_.Scalar", "kernel.calls = getattr(kernel, 'calls', 0) + 1; return real().add_(kernel.calls > 2)"
+    )
     _, results = check(torch, small_corpus("<mutated-input>"), keyword="1.6.0/", imports=[late])
     assert "round 3" in results["1.6.0/mutated-input.pt"].findings[0].message
 
@@ -138,7 +143,10 @@ def declare(folder, entry):
 def test_a_known_break_excuses_exactly_what_it_names(torch, small_corpus, tmp_path):
     folder, name = small_corpus("<eye-fields>"), "crafted/eye-fields.pt"
     declare(folder, 'cases = ["eye-fields"]\nreaders = ">=2.0"\nfinding = "output-dtype"')
-    doubled, also_wrong = plant(tmp_path, "eye", "return real().double()", "a"), plant(tmp_path, "eye", "return real().double() + 1", "b")
+    doubled, also_wrong = (
+        plant(tmp_path, "eye", "return real().double()", "a"),
+        plant(tmp_path, "eye", "return real().double() + 1", "b"),
+    )
     assert check(torch, folder, imports=[doubled])[1][name].verdict == "known-break"
     assert failing(check(torch, folder, imports=[also_wrong])[1]) == {name: {"output-values"}}
     assert failing(check(torch, folder)[1]) == {name: {"stale-known-break"}}
@@ -196,7 +204,12 @@ def test_pinned_cases(torch):
 
 def test_ci_reports_keep_archive_text_as_text(cli, small_corpus, tmp_path):
     nasty = "<b>&\\x1b[2J\\x00\\n::error::forged"
-    arguments = ["check", small_corpus("<eye-fields> or <ones>"), "--import", plant(tmp_path, "eye", f"sys.stderr.write('{nasty}'); sys.stderr.flush(); os.abort()")]
+    arguments = [
+        "check",
+        small_corpus("<eye-fields> or <ones>"),
+        "--import",
+        plant(tmp_path, "eye", f"sys.stderr.write('{nasty}'); sys.stderr.flush(); os.abort()"),
+    ]
     junit, github = cli(*arguments, "--format", "junit"), cli(*arguments, "--format", "github")
     suite = ElementTree.fromstring(junit.out).find("testsuite")
     assert (junit.code, github.code, suite.get("failures")) == (1, 1, "1")

@@ -45,7 +45,17 @@ def test_each_property_of_a_tensor_counts(seen, id):
     assert ids(compared(BASE, seen)) == {id}
 
 
-@pytest.mark.parametrize(("expected", "seen"), [(1, True), (1, 1.0), (None, 0), ("1", 1), (values.List([1]), values.Tuple([1])), (values.List([1]), values.List([1, 2]))])
+@pytest.mark.parametrize(
+    ("expected", "seen"),
+    [
+        (1, True),
+        (1, 1.0),
+        (None, 0),
+        ("1", 1),
+        (values.List([1]), values.Tuple([1])),
+        (values.List([1]), values.List([1, 2])),
+    ],
+)
 def test_plain_values_differ_by_type(expected, seen):
     assert ids(compared(expected, seen)) == {"output-structure"}
 
@@ -61,12 +71,17 @@ def test_integers_are_exact_beyond_what_a_float_holds():
 
 
 def test_a_mismatch_gives_the_path_the_count_and_the_worst_value():
-    (finding,) = compared(*(values.Dict([("k", values.List([tensor(rows)]))]) for rows in ([[1, 2], [3, 4]], [[1, 2.5], [9, 4]])))
+    (finding,) = compared(
+        *(values.Dict([("k", values.List([tensor(rows)]))]) for rows in ([[1, 2], [3, 4]], [[1, 2.5], [9, 4]]))
+    )
     assert finding.message.startswith('output["k"][0]: 2 of 4 values differ; the worst at [1, 0]')
     assert (finding.expected, finding.seen) == ("3.0", "9.0")
 
 
-any_array = arrays.arrays(st.sampled_from(["bool", "uint8", "int64", "float16", "float32", "float64", "complex64"]), arrays.array_shapes(min_dims=0, min_side=0, max_side=14))
+any_array = arrays.arrays(
+    st.sampled_from(["bool", "uint8", "int64", "float16", "float32", "float64", "complex64"]),
+    arrays.array_shapes(min_dims=0, min_side=0, max_side=14),
+)
 
 
 def test_any_array_survives_a_worker_and_a_golden(worker, tmp_path):
@@ -75,7 +90,9 @@ def test_any_array_survives_a_worker_and_a_golden(worker, tmp_path):
     @given(any_array)
     def round_trip(array):
         example = Example(calls=[Call(inputs=[values.from_array(array)])])
-        example.calls[0].results = [Expected(output=replay(worker, path, [example], graph=False, rounds=1).outcomes[0][0][0].output)]
+        example.calls[0].results = [
+            Expected(output=replay(worker, path, [example], graph=False, rounds=1).outcomes[0][0][0].output)
+        ]
         store.save(path, Golden(format=1, sha256="", torch="2.13.0", build="", examples=[example]))
         stored = store.load(path).examples[0].calls[0].results[0].output
         assert (stored.dtype, stored.shape) == (array.dtype.name, list(array.shape))
@@ -104,13 +121,18 @@ def test_graph_differences():
     assert against(old, "size=[2, 3]") == changed
     assert against(old, "size=[2, 4], dtype=None*") == changed
     assert against(old, "size=[2, 3], dtype=4*", reader="2.0.1") == [("graph-changed", "note")]
-    assert against(old, "size=[9]", upgraders=[Upgrader("aten::zeros", "zeros_0_10", 11, "")]) == [("graph-changed", "note")]
+    assert against(old, "size=[9]", upgraders=[Upgrader("aten::zeros", "zeros_0_10", 11, "")]) == [
+        ("graph-changed", "note")
+    ]
     assert against(old, "size=[9]", upgraders=[Upgrader("aten::zeros", "zeros_0_9", 10, "")]) == changed
     assert against(old, "size=[9]", upgraders=[Upgrader("aten::ones", "ones_0_10", 11, "")]) == changed
 
 
 def test_a_graph_does_not_depend_on_value_names_or_loads(worker, tmp_path):
-    bodies = ('a = torch.neg(x)\ntorch.warn("w", 2)\nreturn a', 'other = torch.neg(x)\ntorch.warn("w", 2)\nreturn other')
+    bodies = (
+        'a = torch.neg(x)\ntorch.warn("w", 2)\nreturn a',
+        'other = torch.neg(x)\ntorch.warn("w", 2)\nreturn other',
+    )
     paths = [crafted(tmp_path / f"{index}.pt", body, [("x", "Tensor")]) for index, body in enumerate(bodies)]
     (text,) = {replay(worker, path, []).graph for path in paths * 2}
     assert "aten::neg(self=%0)" in text

@@ -25,7 +25,7 @@ from bc_suite.schemas.live import take
 from bc_suite.schemas.schema import parse
 from generators import breaks_page, catalogue
 from generators.authoring import ABSOLUTE_PATH
-from generators.catalogue import overloads
+from generators.catalogue import breaks, constructors, overloads, upgraders
 from tests.helpers import ROOT, entries, plant
 
 # Breaks with no module in bc_suite.changes: lifting mends the first two, and torch itself mended the third.
@@ -39,14 +39,16 @@ def live(worker):
     return take(worker, with_yaml=False).options()
 
 
-def test_every_release_wrote_every_case(corpus):
+def test_every_case_is_frozen_and_every_release_wrote_those_with_a_history(corpus):
+    historical = {case.name for case in (*constructors.cases(), *upgraders.CASES, *breaks.CASES)}
     cases = catalogue.cases(snapshots.baseline(None, corpus).options())
     assert {case.name for case in cases} <= set(corpus.index.cases)
     for case in cases:
         entry = corpus.index.cases[case.name]
         assert entry.twin == case.twin and (entry.fixtures or entry.inexpressible), case.name
         if case.how != "craft":
-            assert all(entry.fixture_of(release) or entry.error_of(release) for release in releases.RELEASES), case.name
+            writers = releases.RELEASES if case.name in historical else [releases.REFERENCE]
+            assert all(entry.fixture_of(release) or entry.error_of(release) for release in writers), case.name
     assert set(releases.RELEASES) <= set(snapshots.stored(corpus.folder))
 
 
@@ -65,7 +67,9 @@ def test_every_tensor_options_schema_has_twins_that_resolve_to_it(live, worker, 
             assert case.name in corpus.index.cases, f"{schema.full_name} has no fixture: run make gate"
             (name,) = corpus.index.cases[case.name].fixtures
             error, (resolved, *_) = resolve(worker, corpus.folder / name, schema.operator)
-            assert error is None and (parse(resolved).full_name != schema.full_name) == (schema.full_name in SHADOWED), name
+            assert error is None and (parse(resolved).full_name != schema.full_name) == (
+                schema.full_name in SHADOWED
+            ), name
             raises = store.load(corpus.folder / name).examples[0].calls[0].results[0].raises
             assert bool(raises) == (schema.full_name in overloads.CANNOT_RUN), name
 
@@ -80,7 +84,9 @@ def test_every_upgrader_has_a_fixture_that_needs_it(torch, corpus):
         old, needing = parse(upgrader.old_schema), []
         for name in corpus.index.cases[f"upgrader-{upgrader.name}"].fixtures:
             with Archive.open(corpus.folder / name) as archive:
-                calls = [each for each in archive.operators if each.name == old.operator and bind(each.node, old) is not None]
+                calls = [
+                    each for each in archive.operators if each.name == old.operator and bind(each.node, old) is not None
+                ]
                 needing += calls * (archive.format_version < upgrader.version)
         assert needing, upgrader.name
 
@@ -89,14 +95,29 @@ def test_every_subset_of_the_fields_means_the_same(live, worker, tmp_path):
     """Crafted in memory, with each field at a value that means what leaving it out does."""
     tried = 0
     for schema in (each for each in live if "names" not in each.by_name and each.full_name not in SHADOWED):
-        neutral = {field.name: overloads.neutral(field) for field in overloads.optional_fields(schema) if field.name in FIELDS}
+        neutral = {
+            field.name: overloads.neutral(field) for field in overloads.optional_fields(schema) if field.name in FIELDS
+        }
         neutral = {name: value for name, value in neutral.items() if name not in overloads.needed(schema)}
-        subsets = [subset for size in range(len(neutral) + 1) for subset in itertools.combinations(neutral.items(), size)]
+        subsets = [
+            subset for size in range(len(neutral) + 1) for subset in itertools.combinations(neutral.items(), size)
+        ]
         cases = [overloads.call(schema, dict(subset)) for subset in subsets]
         path = tmp_path / "subsets.pt"
-        path.write_bytes(craft([Method(case.code, case.parameters, name=f"m{n}") for n, case in enumerate(cases)], format_version=10))
-        examples = [Example(calls=[Call(method=f"m{n}", inputs=list(case.inputs.values()), metadata_only=case.metadata_only)]) for n, case in enumerate(cases)]
-        seen = replay(worker, path, examples[:1] + examples if schema.full_name not in overloads.CANNOT_RUN else [], graph=False, rounds=1)
+        path.write_bytes(
+            craft([Method(case.code, case.parameters, name=f"m{n}") for n, case in enumerate(cases)], format_version=10)
+        )
+        examples = [
+            Example(calls=[Call(method=f"m{n}", inputs=list(case.inputs.values()), metadata_only=case.metadata_only)])
+            for n, case in enumerate(cases)
+        ]
+        seen = replay(
+            worker,
+            path,
+            examples[:1] + examples if schema.full_name not in overloads.CANNOT_RUN else [],
+            graph=False,
+            rounds=1,
+        )
         assert seen.load_error is None, schema.full_name
         for case, rounds in zip(cases, seen.outcomes[1:], strict=False):
             assert rounds[0][0].error is None, case.code
@@ -108,7 +129,9 @@ def test_every_subset_of_the_fields_means_the_same(live, worker, tmp_path):
 def test_known_breaks_and_known_changes_name_each_other(corpus):
     entries = KnownBreaks.of(corpus).breaks
     for change in known.changes():
-        assert set(change.cases) <= {case for entry in entries if entry.id == change.id for case in entry.cases}, change.id
+        assert set(change.cases) <= {case for entry in entries if entry.id == change.id for case in entry.cases}, (
+            change.id
+        )
     assert {entry.id for entry in entries} == {change.id for change in known.changes()} | CONTAINER_AND_PAST
     for entry in entries:
         for case in entry.cases:
@@ -121,7 +144,16 @@ def test_the_breaks_page_is_current(corpus):
 
 
 def generate(folder, *arguments, **options):
-    command = [sys.executable, "-m", "generators", "--corpus", folder, "-k", "control-flow or schema-randperm.generator-with", *arguments]
+    command = [
+        sys.executable,
+        "-m",
+        "generators",
+        "--corpus",
+        folder,
+        "-k",
+        "control-flow or schema-randperm.generator-with",
+        *arguments,
+    ]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, **options)
 
 

@@ -71,10 +71,20 @@ TABLE = {
     "append an optional field without a default": (") ->", ", bool? pin_memory) ->", {"call-rejected"}, set()),
     "rename a keyword": ("layout", "memory_format", {"call-rejected"}, set()),
     "drop a keyword": ("int? layout=None, ", "", {"call-rejected"}, set()),
-    "make an optional keyword non-optional": ("int? layout=None", "int layout=0", {"call-rejected", "default-changed"}, set()),
+    "make an optional keyword non-optional": (
+        "int? layout=None",
+        "int layout=0",
+        {"call-rejected", "default-changed"},
+        set(),
+    ),
     "change a default": ("dtype=None", "dtype=4", {"default-changed"}, set()),
     "insert a keyword": ("*, ", "*, bool? pin_memory=None, ", set(), {"position-changed"}),
-    "reorder keywords": ("int? dtype=None, int? layout=None", "int? layout=None, int? dtype=None", set(), {"position-changed"}),
+    "reorder keywords": (
+        "int? dtype=None, int? layout=None",
+        "int? layout=None, int? dtype=None",
+        set(),
+        {"position-changed"},
+    ),
     "rename a positional": ("size", "shape", set(), set()),
     "add a last positional with a default": ("size, ", "size, int extra=0, ", set(), {"position-changed"}),
     "insert a positional": ("int[] size", "int[] extra=[], int[] size=[]", {"argument-moved"}, set()),
@@ -93,15 +103,24 @@ def test_the_gate_agrees_with_the_loader(row, worker, tmp_path):
     assert (ids(report.findings), ids(report.findings, "warning")) == (errors, warnings)
 
     # The same question, put to torch without any of the gate's code.
-    (tmp_path / "define.py").write_text("import torch\nlibrary = torch.library.Library('trial', 'DEF')\ndef define(text):\n    library.define(text)\n")
+    (tmp_path / "define.py").write_text(
+        "import torch\nlibrary = torch.library.Library('trial', 'DEF')\ndef define(text):\n    library.define(text)\n"
+    )
     worker.run(Job(str(tmp_path / "define.py"), "define", {"text": changed}), type(None))
-    paths = [crafted(tmp_path / f"{n}.pt", f"return ops.trial.mk([2], {fields})") for n, fields in enumerate((GIVEN, NONES, BARE))]
+    paths = [
+        crafted(tmp_path / f"{n}.pt", f"return ops.trial.mk([2], {fields})")
+        for n, fields in enumerate((GIVEN, NONES, BARE))
+    ]
     assert any(replay(worker, path, []).load_error for path in paths) == ("call-rejected" in errors)
 
 
 def test_1_0_to_1_1_added_pin_memory():
     report = gate(baseline="1.0.1", schemas=snapshot("1.1.0"))
-    found = {finding.id: finding for finding in report.findings if "pin_memory" in finding.message or finding.id == "calls-accepted"}
+    found = {
+        finding.id: finding
+        for finding in report.findings
+        if "pin_memory" in finding.message or finding.id == "calls-accepted"
+    }
     assert report.exit_code == 0 and set(found) == {"field-added", "field-inconsistent", "calls-accepted"}
     assert re.search(r"`bool\? pin_memory=None` on .*\bzeros\b", found["field-inconsistent"].detail)
     assert re.search(r"`bool pin_memory=False` on .*zeros_like", found["field-inconsistent"].detail)
@@ -117,10 +136,14 @@ def test_1_3_to_1_4_changed_a_default_that_no_archive_relied_on():
 def test_2_5_to_2_13_removed_the_names_overloads(tmp_path):
     report = gate(baseline="2.5", schemas=snapshot("2.13.0"))
     removed = operators(report, "operator-removed")
-    assert ids(report.findings) == {"operator-removed"} and len(removed) == 8 and all("names" in name for name in removed)
+    assert (
+        ids(report.findings) == {"operator-removed"} and len(removed) == 8 and all("names" in name for name in removed)
+    )
 
     def accepting(names):
-        entries = "".join(f'[[operator]]\nname = "{name}"\nfinding = "operator-removed"\nreason = "Accepted."\n' for name in names)
+        entries = "".join(
+            f'[[operator]]\nname = "{name}"\nfinding = "operator-removed"\nreason = "Accepted."\n' for name in names
+        )
         (tmp_path / "breaks.toml").write_text("format = 1\n" + entries)
         return gate(baseline="2.5", schemas=snapshot("2.13.0"), known_breaks=tmp_path / "breaks.toml")
 
@@ -134,7 +157,9 @@ def test_all_ops_on_real_history():
     report = gate(baseline="2.13", schemas=snapshot("2.16.0"), all_ops=True)
     assert {"aten::qr", "aten::cholesky"} <= operators(report, "operator-removed")
     assert any("/break-qr.pt" in finding.detail for finding in report.findings if finding.operator == "aten::qr")
-    assert "aten::symeig" in operators(gate(baseline="1.12", schemas=snapshot("2.13.0"), all_ops=True), "operator-removed")
+    assert "aten::symeig" in operators(
+        gate(baseline="1.12", schemas=snapshot("2.13.0"), all_ops=True), "operator-removed"
+    )
 
 
 def test_an_upgrader_keeps_the_old_meaning():
@@ -144,7 +169,9 @@ def test_an_upgrader_keeps_the_old_meaning():
 
 def test_an_optional_field_passes(cli):
     run = cli("gate", "--add-field", "bool? zero_init=None", "--format", "json")
-    assert run.code == 0 and {"field-added", "field-uncovered", "baseline-cannot-load"} <= ids(run.json["findings"], "note")
+    assert run.code == 0 and {"field-added", "field-uncovered", "baseline-cannot-load"} <= ids(
+        run.json["findings"], "note"
+    )
     assert "unproven" not in ids(run.json["findings"], "warning")
     assert all("operator" in finding for finding in run.json["findings"])
 
@@ -156,6 +183,7 @@ def test_a_required_field_fails_with_witnesses(cli, worker, corpus, tmp_path):
     zeros = rejected["aten::zeros"]
     assert "zero_init" in zeros["seen"] and "zero_init" not in zeros["expected"]
     assert all(part in zeros["detail"] for part in ("torch.zeros(size", "zero_init not provided", "1.0.1/zeros.pt"))
+    assert "loader: Arguments for call are not valid. Argument zero_init not provided." in zeros["detail"]
     assert replay(worker, tmp_path / "zeros-1.pt", []).load_error is None
 
 
@@ -175,7 +203,11 @@ def test_native_functions_yaml(torch, tmp_path):
     assert judged(text, all_ops=True).findings == []
     deleted = judged(re.sub(r"- func: zeros\(.*\n(  .*\n)*", "", text))
     assert (deleted.exit_code, operators(deleted, "operator-removed")) == (1, {"aten::zeros"})
-    changed = judged(text.replace("func: ones(SymInt[] size, *, ScalarType? dtype=None", "func: ones(SymInt[] size, *, ScalarType? dtype=long"))
+    changed = judged(
+        text.replace(
+            "func: ones(SymInt[] size, *, ScalarType? dtype=None", "func: ones(SymInt[] size, *, ScalarType? dtype=long"
+        )
+    )
     assert (changed.exit_code, operators(changed, "default-changed")) == (1, {"aten::ones"})
 
 
@@ -195,7 +227,18 @@ def test_a_malformed_file_names_its_line(name, text, cli, tmp_path):
     assert run.code == 2 and f"{name}:3" in run.err
 
 
-@pytest.mark.parametrize("declaration", ["zero_init", "boool zero_init=None", "bool zero_init=None", "bool? zero_init=maybe", "bool? pin_memory=None", "bool a, bool b", ""])
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "zero_init",
+        "boool zero_init=None",
+        "bool zero_init=None",
+        "bool? zero_init=maybe",
+        "bool? pin_memory=None",
+        "bool a, bool b",
+        "",
+    ],
+)
 def test_a_malformed_declaration(declaration, cli):
     run = cli("gate", "--add-field", declaration)
     assert run.code == 2 and f"--add-field {declaration!r}" in run.err
@@ -204,7 +247,10 @@ def test_a_malformed_declaration(declaration, cli):
 def test_a_new_field_fails_until_the_printed_command_covers_it(torch, small_corpus, tmp_path):
     folder, baseline = small_corpus("<schema-zeros>"), tmp_path / "baseline.txt"
     whole = snapshots.baseline(torch.build.release, gate_command.Corpus.open())
-    lines = [re.sub(r", bool\? pin_memory=\w+", "", line) if line.startswith(("aten::zeros(", "aten::ones(")) else line for line in whole.lines]
+    lines = [
+        re.sub(r", bool\? pin_memory=\w+", "", line) if line.startswith(("aten::zeros(", "aten::ones(")) else line
+        for line in whole.lines
+    ]
     snapshots.write(baseline, snapshots.Snapshot(whole.release, whole.operator_version, dict.fromkeys(lines, "")))
     before = gate(baseline=str(baseline), corpus=folder)
     (uncovered,) = [finding for finding in before.findings if finding.severity == "error"]

@@ -23,11 +23,16 @@ X = [("x", "Tensor")]
 def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
     for name, written_by in (each for entry in corpus.index.cases.values() for each in entry.fixtures.items()):
         with Archive.open(corpus.folder / name) as archive:
-            found, code = describe(corpus.folder / name, archive), "".join(source.text for source in archive.sources.values())
+            found, code = (
+                describe(corpus.folder / name, archive),
+                "".join(source.text for source in archive.sources.values()),
+            )
         bounds = f">={found.writers.oldest}" + (f",<{found.writers.newest}.99" if found.writers.newest else "")
         assert all(releases.within(writer, bounds) for writer in written_by), name
         spelled = Counter(re.findall(r"(?<![\w.])torch\.(\w+)\(", code))
-        assert {each.name[6:]: each.count for each in found.operators if each.name.startswith("aten::")} == spelled, name
+        assert {each.name[6:]: each.count for each in found.operators if each.name.startswith("aten::")} == spelled, (
+            name
+        )
         assert any(method.startswith("forward(") for method in found.modules[0].methods), name
 
 
@@ -54,10 +59,19 @@ def test_samples_agree_with_torch(samples, worker, tmp_path):
 
 
 def test_fields_are_decoded_and_custom_operators_listed(cli, tmp_path):
-    body = 'y = torch.empty([1], dtype=6, layout=1, device=torch.device("cuda:1"), pin_memory=False, memory_format=2)\nreturn ops.mine.op(torch.to(y, 7), __torch__.torch.classes.mine.Queue)'
+    body = (
+        'y = torch.empty([1], dtype=6, layout=1, device=torch.device("cuda:1"), pin_memory=False, memory_format=2)\n'
+        "return ops.mine.op(torch.to(y, 7), __torch__.torch.classes.mine.Queue)"
+    )
     found = cli("inspect", crafted(tmp_path / "weights.bin", body), "--format", "json").json
     assert [each["fields"] for each in found["tensor_options"]] == [
-        {"dtype": "float32", "layout": "sparse_coo", "device": "cuda:1", "pin_memory": "False", "memory_format": "channels_last"},
+        {
+            "dtype": "float32",
+            "layout": "sparse_coo",
+            "device": "cuda:1",
+            "pin_memory": "False",
+            "memory_format": "channels_last",
+        },
         {"dtype": "float64"},
     ]
     assert (found["custom_operators"], found["custom_classes"]) == (["mine::op"], ["mine.Queue"])
@@ -106,12 +120,17 @@ def test_diff_ignores_names_debug_records_and_order(tmp_path):
     first = crafted(tmp_path / "a.pt", "a = torch.neg(x)\nb = torch.add(a, a)\nreturn b", X)
     second = crafted(tmp_path / "b.pt", "_0 = torch.neg(input)\nreturn torch.add(_0, _0)", [("input", "Tensor")])
     assert diff(first, second) == []
-    (tmp_path / "c.pt").write_bytes(zipped({name: data for name, data in reversed(entries(STATE).items()) if "debug" not in name}))
+    (tmp_path / "c.pt").write_bytes(
+        zipped({name: data for name, data in reversed(entries(STATE).items()) if "debug" not in name})
+    )
     assert diff(STATE, tmp_path / "c.pt") == []
 
 
 def test_diff_tells_swapped_operands_apart(tmp_path):
-    paths = [crafted(tmp_path / f"{n}.pt", f"return torch.sub({order})", [*X, ("y", "Tensor")]) for n, order in enumerate(("x, y", "y, x"))]
+    paths = [
+        crafted(tmp_path / f"{n}.pt", f"return torch.sub({order})", [*X, ("y", "Tensor")])
+        for n, order in enumerate(("x, y", "y, x"))
+    ]
     assert [finding.id for finding in diff(*paths)] == ["code-differs"]
 
 
@@ -119,5 +138,8 @@ def test_diff_of_weights_and_structure(worker, tmp_path):
     (tmp_path / "nudged.pt").write_bytes(edited(STATE, "data/0", lambda data: bytes(4) + data[4:]))
     (finding,) = diff(STATE, tmp_path / "nudged.pt")
     assert (finding.id, finding.place) == ("weights-differ", "weight") and finding.message.startswith("1 of 4 values")
-    paths = [saved(worker, tmp_path / f"{text}.pt", "return x", {"x": ramp(1)}, extra_files={"a.txt": text}) for text in ("one", "two")]
+    paths = [
+        saved(worker, tmp_path / f"{text}.pt", "return x", {"x": ramp(1)}, extra_files={"a.txt": text})
+        for text in ("one", "two")
+    ]
     assert [(each.id, each.place) for each in diff(*paths)] == [("structure-differs", "extra/a.txt")]

@@ -38,5 +38,14 @@ def test_imports_point_downward():
 
 
 def test_the_public_names():
-    assert bc_suite.__all__ == ["BcSuiteError", "Call", "CheckReport", "Finding", "Recording", "Result", "check", "record"]
+    assert bc_suite.__all__ == [
+        "BcSuiteError",
+        "Call",
+        "CheckReport",
+        "Finding",
+        "Recording",
+        "Result",
+        "check",
+        "record",
+    ]
     assert all(callable(getattr(bc_suite, name)) for name in bc_suite.__all__)

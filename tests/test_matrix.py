@@ -32,9 +32,19 @@ def rendered(page, fragment, tmp_path):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not browser:
         pytest.skip("Chromium is not on PATH")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]
     flags += ["--no-sandbox"] * (os.geteuid() == 0) + [f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
-    return subprocess.run([browser, *flags, page.as_uri() + fragment], capture_output=True, text=True, timeout=120, check=True).stdout
+    return subprocess.run(
+        [browser, *flags, page.as_uri() + fragment], capture_output=True, text=True, timeout=120, check=True
+    ).stdout
 
 
 def test_the_page_opens_into_findings_and_code_that_stay_text(cli, tmp_path):

@@ -12,7 +12,9 @@ def test_it_is_inert_unless_asked_for(pytester):
 
 
 def test_the_corpus_with_k_and_xdist(pytester):
-    result = pytester.runpytest_subprocess("--bc-suite", "-v", "-n", "2", "-k", "1.0.1/zeros.pt or crafted/zeros-pin-false.pt")
+    result = pytester.runpytest_subprocess(
+        "--bc-suite", "-v", "-n", "2", "-k", "1.0.1/zeros.pt or crafted/zeros-pin-false.pt"
+    )
     result.assert_outcomes(passed=1, xfailed=1)
     result.stdout.fnmatch_lines(["*XFAIL*archives::1.0.1/zeros.pt*"])
 

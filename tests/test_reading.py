@@ -58,7 +58,12 @@ BAD = {
 def test_bad_input_is_named_by_every_command(name, cli, tmp_path):
     path = tmp_path / "model.pt"
     path.write_bytes(BAD[name][0])
-    for command in (["inspect", path], ["diff", GOOD, path], ["upgrade", path, "-o", tmp_path / "new.pt"], ["record", path]):
+    for command in (
+        ["inspect", path],
+        ["diff", GOOD, path],
+        ["upgrade", path, "-o", tmp_path / "new.pt"],
+        ["record", path],
+    ):
         run = cli(*command)
         assert (run.code, run.out) == (2, "")
         assert BAD[name][1] in run.err and str(path) in run.err
@@ -96,7 +101,9 @@ def test_rezipped_archive_reads_like_a_clean_one_and_is_mended(cause, cli, torch
     path, mended = tmp_path / "model.pt", tmp_path / "mended.pt"
     path.write_bytes(zipped(REZIPPED[cause](entries(GOOD)), zipfile.ZIP_DEFLATED))
     found, clean = (cli("inspect", each, "--format", "json").json for each in (path, GOOD))
-    assert [found[key] for key in ("modules", "tensors", "operators")] == [clean[key] for key in ("modules", "tensors", "operators")]
+    assert [found[key] for key in ("modules", "tensors", "operators")] == [
+        clean[key] for key in ("modules", "tensors", "operators")
+    ]
     assert cli("diff", path, GOOD).code == 0
     with Archive.open(path) as archive:
         mended.write_bytes(write.to_bytes("model", repair(archive).records))

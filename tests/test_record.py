@@ -39,14 +39,30 @@ def converted(given, annotation, folder=None):
         ("[[1, 2]]", "Tensor", tensor([[1, 2]], "int64")),
         ("[2, 3, 4]", "Tuple[float, float, int]", values.Tuple([2.0, 3.0, 4])),
         ('{"1": ["a"]}', "Dict[int, List[str]]", values.Dict([(1, values.List(["a"]))])),
-        ('{"a": ["7"], "b": "bool[1]=1"}', "Dict[str, Union[Tensor, List[str]]]", values.Dict([("a", values.List(["7"])), ("b", tensor([True], "bool"))])),
+        (
+            '{"a": ["7"], "b": "bool[1]=1"}',
+            "Dict[str, Union[Tensor, List[str]]]",
+            values.Dict([("a", values.List(["7"])), ("b", tensor([True], "bool"))]),
+        ),
     ],
 )
 def test_input_specs(given, annotation, expected):
     assert repr(converted(given, annotation)) == repr(expected)
 
 
-@pytest.mark.parametrize("given", ["float33[2]", "float32[2", "float32[-1]", "float32[a]", "int8[2]=900", "float32[99999,99999]", "missing.npy", "[[1], [1, 2]]"])
+@pytest.mark.parametrize(
+    "given",
+    [
+        "float33[2]",
+        "float32[2",
+        "float32[-1]",
+        "float32[a]",
+        "int8[2]=900",
+        "float32[99999,99999]",
+        "missing.npy",
+        "[[1], [1, 2]]",
+    ],
+)
 def test_bad_input_specs(given):
     with pytest.raises(BcSuiteError):
         converted(given, "Tensor")
@@ -72,7 +88,9 @@ def test_record_then_check(cli, torch, tmp_path):
     refused = cli(*arguments)
     assert refused.code == 2 and "--force" in refused.err
     assert check(torch, tmp_path)[0].results[0].compared == ["graph", "outputs"]
-    slight, gross = (plant(tmp_path, "neg", f"return real() + {error}", f"off{n}") for n, error in enumerate((0.001, 1)))
+    slight, gross = (
+        plant(tmp_path, "neg", f"return real() + {error}", f"off{n}") for n, error in enumerate((0.001, 1))
+    )
     assert check(torch, path, imports=[slight])[0].exit_code == 0
     assert "2,000 of 2,000 values differ" in check(torch, path, imports=[gross])[0].results[0].findings[0].message
     next(tmp_path.glob("*.bin")).write_bytes(b"")
@@ -82,7 +100,9 @@ def test_record_then_check(cli, torch, tmp_path):
 def test_the_python_api_records_a_sequence_on_a_stateful_model(tmp_path):
     path = as_users_file("1.6.0/module-state.pt", tmp_path)
     step = bc_suite.Call([np.ones((2, 2), "float32")])
-    done = bc_suite.record(path, [[step, step, bc_suite.Call(method="peek")], bc_suite.Call(["float32[3]"], raises="size")])
+    done = bc_suite.record(
+        path, [[step, step, bc_suite.Call(method="peek")], bc_suite.Call(["float32[3]"], raises="size")]
+    )
     first, second = store.load(path).examples
     assert done.stateful and [result.output.values[0] for result in first.calls[2].results] == [2, 4, 6]
     assert second.calls[0].results[0].raises == ["size"]
@@ -91,7 +111,11 @@ def test_the_python_api_records_a_sequence_on_a_stateful_model(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [([], "takes 1 input, not 0"), (["-i", "1", "--method", "other"], "no method 'other'"), (["-i", "float32[3]"], "size of tensor")],
+    [
+        ([], "takes 1 input, not 0"),
+        (["-i", "1", "--method", "other"], "no method 'other'"),
+        (["-i", "float32[3]"], "size of tensor"),
+    ],
 )
 def test_a_wrong_input_shows_the_signature(arguments, cause, cli, tmp_path):
     run = cli("record", as_users_file("1.6.0/module-state.pt", tmp_path), *arguments)
@@ -106,7 +130,11 @@ def test_a_wrong_input_shows_the_signature(arguments, cause, cli, tmp_path):
 def test_a_result_that_varies_is_refused(noise, where, torch, tmp_path):
     path = crafted(tmp_path / "model.pt", "return torch.neg(x)", X)
     setup = Setup(imports=(str(plant(tmp_path, "neg", f"return real() + {noise}")),))
-    with Worker(torch, setup) as first, Worker(torch, setup) as second, pytest.raises(BcSuiteError, match=f"varies .* {where}.* values differ"):
+    with (
+        Worker(torch, setup) as first,
+        Worker(torch, setup) as second,
+        pytest.raises(BcSuiteError, match=f"varies .* {where}.* values differ"),
+    ):
         Recorder(first, second).record(path, [Example(calls=[Call(inputs=[ramp(2)])])])
 
 
@@ -145,7 +173,10 @@ def test_verdicts_on_users_files(torch, tmp_path):
     crafted(as_users_file("1.6.0/zeros.pt", tmp_path, golden=True, name="replaced.pt"), "return torch.ones([1])")
     crafted(tmp_path / "removed.pt", "return torch.no_such_operator()")
     _, results = check(torch, tmp_path)
-    assert {name.rpartition("/")[2]: (r.verdict, ids(r.findings) or ids(r.findings, "warning")) for name, r in results.items()} == {
+    assert {
+        name.rpartition("/")[2]: (r.verdict, ids(r.findings) or ids(r.findings, "warning"))
+        for name, r in results.items()
+    } == {
         "unrecorded.pt": ("pass", {"no-golden"}),
         "legacy.pt": ("fail", {"legacy-container"}),
         "orphan.golden.json": ("fail", {"fixture-orphaned"}),
@@ -156,7 +187,9 @@ def test_verdicts_on_users_files(torch, tmp_path):
 
 def test_a_custom_operator_is_unchecked_until_it_is_registered(torch, tmp_path):
     path = crafted(tmp_path / "model.pt", "return ops.mine.twice(x)", X)
-    (tmp_path / "mine.py").write_text("import torch\nlibrary = torch.library.Library('mine', 'DEF')\nlibrary.define('twice(Tensor x) -> Tensor')\n")
+    (tmp_path / "mine.py").write_text(
+        "import torch\nlibrary = torch.library.Library('mine', 'DEF')\nlibrary.define('twice(Tensor x) -> Tensor')\n"
+    )
     (result,) = check(torch, path)[0].results
     assert (result.verdict, ids(result.findings)) == ("unchecked", {"missing-operator"})
     assert check(torch, path, imports=[tmp_path / "mine.py"])[0].exit_code == 0

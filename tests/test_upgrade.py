@@ -33,7 +33,7 @@ def test_every_fixture_upgraded_gives_its_writers_results(torch, corpus):
 @pytest.mark.parametrize("change", known.changes(), ids=lambda change: change.id)
 def test_each_change_is_spotted_in_its_own_case_and_repaired_once(change, corpus):
     for case in change.cases:
-        entry = [each for each in KnownBreaks.of(corpus).breaks if each.id == change.id and case in each.cases][0]
+        entry = next(each for each in KnownBreaks.of(corpus).breaks if each.id == change.id and case in each.cases)
         fixtures = corpus.index.cases[case].fixtures.items()
         name, writers = next(each for each in fixtures if releases.within(each[1][0], entry.writers))
         with Archive.open(corpus.folder / name) as archive:
@@ -109,18 +109,26 @@ def output(worker, path, *inputs):
 def test_a_legacy_module_of_any_name(name, worker, tmp_path):
     path = as_users_file("1.0.1/net-conv.pt", tmp_path, golden=True)
     (call,) = store.load(path).examples[0].calls
-    path.write_bytes(edited(path, "model.json", lambda text: text.replace(b'"name":"model"', f'"name":"{name}"'.encode())))
-    assert output(worker, upgraded(path)[0], *call.inputs).values == pytest.approx(call.results[0].output.values, abs=1e-5)
+    path.write_bytes(
+        edited(path, "model.json", lambda text: text.replace(b'"name":"model"', f'"name":"{name}"'.encode()))
+    )
+    assert output(worker, upgraded(path)[0], *call.inputs).values == pytest.approx(
+        call.results[0].output.values, abs=1e-5
+    )
 
 
 def test_weights_only_files_weights_and_extra_files_survive(worker, tmp_path):
     path = as_users_file("1.1.0/net-conv.pt", tmp_path)
-    records = {name: data for name, data in entries(path).items() if "/code/" not in name} | {"model/extra/a.txt": b"kept"}
+    records = {name: data for name, data in entries(path).items() if "/code/" not in name} | {
+        "model/extra/a.txt": b"kept"
+    }
     records["model/model.json"] = re.sub(rb'"torchscriptArena":\{[^}]*\},', b"", records["model/model.json"])
     path.write_bytes(zipped(records))
     new, _ = upgraded(path)
     assert replay(worker, new, []).graph == "(no methods)\n"
-    assert sorted(data for name, data in entries(new).items() if "/data/" in name) == sorted(data for name, data in records.items() if "/tensors/" in name)
+    assert sorted(data for name, data in entries(new).items() if "/data/" in name) == sorted(
+        data for name, data in records.items() if "/tensors/" in name
+    )
     assert entries(new)["model/extra/a.txt"] == b"kept"
 
 
@@ -147,14 +155,29 @@ def test_moving_to_the_cpu_leaves_other_strings_alone(worker, tmp_path):
 
 
 def test_nested_repairs_evaluate_each_argument_once(worker, tmp_path):
-    path = crafted(tmp_path / "model.pt", "return torch.mul(torch.add_(x, 1.5), torch.sum(torch.gt(x, 0)))", [("x", "Tensor")], container="model.json")
+    path = crafted(
+        tmp_path / "model.pt",
+        "return torch.mul(torch.add_(x, 1.5), torch.sum(torch.gt(x, 0)))",
+        [("x", "Tensor")],
+        container="model.json",
+    )
     assert output(worker, upgraded(path, written_by="1.0")[0], tensor([1, -3], "int64")) == tensor([2, -2], "int64")
 
 
 def test_a_killed_upgrade_leaves_nothing_under_the_final_name(tmp_path):
     old = as_users_file("1.0.1/zeros.pt", tmp_path)
     (tmp_path / "stall.py").write_text("import time\ntime.sleep(600)\n")
-    command = [sys.executable, "-m", "bc_suite", "upgrade", old, "-o", tmp_path / "new.pt", "--import", tmp_path / "stall.py"]
+    command = [
+        sys.executable,
+        "-m",
+        "bc_suite",
+        "upgrade",
+        old,
+        "-o",
+        tmp_path / "new.pt",
+        "--import",
+        tmp_path / "stall.py",
+    ]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
         while process.poll() is None and not list(tmp_path.glob(".new.pt.*")):
             time.sleep(0.02)
@@ -163,4 +186,6 @@ def test_a_killed_upgrade_leaves_nothing_under_the_final_name(tmp_path):
 
 
 def test_changes_name_real_releases():
-    assert {releases.resolve(release) for change in known.changes() for release in change.operators.values()} <= set(releases.RELEASES)
+    assert {releases.resolve(release) for change in known.changes() for release in change.operators.values()} <= set(
+        releases.RELEASES
+    )

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 import venv
-from pathlib import Path
 
 import pytest
 
@@ -35,10 +34,28 @@ def until(condition):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_its_host(how, tmp_path):
     note = tmp_path / "pids"
-    body = f"open('{note}.tmp', 'w').write(f'{{os.getpid()}} {{os.getppid()}}'); os.rename('{note}.tmp', '{note}'); time.sleep(600)"
-    command = [sys.executable, "-m", "bc_suite", "check", "-k", "crafted/eye-fields.pt", "--import", plant(tmp_path, "eye", body)]
+    body = (
+        f"open('{note}.tmp', 'w').write(f'{{os.getpid()}} {{os.getppid()}}'); "
+        f"os.rename('{note}.tmp', '{note}'); time.sleep(600)"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "bc_suite",
+        "check",
+        "-k",
+        "crafted/eye-fields.pt",
+        "--import",
+        plant(tmp_path, "eye", body),
+    ]
     # A shell starts its background jobs with SIGINT ignored, which the host would inherit.
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(tmp_path)}, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as host:
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as host:
         assert until(note.exists)
         host.send_signal(how)
         assert "Traceback" not in host.stderr.read()
@@ -96,14 +113,24 @@ def test_a_missing_python_or_installer_is_named(installer, cause, cache, cli, tm
 
 
 def test_release_names():
-    assert list(map(releases.release_of, ["2.0.0.post104", "1.8.1+cu102", "2.17.0a0+git1234"])) == ["2.0.0", "1.8.1", "2.17.0a0+git1234"]
+    assert list(map(releases.release_of, ["2.0.0.post104", "1.8.1+cu102", "2.17.0a0+git1234"])) == [
+        "2.0.0",
+        "1.8.1",
+        "2.17.0a0+git1234",
+    ]
     assert list(map(releases.resolve, ["2.5", "2.5.0", "1.10", "2.99"])) == ["2.5.1", "2.5.0", "1.10.2", "2.99.0"]
     assert releases.within("2.17.0a0+git1234", ">=2.17") and not releases.within("1.9.1", ">=1.10")
     assert releases.spans(["1.0.1", "1.1.0", "1.2.0", "1.4.0"]) == "1.0.1 to 1.2.0, 1.4.0"
 
 
 def test_the_host_never_imports_torch():
-    modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in (ROOT / "bc_suite").rglob("*.py") if "worker" not in path.parts and "__" not in path.stem]
-    program = f"import importlib, sys; [importlib.import_module(name) for name in {modules}]; print('torch' in sys.modules)"
+    modules = [
+        ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        for path in (ROOT / "bc_suite").rglob("*.py")
+        if "worker" not in path.parts and "__" not in path.stem
+    ]
+    program = (
+        f"import importlib, sys; [importlib.import_module(name) for name in {modules}]; print('torch' in sys.modules)"
+    )
     assert len(modules) > 50
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"

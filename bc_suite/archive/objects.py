@@ -15,8 +15,9 @@ class DType(NamedTuple):
 DTYPES = (
     DType("uint8", 1, "Byte"), DType("int8", 1, "Char"), DType("int16", 2, "Short"), DType("int32", 4, "Int"),
     DType("int64", 8, "Long"), DType("float16", 2, "Half"), DType("float32", 4, "Float"), DType("float64", 8, "Double"),
-    DType("complex32", 4, "ComplexHalf"), DType("complex64", 8, "ComplexFloat"), DType("complex128", 16, "ComplexDouble"),
-    DType("bool", 1, "Bool"), DType("qint8", 1, "QInt8"), DType("quint8", 1, "QUInt8"), DType("qint32", 4, "QInt32"),
+    DType("complex32", 4, "ComplexHalf"), DType("complex64", 8, "ComplexFloat"),
+    DType("complex128", 16, "ComplexDouble"), DType("bool", 1, "Bool"), DType("qint8", 1, "QInt8"),
+    DType("quint8", 1, "QUInt8"), DType("qint32", 4, "QInt32"),
     DType("bfloat16", 2, "BFloat16"), DType("quint4x2", 1, "QUInt4x2"), DType("quint2x4", 1, "QUInt2x4"),
     DType("bits1x8", 1, "Bits1x8"), DType("bits2x4", 1, "Bits2x4"), DType("bits4x2", 1, "Bits4x2"),
     DType("bits8", 1, "Bits8"), DType("bits16", 2, "Bits16"), DType("float8_e5m2", 1, "Float8_e5m2"),

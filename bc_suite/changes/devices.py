@@ -57,12 +57,25 @@ def fixed(archive: Archive) -> Iterator[Finding]:
     """The accelerators that the code insists on. Loading maps tensors to the CPU, but not these."""
     uses = [each for each in archive.operators if each.name in ("aten::device", "aten::cuda")]
     attributes = device_attributes(Program.of(archive)) if uses else set()
-    named = [(each.place, "cuda" if each.name == "aten::cuda" else literal(next(iter(each.node.args), None))) for each in uses]
+    named = [
+        (each.place, "cuda" if each.name == "aten::cuda" else literal(next(iter(each.node.args), None)))
+        for each in uses
+    ]
     for module in archive.root.walk() if attributes else ():
-        named += [(module.qualify(name), value) for name, value in module.values if (module.code or module.type, name) in attributes]
+        named += [
+            (module.qualify(name), value)
+            for name, value in module.values
+            if (module.code or module.type, name) in attributes
+        ]
     if found := [(place, name) for place, name in named if isinstance(name, str) and _ACCELERATOR.fullmatch(name)]:
         message = f"it names the device {found[0][1]}, so that code runs only where there is one"
-        yield Finding("fixed-device", "warning", message, place=found[0][0], next_step="To run it on a CPU: bc-suite upgrade --device cpu")
+        yield Finding(
+            "fixed-device",
+            "warning",
+            message,
+            place=found[0][0],
+            next_step="To run it on a CPU: bc-suite upgrade --device cpu",
+        )
 
 
 def _devices(root: object, attributes: set[tuple[str, str]]) -> Iterator[object]:

@@ -90,7 +90,8 @@ class _Rewriter:
 
 def _undecided(change: Change, found: list[Occurrence]) -> BcSuiteError:
     return BcSuiteError(
-        f"the meaning of this line depends on which torch wrote the file, which may be {span_text(*found[0].site.writers)}:\n"
+        f"the meaning of this line depends on which torch wrote the file, "
+        f"which may be {span_text(*found[0].site.writers)}:\n"
         f"  {found[0].place}\n  [{change.id}] From torch {releases.show(found[0].since)}: {change.explanation}",
         id="writer-unknown",
         next_step="Say which with --written-by RELEASE, or record a golden under the torch that you trust.",

@@ -102,7 +102,8 @@ def writer_range(archive: Archive) -> WriterRange:
     reasons: dict[str, str] = {}
     for low, high, sign in _clues(archive):
         if low <= newest and high >= oldest:
-            text = f"{sign}: {span_text(low, high) if low > FIRST or high <= (1, 1) or high == OPEN_ENDED else f'{releases.show(high)} or earlier'}"
+            only_upper = low == FIRST and (1, 1) < high < OPEN_ENDED
+            text = f"{sign}: {releases.show(high)} or earlier" if only_upper else f"{sign}: {span_text(low, high)}"
             reasons |= {"from": text} if low > oldest or not reasons else {}
             reasons |= {"to": text} if high < newest else {}
             oldest, newest = max(oldest, low), min(newest, high)

@@ -57,9 +57,16 @@ A SPEC is read according to the parameter's type:
 @common.format_option()
 @common.guarded
 def command(
-    inputs: tuple[str, ...], more_inputs: tuple[str, ...], method: str | None, examples: int, steps: int, plan: Path | None,
-    raises: str | None, form: str, **options: Any,
-) -> int:  # fmt: skip
+    inputs: tuple[str, ...],
+    more_inputs: tuple[str, ...],
+    method: str | None,
+    examples: int,
+    steps: int,
+    plan: Path | None,
+    raises: str | None,
+    form: str,
+    **options: Any,
+) -> int:
     if more_inputs and len(inputs) != 1:
         raise BcSuiteError(
             f"{more_inputs[0]!r} is out of place",

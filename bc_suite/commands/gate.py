@@ -165,7 +165,10 @@ def _with_proof(trials: list[Trial], judge: SchemaJudge, corpus: Corpus, folder:
             )
     whole = [trial for trial in trials if trial.accepted and not trial.rejected]
     if whole:
-        message = f"calls as torch {judge.release} saved them are still accepted: {count(sum(t.accepted for t in whole), 'witness')} of {count(len(whole), 'changed schema')} load"
+        message = (
+            f"calls as torch {judge.release} saved them are still accepted: "
+            f"{count(sum(t.accepted for t in whole), 'witness')} of {count(len(whole), 'changed schema')} load"
+        )
         yield Finding("calls-accepted", "note", message, operator=whole[0].change.old.full_name)
 
 
@@ -181,7 +184,8 @@ def _forward(added: list[Schema], judge: SchemaJudge, release: str) -> Iterator[
             refused.append((witness, reason))
     if refused:
         witness, reason = refused[0]
-        message = f"new archives that use {count(len(refused), 'new or changed schema')} in full won't load in torch {judge.release}"
+        schemas = count(len(refused), "new or changed schema")
+        message = f"new archives that use {schemas} in full won't load in torch {judge.release}"
         yield Finding(
             "baseline-cannot-load",
             "note",

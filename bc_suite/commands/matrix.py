@@ -27,7 +27,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
-    """`works` are the readers under which it passes as it is; `broke_at` is the first to break it after one of those."""
+    """`works` are the readers that pass it as it is; `broke_at` is the first to break it after one of those."""
 
     archive: str
     written_by: list[str]

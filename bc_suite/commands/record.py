@@ -94,7 +94,8 @@ def _inputs(archive: Archive, call: Call, source: Inputs) -> list[Value]:
         order = [parameter.arg for parameter in parameters[: len(named)]]
         given = [named[name] for name in order] if set(order) == set(named) else list(named.values())
     if not required <= len(given) <= len(parameters):
-        message = f"{call.method} takes {count(required if len(given) < required else len(parameters), 'input')}, not {len(given)}"
+        takes = required if len(given) < required else len(parameters)
+        message = f"{call.method} takes {count(takes, 'input')}, not {len(given)}"
         raise BcSuiteError(
             f"{message}\n  signature: {archive.root.methods[call.method]}", next_step="Give one --input for each."
         )
@@ -169,7 +170,7 @@ def record(
         source = Inputs(seed, Path(input_folder))
 
         def prepared(call: Call) -> goldens.Call:
-            results = [goldens.Expected(raises=[call.raises])] if call.raises else []
+            results: list[goldens.Expected | None] = [goldens.Expected(raises=[call.raises])] if call.raises else []
             return goldens.Call(method=call.method, inputs=_inputs(opened, call, source), results=results)
 
         wanted = [goldens.Example(seed=seed, calls=list(map(prepared, calls))) for calls in planned]

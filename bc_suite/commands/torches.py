@@ -23,7 +23,9 @@ def open_torch(
     if not 0 < timeout < 1e9:
         raise BcSuiteError(f"the timeout must be a positive number of seconds, not {timeout}")
     setup = Setup(
-        tuple(os.path.abspath(path) for path in load_libraries), tuple(map(os.fspath, imports)), memory_cap=(memory_cap or 0) << 20
+        tuple(os.path.abspath(path) for path in load_libraries),
+        tuple(os.fspath(module) for module in imports),
+        memory_cap=(memory_cap or 0) << 20,
     )
     return Torch(choose_python(python, torch, progress), setup=setup, timeout=timeout)
 
@@ -31,5 +33,8 @@ def open_torch(
 def loader_note(build: Build) -> list[Finding]:
     if not build.private_loader:
         return []
-    message = f"torch {build.release} has no public torch.jit.load: only the private loader {build.private_loader} remains, and it was used"
+    message = (
+        f"torch {build.release} has no public torch.jit.load: "
+        f"only the private loader {build.private_loader} remains, and it was used"
+    )
     return [Finding("private-loader", "note", message)]

@@ -122,9 +122,7 @@ class _Printer:
                 self._text[node.outputs[0][0]] = self._text[node.inputs[0]] + suffix
                 continue
             self._normalise(node)
-            shown = [
-                f"{k}={_type(show(v))}" for k, v in sorted(node.attributes.items()) if k not in _ALWAYS_DIFFERENT
-            ]
+            shown = [f"{k}={_type(show(v))}" for k, v in sorted(node.attributes.items()) if k not in _ALWAYS_DIFFERENT]
             call = f"{node.kind}{'[' + ', '.join(shown) + ']' if shown else ''}({', '.join(self._arguments(node))})"
             yield f"{indent}{self.declare(node.outputs)} = {call}" if node.outputs else indent + call
             for inner in node.blocks:

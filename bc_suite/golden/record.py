@@ -43,7 +43,6 @@ class Call(_Struct, kw_only=True):
     metadata_only: bool = False
     results: list[Expected | None] = []
 
-
     @property
     def first(self) -> Expected:
         return (self.results[0] if self.results else None) or Expected()

@@ -61,7 +61,9 @@ def load(archive: Path) -> Golden:
     calls = [call for example in golden.examples for call in example.calls]
     if version < 1 or not (calls or golden.rejected):
         raise _malformed(path, "it records nothing" if version > 0 else f"there is no format {version}")
-    if not golden.needs_accelerator and any(len(call.results) not in (1, ROUNDS) or not call.results[0] for call in calls):
+    if not golden.needs_accelerator and any(
+        len(call.results) not in (1, ROUNDS) or not call.results[0] for call in calls
+    ):
         raise _malformed(path, f"each call needs 1 or {ROUNDS} results")
     return golden
 

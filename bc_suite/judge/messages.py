@@ -7,7 +7,8 @@ from bc_suite.archive.code import is_custom
 _FINAL = re.compile(r"^(?:\w+\.)*\w*(?:Error|Exception): (?:(?:\w+\.)*\w*(?:Error|Exception): )?", re.MULTILINE)
 _QUOTE = re.compile(
     r":?\s*(operation failed in interpreter|The above operation failed|The original call is|for call at"
-    r"|Here are some suggestions|\n(Serialized)? *File \"|\nat [\w/<]|\(\w+ at /[^)]*\)|:\n(?:.*\n){1,8}? *~+.*<--- HERE)"
+    r"|Here are some suggestions|\n(Serialized)? *File \"|\nat [\w/<]|\(\w+ at /[^)]*\)"
+    r"|:\n(?:.*\n){1,8}? *~+.*<--- HERE)"
 )
 _FRAME = re.compile(r'File "(code/[^"]+)", line (\d+)[^\n]*\n(?:(?! *File ")[^\n]*\n)*?([^\n]*)\n[ ~.]*<--- HERE')
 _NO_DEVICE = re.compile(
@@ -24,7 +25,9 @@ def reason(message: str) -> str:
         message = message[finals[-1].end() :]
     if "arguments for call are not valid" in message.lower():
         complaints = re.findall(
-            r"^  (?!aten::|prim::|File |for operator|~|return |def |_\d)(\S.*)$", message.partition("The original call")[0], re.MULTILINE
+            r"^  (?!\w+::|File |for operator|~|return |def |_\d)(\S.*)$",
+            message.partition("The original call")[0],
+            re.MULTILINE,
         )
         return "Arguments for call are not valid. " + " ".join(dict.fromkeys(complaints))[:600]
     message = re.sub(r"^(\w+Error: )?\s*\w+::[\w.]+\(.*:\n", "", message)  # The one schema that a call failed to match.

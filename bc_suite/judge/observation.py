@@ -50,7 +50,7 @@ def replay(
 
 
 def resolve(worker: Worker, path: Path, operator: str) -> tuple[str | None, list[str]]:
-    """Why the archive does not load; or, if this torch can say, the schemas that its calls of `operator` resolved to."""
+    """Why the archive does not load; or the schemas that its calls of `operator` resolved to, if this torch says."""
     answer = worker.ask({"op": "replay", "path": str(path), "graph": True, "rounds": 0, "examples": []}, _Answer)
     nodes = [node for graph in (answer.graphs or {}).values() for node in graph.nodes]
     return answer.load_error, [node.schema for node in nodes if node.kind == operator and node.schema]

@@ -68,7 +68,8 @@ def _changed_defaults(old: Schema, new: Schema, among: list[Argument]) -> Iterat
         if other and argument.default is not None and other.default != argument.default:
             yield (
                 argument,
-                f"the default of {argument.name} changed from {argument.written_default} to {other.written_default or 'none at all'}",
+                f"the default of {argument.name} changed from {argument.written_default} "
+                f"to {other.written_default or 'none at all'}",
             )
 
 
@@ -130,7 +131,10 @@ class SchemaJudge:
             trial.accepted += 1
             if (new := resolved or change.new) and not upgrader:
                 if new != change.new and (lost := [a.name for a in witness.omitted if not _counterpart(a, old, new)]):
-                    message = f"a call that omits {lost[0]} now goes to an overload without it, which may or may not mean the same"
+                    message = (
+                        f"a call that omits {lost[0]} now goes to an overload without it, "
+                        "which may or may not mean the same"
+                    )
                     trial.add("unproven", "warning", message, new, f"call:   {witness.call()}")
                 for argument, message in _changed_defaults(old, new, witness.omitted):
                     relied_on.add(argument.name)
@@ -142,7 +146,8 @@ class SchemaJudge:
                         f"call:   {witness.call()}",
                     )
         if trial.rejected:
-            saved = f"{len(reasons)} of {len(reasons) + trial.accepted} ways that torch {self.release} saves the call no longer load"
+            ways = len(reasons) + trial.accepted
+            saved = f"{len(reasons)} of {ways} ways that torch {self.release} saves the call no longer load"
             removed = change.new is None
             trial.add(
                 "operator-removed" if removed else "call-rejected",

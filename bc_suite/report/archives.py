@@ -84,9 +84,7 @@ def inspection_lines(found: Inspection, *, verbose: bool) -> Iterator[Line]:
     )
     yield from _section(f"Tensors ({devices}; {found.tensor_bytes:,} bytes)", tensor_lines(found), more and "--tensors")
     listed = ", ".join(f"{each.name.removeprefix('aten::')}\u00a0{each.count}" for each in found.operators)
-    yield from _section(
-        "Operators (--ops gives their places)", prose(listed, "  ")
-    )
+    yield from _section("Operators (--ops gives their places)", prose(listed, "  "))
     yield from _section("TensorOptions", _options_lines(found), more and "--ops")
     yield from _section(
         "Custom operators and classes", [f"  {name}" for name in found.custom_operators + found.custom_classes], more
@@ -127,7 +125,8 @@ def upgrade_lines(report: "UpgradeReport", *, dry_run: bool) -> Iterator[Line]:
     elif report.verified:
         yield [
             (
-                f"Wrote {report.output}. It matches the golden under torch {report.torch}, and the golden is beside it.",
+                f"Wrote {report.output}. It matches the golden under torch {report.torch}, "
+                "and the golden is beside it.",
                 "green",
             )
         ]

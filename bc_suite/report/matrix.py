@@ -80,7 +80,10 @@ def lines(report: MatrixReport, *, verbose: bool) -> Iterator[Line]:
     if unrecorded := sum(
         any(f.id == "no-golden" for cell in row.readers.values() for f in cell.findings) for row in report.results
     ):
-        yield f"For {count(unrecorded, 'archive')} without a golden, working means only loading: outputs were not compared."
+        yield (
+            f"For {count(unrecorded, 'archive')} without a golden, working means only loading: "
+            "outputs were not compared."
+        )
     for finding in report.findings:
         yield from prose(f"Note [{finding.id}]: {finding.message}", "")
 

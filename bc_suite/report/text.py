@@ -151,7 +151,10 @@ def check_lines(report: "CheckReport", *, verbose: bool) -> Iterator[Line]:
 def gate_summary(report: "GateReport") -> str:
     tally = Counter(finding.severity for finding in report.findings)
     found = ", ".join(count(tally[severity], severity) for severity in ("error", "warning", "note") if tally[severity])
-    return f"{report.candidate} against baseline {report.baseline}: {report.changed:,} of {count(report.compared, 'schema')} changed; {found or 'no findings'}"
+    return (
+        f"{report.candidate} against baseline {report.baseline}: "
+        f"{report.changed:,} of {count(report.compared, 'schema')} changed; {found or 'no findings'}"
+    )
 
 
 def gate_lines(report: "GateReport", *, verbose: bool) -> Iterator[Line]:

@@ -13,8 +13,9 @@ _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[][(),]""")
 _ALIAS = re.compile(r"(?<=[\w\]?])\((?:[a-z]\d*|\*)(?:\|\w+)*!?(?:\s*->\s*[\w*|]+)?\)|!")
 # Types that the loader treats as one. Old releases print `int?` where today's print `ScalarType?`.
 _SAME_TYPE = {
-    "ScalarType": "int", "Layout": "int", "MemoryFormat": "int", "QScheme": "int", "SymInt": "int", "DeviceIndex": "int",
-    "SymBool": "bool", "SymFloat": "float", "Dimname": "str", "NoneType": "None", "string": "str", "number": "Scalar",
+    "ScalarType": "int", "Layout": "int", "MemoryFormat": "int", "QScheme": "int", "SymInt": "int",
+    "DeviceIndex": "int", "SymBool": "bool", "SymFloat": "float", "Dimname": "str", "NoneType": "None",
+    "string": "str", "number": "Scalar",
 }  # fmt: skip
 _NAMED_DEFAULTS = {
     "contiguous_format": "0", "preserve_format": "1", "strided": "0", "long": "4", "float": "6", "complex": "9",

@@ -18,7 +18,7 @@ _HEADER = re.compile(
     r"# bc-suite schemas (\d{1,9}): torch (\d+\.\d+[^\s,]*), operator version (\d{1,9})(?:, as changes to ([^\s/]+))?"
 )
 _LINE = re.compile(r"^([+-] |)((\w+::\w+).*)", re.MULTILINE)
-# Generated and JIT-only overloads. Without the mark, one deleted from the YAML would look like one that was never there.
+# Generated and JIT-only overloads. Without the mark, one deleted from the YAML would seem never to have been there.
 UNDECLARED = "  # not in yaml"
 
 

@@ -41,7 +41,8 @@ class Witness:
 
     def call(self, prefix: str = "torch") -> str:
         spelled = [(a, "None" if a.name in self.nones else _parameter(a)) for a in self.given]
-        return f"{prefix}.{self.schema.name}({', '.join(f'{a.name}={text}' if a.keyword else text for a, text in spelled)})"
+        arguments = ", ".join(f"{a.name}={text}" if a.keyword else text for a, text in spelled)
+        return f"{prefix}.{self.schema.name}({arguments})"
 
     def method(self, namespace: str) -> Method:
         call = self.call("torch" if namespace == "aten" else f"ops.{namespace}")

@@ -56,14 +56,21 @@ def describe() -> dict[str, Any]:
     return {
         "version": str(torch.__version__),
         "build": "{}, Python {}, {} {}".format(
-            f"CUDA {cuda}" if cuda else "CPU", ".".join(platform.python_version_tuple()[:2]),
-            platform.system(), platform.machine(),
+            f"CUDA {cuda}" if cuda else "CPU",
+            ".".join(platform.python_version_tuple()[:2]),
+            platform.system(),
+            platform.machine(),
         ),
         "accelerator": accelerator(),
         "private_loader": loader()[1],
         "upgraders": [
-            {"operator": name, "name": entry.upgrader_name, "version": entry.bumped_at_version, "old_schema": entry.old_schema}
+            {
+                "operator": name,
+                "name": entry.upgrader_name,
+                "version": entry.bumped_at_version,
+                "old_schema": entry.old_schema,
+            }
             for name, entries in sorted(versions.items())
             for entry in entries
         ],
-    }  # fmt: skip
+    }

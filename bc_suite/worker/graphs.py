@@ -51,7 +51,11 @@ def _node(node: Any, base: int) -> dict[str, Any]:
     kind = node.kind()
     if kind == "prim::Constant":
         return {"kind": kind, "outputs": [[base + node.output().unique(), ""]], "constant": _constant(node)}
-    found = {"kind": kind, "outputs": _typed(node.outputs(), base), "inputs": [base + value.unique() for value in node.inputs()]}
+    found = {
+        "kind": kind,
+        "outputs": _typed(node.outputs(), base),
+        "inputs": [base + value.unique() for value in node.inputs()],
+    }
     schema = node.schema()
     if schema != "(no schema)":
         found["schema"], found["arguments"] = schema, _arguments(schema)

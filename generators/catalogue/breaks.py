@@ -60,7 +60,8 @@ def _break(name: str, code: str, inputs: _Inputs | None = None, **options: Any) 
 
 CASES = [
     # Removed and renamed operators. Signs of eigenvectors and of Q and R are LAPACK's to choose, so they are dropped.
-    _break("old-fft", "y = torch.rfft(x, 1)\nreturn y, torch.irfft(y, 1, signal_sizes=[8]), torch.ifft(torch.fft(y, 1), 1)", _SIGNAL),
+    _break("old-fft", "y = torch.rfft(x, 1)\nreturn y, torch.irfft(y, 1, signal_sizes=[8]), "
+           "torch.ifft(torch.fft(y, 1), 1)", _SIGNAL),
     _break("symeig", "e, v = torch.symeig(a, True)\nreturn e, v.abs().contiguous()", _MATRIX),
     _break("eig", "e, v = torch.eig(a - a.tril(-1) * 3, True)\nreturn e, (v * v).sum(0)", _MATRIX),
     _break("lstsq", "torch.lstsq(b, a)[0][:2]", _TALL),
@@ -90,7 +91,8 @@ CASES = [
     # Calls that load, then raise.
     _break("stft-return-complex", "torch.stft(x, 4)", _SIGNAL, how="trace"),
     _break("istft-real-input", "torch.istft(x, 4)", {"x": ramp(3, 3, 2)}, how="trace"),
-    _break("uint8-mask", "y = x.clone()\ny[m] = x[0][0]\nreturn y, x.masked_fill(m, 0), x.masked_select(m), x.masked_scatter(m, -x)", {
+    _break("uint8-mask", "y = x.clone()\ny[m] = x[0][0]\n"
+           "return y, x.masked_fill(m, 0), x.masked_select(m), x.masked_scatter(m, -x)", {
         **_X, "m": tensor([[1, 0, 1], [0, 1, 0]], "uint8"),
     }),
     _break("shift-float", "x << 1, x >> 1", _X, how="trace"),

@@ -132,26 +132,49 @@ CASES = [
     Case("module-extra-files", "return x + 1", _X, extra_files={"labels.json": '["cat", "dog"]'}),
     Case("module-constant", _TRACED_CONSTANT, _X, how="trace"),
     Case("control-flow", _CONTROL, {**_X, "n": 3}),
-    Case("containers", 'return {"sum": (pair[0] + table["k"]).detach()}, [size * 2 for size in sizes]', {
-        "pair": values.Tuple([ramp(2), 1]), "table": values.Dict([("k", ramp(2))]), "sizes": ints(1, 2),
-    }),
+    Case(
+        "containers",
+        'return {"sum": (pair[0] + table["k"]).detach()}, [size * 2 for size in sizes]',
+        {
+            "pair": values.Tuple([ramp(2), 1]),
+            "table": values.Dict([("k", ramp(2))]),
+            "sizes": ints(1, 2),
+        },
+    ),
     Case("mutated-input", "x.mul_(2)\nreturn x.sum()", _X),
     Case("net-conv", wrapping(_CONV), {"x": ramp(1, 1, 3, 3)}, how="trace"),
     Case("net-recurrent", wrapping("nn.LSTM(2, 2)", "self.layer(x)[0]"), {"x": ramp(3, 1, 2)}, how="trace"),
     Case("net-recurrent-scripted", wrapping("nn.GRUCell(2, 2)"), _X),
-    Case("net-attention", wrapping("nn.MultiheadAttention(4, 2)", "self.layer(x, x, x)[0]"), {"x": ramp(3, 1, 4)}, how="trace"),
+    Case(
+        "net-attention",
+        wrapping("nn.MultiheadAttention(4, 2)", "self.layer(x, x, x)[0]"),
+        {"x": ramp(3, 1, 4)},
+        how="trace",
+    ),
     # Quantization engines round activations differently.
-    Case("net-quantized", wrapping("nn.Linear(2, 2)").replace("\n    ", "\n") + _QUANTIZED_LINEAR, _X, tolerance=Tolerance(rtol=0, atol=0.03)),
+    Case(
+        "net-quantized",
+        wrapping("nn.Linear(2, 2)").replace("\n    ", "\n") + _QUANTIZED_LINEAR,
+        _X,
+        tolerance=Tolerance(rtol=0, atol=0.03),
+    ),
     Case("quantized-tensor", "return torch.quantize_per_tensor(x, 0.25, 8, torch.quint8)", _X),
     Case("options-dtypes", "return " + ", ".join(f"torch.ones([2], dtype=torch.{dtype})" for dtype in _DTYPES)),
-    Case("options-newer-dtypes", "return " + ", ".join(f"torch.ones([2], dtype=torch.{d})" for d in ("bool", "bfloat16", "complex64"))),
+    Case(
+        "options-newer-dtypes",
+        "return " + ", ".join(f"torch.ones([2], dtype=torch.{d})" for d in ("bool", "bfloat16", "complex64")),
+    ),
     Case("options-sparse", "return torch.zeros([2, 3], layout=torch.sparse_coo)"),
     Case("options-channels-last", "return x.contiguous(memory_format=torch.channels_last)", {"x": ramp(1, 2, 2, 3)}),
-    Case("options-requires-grad", "return torch.tensor([1, 2], dtype=torch.float32, requires_grad=True), torch.zeros_like(x), x * 2", {
-        "x": ramp(2, requires_grad=True),
-    }),
+    Case(
+        "options-requires-grad",
+        "return torch.tensor([1, 2], dtype=torch.float32, requires_grad=True), torch.zeros_like(x), x * 2",
+        {
+            "x": ramp(2, requires_grad=True),
+        },
+    ),
     Case("inherit-like-dtype", _LIKE, {"x": ramp(2, dtype="int16")}),
     Case("inherit-like-format", _LIKE, _CHANNELS_LAST),
     Case("inherit-like-layout", "return torch.zeros_like(x)", {"x": tensor([[0, 1]], layout="sparse_coo")}),
     Case("inherit-new-dtype", _NEW, {"x": ramp(2, dtype="float64")}),
-]  # fmt: skip
+]

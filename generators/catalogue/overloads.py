@@ -27,10 +27,15 @@ _BY_NAME: dict[str, Value] = {
 
 # Fields that an operator can't run without, by a part of its name.
 _NEEDED = {
-    "affine_quantized": {"dtype": "13"}, "_coo_tensor_with_dims": {"layout": "1"}, "sparse_coo_tensor.size": {"layout": "1"},
-    "sparse_compressed_tensor": {"layout": "2"}, "csr_tensor": {"layout": "2"}, "csc_tensor": {"layout": "4"},
-    "bsr_tensor": {"layout": "5"}, "bsc_tensor": {"layout": "6"},
-}  # fmt: skip
+    "affine_quantized": {"dtype": "13"},
+    "_coo_tensor_with_dims": {"layout": "1"},
+    "sparse_coo_tensor.size": {"layout": "1"},
+    "sparse_compressed_tensor": {"layout": "2"},
+    "csr_tensor": {"layout": "2"},
+    "csc_tensor": {"layout": "4"},
+    "bsr_tensor": {"layout": "5"},
+    "bsc_tensor": {"layout": "6"},
+}
 _OTHER_DTYPE = {"quantized": "12", "_indices": "3"}
 # Why an operator's archives are only loaded, and the phrases of the error that running them gives.
 CANNOT_RUN = {
@@ -145,7 +150,14 @@ def _contrasts(schema: Schema) -> Iterator[Case]:
 def _errors(schema: Schema) -> Iterator[Case]:
     """For the operators that take every contrast without complaint, and so have no other error on record."""
     name = schema.full_name.partition("::")[2]
-    if name in ("zeros", "new_zeros", "empty.memory_format", "new_empty", "_sparse_coo_tensor_unsafe", "sparse_coo_tensor.size"):
+    if name in (
+        "zeros",
+        "new_zeros",
+        "empty.memory_format",
+        "new_empty",
+        "_sparse_coo_tensor_unsafe",
+        "sparse_coo_tensor.size",
+    ):
         case = call(schema, {})
         phrases = ("overflow",) if name == "sparse_coo_tensor.size" else ("negative", "dimension", "size")
         yield replace(case, name=f"{case.name}-negative-size", inputs={**case.inputs, "size": ints(-1)}, raises=phrases)

@@ -92,7 +92,7 @@ def run_eagerly(source: str, call: dict[str, Any], compiled: bool) -> dict[str, 
 
 
 def write(source: str, traced: bool, inputs: list[Any], extra_files: dict[str, str], path: str) -> None:
-    """The source defines `Model`. It may also define `prepare(model)` and `finish(compiled)`, which return a new one."""
+    """The source defines `Model`. It may add `prepare(model)` and `finish(compiled)`, which return a new one."""
     holder, model = _instantiate(source, traced)
     if traced:
         model = _jit("trace", "_trace")(model, tuple(values.decode(inputs)), check_trace=False)

@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import torch
 
-# A dispatch key that torch leaves unused, above autograd and the backends: a kernel there sees every call as it was made.
+# A dispatch key that torch leaves unused, above autograd and the backends: a kernel there sees every call as made.
 _KEY = "TESTING_ONLY_GenericMode"
 _libraries: list[Any] = []  # A library's kernels go when it is collected.
 

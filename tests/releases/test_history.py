@@ -21,7 +21,9 @@ def test_known_breaks_hold_on_each_side_of_their_boundaries(reader, release, cor
     """Inside its range a break must be seen, or it is stale; outside, its cases must pass."""
     cases = {case for entry in KnownBreaks.of(corpus).breaks for case in entry.cases} | {"zeros"}
     report = check_subjects(release(reader), [subject for subject in select([]) if subject.case in cases], Checker())
-    assert {result.archive: ids(result.findings) for result in report.results if result.verdict in ("fail", "unchecked")} == {}
+    assert {
+        result.archive: ids(result.findings) for result in report.results if result.verdict in ("fail", "unchecked")
+    } == {}
 
 
 @pytest.mark.parametrize("reader", ["2.0", "2.5"])
@@ -66,4 +68,9 @@ def test_parity_shows_an_assert_that_only_the_archive_keeps(allowed):
     allowed("1.12.1")
     command = [sys.executable, "-m", "quality.parity", "--torch", "1.12.1", "-k", "softmax2d"]
     lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert [line[:19] for line in lines[:4]] == ["DISAGREE  softmax2d", "  eager     raises:", "  eager -O  returns", "  archive   raises:"]
+    assert [line[:19] for line in lines[:4]] == [
+        "DISAGREE  softmax2d",
+        "  eager     raises:",
+        "  eager -O  returns",
+        "  archive   raises:",
+    ]

@@ -53,7 +53,10 @@ def test_the_2021_silero_model_fails_at_its_stft_line(recorded, torch):
     (result,) = check(torch, recorded("silero_micro_2021_02_quant_v4.jit", "1.12.1"))[0].results
     places = {finding.id: finding.place for finding in result.findings if finding.severity == "error"}
     assert places.keys() == {"run-error", "stft-return-complex"}
-    assert all(place.startswith("code/__torch__/torch/functional.py:21 ") and "torch.stft(" in place for place in places.values())
+    assert all(
+        place.startswith("code/__torch__/torch/functional.py:21 ") and "torch.stft(" in place
+        for place in places.values()
+    )
 
 
 def test_floor_divide_fails_with_the_changed_values(release, cli, torch, tmp_path):
@@ -73,6 +76,14 @@ def test_upgraded_samples_match_torch_1_10(name, recorded, cli, torch, tmp_path)
 
 
 def test_the_multi_device_sample_runs_on_plain_torch(cli, samples, tmp_path):
-    assert cli("upgrade", samples / "triton_multi_devices_2023_cuda.pt", "-o", tmp_path / "new.pt", "--device", "cpu").code == 0
-    program = "import torch; m = torch.jit.load('new.pt'); print([list(y.shape) for y in m(torch.ones(1, 16), torch.ones(1, 16))])"
-    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True).stdout.endswith("[[1, 4], [1, 4]]\n")
+    assert (
+        cli("upgrade", samples / "triton_multi_devices_2023_cuda.pt", "-o", tmp_path / "new.pt", "--device", "cpu").code
+        == 0
+    )
+    program = (
+        "import torch; m = torch.jit.load('new.pt'); "
+        "print([list(y.shape) for y in m(torch.ones(1, 16), torch.ones(1, 16))])"
+    )
+    assert subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
+    ).stdout.endswith("[[1, 4], [1, 4]]\n")

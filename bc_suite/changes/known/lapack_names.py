@@ -22,9 +22,11 @@ CHANGE = Change(
       return torch.cholesky_solve(b.unsqueeze(1) if b.dim() == 1 else b, u, upper)
     def potri(u: Tensor, upper: bool=True) -> Tensor:
       return torch.cholesky_inverse(u, upper)
-    def trtrs(b: Tensor, a: Tensor, upper: bool=True, transpose: bool=False, unitriangular: bool=False) -> Tuple[Tensor, Tensor]:
+    def trtrs(b: Tensor, a: Tensor, upper: bool=True, transpose: bool=False,
+              unitriangular: bool=False) -> Tuple[Tensor, Tensor]:
       right = b.unsqueeze(1) if b.dim() == 1 else b
-      solution = torch.linalg_solve_triangular(a.t() if transpose else a, right, upper=upper != transpose, unitriangular=unitriangular)
+      left = a.t() if transpose else a
+      solution = torch.linalg_solve_triangular(left, right, upper=upper != transpose, unitriangular=unitriangular)
       return (H.by_columns(solution), H.by_columns(a.clone()))
     def btrifact(a: Tensor, pivot: bool=True) -> Tuple[Tensor, Tensor]:
       factors, pivots = torch.linalg_lu_factor(a, pivot=pivot)

@@ -4,9 +4,9 @@ from bc_suite.changes.change import Change, since
 from bc_suite.changes.kinds import COMPARISONS
 from bc_suite.changes.site import Hit, Site
 
-_UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p log2
-    neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose fmod pow atan2
-    max min eq ne lt le gt ge clamp clamp_min clamp_max hardtanh addcmul addcdiv polygamma lerp logical_not
+_UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p
+    log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose fmod pow
+    atan2 max min eq ne lt le gt ge clamp clamp_min clamp_max hardtanh addcmul addcdiv polygamma lerp logical_not
     logical_and logical_or logical_xor logaddexp angle deg2rad rad2deg"""
 _POINTWISE = {*_UNTIL_1_7.split(), "gelu", "hardshrink"} - {"isinf"}
 _MAY_RETURN_INPUT = ("to", "type_as", "_cast_")

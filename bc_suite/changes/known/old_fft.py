@@ -32,7 +32,8 @@ CHANGE = Change(
       norm = "ortho" if normalized else "backward"
       dims = H.signal_dims(signal_ndim)
       return H.to_pairs(torch.fft_rfftn(x, None, dims, norm) if onesided else torch.fft_fftn(x, None, dims, norm))
-    def irfft(x: Tensor, signal_ndim: int, normalized: bool=False, onesided: bool=True, signal_sizes: Optional[List[int]]=None) -> Tensor:
+    def irfft(x: Tensor, signal_ndim: int, normalized: bool=False, onesided: bool=True,
+              signal_sizes: Optional[List[int]]=None) -> Tensor:
       spectrum = H.from_pairs(x)
       sizes = spectrum.size()[spectrum.dim() - signal_ndim:]
       if onesided:

@@ -22,9 +22,14 @@ CHANGE = Change(
     spot=spot,
     cases=("break-stft-return-complex",),
     helpers="""
-    def stft(x: Tensor, n_fft: int, hop_length: Optional[int]=None, win_length: Optional[int]=None, window: Optional[Tensor]=None, normalized: bool=False, onesided: Optional[bool]=None, return_complex: Optional[bool]=None) -> Tensor:
-      return H.stft_padded(x, n_fft, hop_length, win_length, window, False, "reflect", normalized, onesided, return_complex)
-    def stft_padded(x: Tensor, n_fft: int, hop_length: Optional[int], win_length: Optional[int], window: Optional[Tensor], center: bool, pad_mode: str, normalized: bool=False, onesided: Optional[bool]=None, return_complex: Optional[bool]=None) -> Tensor:
+    def stft(x: Tensor, n_fft: int, hop_length: Optional[int]=None, win_length: Optional[int]=None,
+             window: Optional[Tensor]=None, normalized: bool=False, onesided: Optional[bool]=None,
+             return_complex: Optional[bool]=None) -> Tensor:
+      return H.stft_padded(x, n_fft, hop_length, win_length, window, False, "reflect", normalized,
+                           onesided, return_complex)
+    def stft_padded(x: Tensor, n_fft: int, hop_length: Optional[int], win_length: Optional[int],
+                    window: Optional[Tensor], center: bool, pad_mode: str, normalized: bool=False,
+                    onesided: Optional[bool]=None, return_complex: Optional[bool]=None) -> Tensor:
       result = torch.stft(x, n_fft, hop_length, win_length, window, center, pad_mode, normalized, onesided, True)
       as_complex = x.is_complex() or (window is not None and window.is_complex())
       if return_complex is not None:

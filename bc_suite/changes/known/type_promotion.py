@@ -50,7 +50,8 @@ CHANGE = Change(
     cases=(
         "break-type-promotion",
         "break-type-promotion-in-place",
-        "break-type-promotion-pow", "break-type-promotion-pow-in-place",
+        "break-type-promotion-pow",
+        "break-type-promotion-pow-in-place",
         "break-type-promotion-remainder",
         "break-type-promotion-clamp",
     ),

@@ -1,0 +1,68 @@
+"""The docs' examples that use other releases, and the recipes that change a checkout."""
+
+import shutil
+import sys
+
+import pytest
+
+from bc_suite import releases
+from bc_suite.golden.corpus import Corpus
+from tests.helpers import ROOT
+from tests.manual import PAGES, blocks, follow, releases_used, shell
+
+RECIPES = ROOT / "docs" / "corpus.md"
+
+
+@pytest.mark.parametrize("page", list(filter(releases_used, PAGES)), ids=lambda page: page.name)
+def test_examples_print_what_the_page_shows(page, allowed, tmp_path):
+    allowed(*releases_used(page))
+    follow(page, tmp_path)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    copy = shutil.copytree(ROOT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    (copy / ".venv").symlink_to(sys.prefix)
+    return copy
+
+
+def make(recipe, checkout):
+    # The copy borrows this environment, which must not be set up again from there.
+    done = shell(f"{recipe.strip()} --assume-old=setup", checkout)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def recipe(word):
+    return next(block.text for block in blocks(RECIPES, "sh") if word in block.text)
+
+
+def test_adding_a_case(checkout, cli):
+    [entry] = blocks(RECIPES, "python")
+    module = checkout / entry.title
+    module.write_text(module.read_text().replace("CASES = [\n", f"CASES = [\n    {entry.text}"))
+    make(recipe("cumulative-sum"), checkout)
+    run = cli("check", checkout / "archives", "-k", "cumulative-sum", "--format", "json")
+    assert [(each["verdict"], each["compared"]) for each in run.json["results"]] == [("pass", ["graph", "outputs"])]
+
+
+def test_adding_a_release(checkout, allowed, corpus):
+    """With the newest release taken out of the corpus, the recipe must bring it back."""
+    newest = releases.RELEASES[-1]
+    allowed(newest)
+    without = Corpus.open(checkout / "archives")
+    for entry in without.index.cases.values():
+        for table in (entry.fixtures, entry.inexpressible):
+            for key in [key for key, writers in table.items() if newest in writers]:
+                table[key].remove(newest)
+                if not table[key]:
+                    del table[key]
+    without.save()
+    shutil.rmtree(checkout / "archives" / newest, ignore_errors=True)
+    (checkout / "archives" / "schemas" / f"{newest}.txt").unlink()
+
+    make(recipe("RELEASES=2.17").replace("2.17", newest), checkout)
+    cases = Corpus.open(checkout / "archives").index.cases
+    assert {name: entry.fixture_of(newest) for name, entry in cases.items()} == {
+        name: entry.fixture_of(newest) for name, entry in corpus.index.cases.items()
+    }
+    assert (checkout / "archives" / "schemas" / f"{newest}.txt").exists()

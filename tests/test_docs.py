@@ -1,0 +1,71 @@
+"""The docs' examples run, and what they name exists."""
+
+import re
+import shlex
+
+import pytest
+
+from bc_suite.cli import main
+from bc_suite.judge.outputs import TOLERANCES
+from generators.__main__ import main as generators
+from tests.helpers import ROOT
+from tests.manual import PAGES, blocks, follow, releases_used
+
+
+def name(page):
+    return page.name
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console") and not releases_used(page)], ids=name
+)
+def test_examples_print_what_the_page_shows(page, tmp_path):
+    follow(page, tmp_path)
+
+
+def unknown_words(line):
+    match shlex.split(line, comments=True):
+        case ["make", target, *_]:
+            return [] if f"\n{target}:" in (ROOT / "Makefile").read_text() else [target]
+        case ["python", "-m", "generators", *words]:
+            command = generators
+        case [program, *words] if program.endswith("bc-suite"):
+            command = main
+            while hasattr(command, "get_command"):
+                if not (command := command.get_command(None, words.pop(0))):
+                    return [line]
+        case _:
+            return []
+    flags = {flag for parameter in command.params for flag in parameter.opts}
+    return [word for word in words if word.startswith("-") and " " not in word and word not in flags]
+
+
+def test_commands_that_are_not_run_use_real_options():
+    lines = [line for page in PAGES for block in blocks(page, "sh", "yaml") for line in block.text.splitlines()]
+    assert {line: unknown for line in lines if (unknown := unknown_words(line))} == {}
+    assert unknown_words("bc-suite envs add --instaler conda 2.5") == ["--instaler"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    for link, _, anchor in (each.partition("#") for each in re.findall(r"\]\(([^)]+)\)", page.read_text())):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], anchor
+
+
+def test_every_finding_id_is_documented():
+    source = "".join(path.read_text() for path in (ROOT / "bc_suite").rglob("*.py"))
+    used = set(re.findall(r'(?:Finding\(|torch_error\(|trial\.add\(|\bid=)\s*"([a-z-]+)"', source))
+    documented = set(re.findall(r"(?:`|^## )([a-z-]+)", "".join(page.read_text() for page in PAGES), re.MULTILINE))
+    assert len(used) > 80 and used - documented == set()
+
+
+def test_the_documented_tolerances_are_the_real_ones():
+    rows = re.findall(
+        r"^\| (.*float.*) \| ([\d.e-]+) \| ([\d.e-]+) \|$", (ROOT / "docs/reference.md").read_text(), re.M
+    )
+    stated = {dtype: (float(rtol), float(atol)) for types, rtol, atol in rows for dtype in re.findall(r"\w+\d", types)}
+    assert stated == {dtype: (each.rtol, each.atol) for dtype, each in TOLERANCES.items()}
