@@ -5,7 +5,7 @@ BIN := .venv/bin
 STAMP := .venv/torch-$(TORCH).ready
 
 .DEFAULT_GOAL := help
-.PHONY: help setup check test lint gate inspect archives test-releases parity mutants sweep bench
+.PHONY: help setup check test lint gate inspect archives test-releases parity mutants sweep bench bench-large
 
 help: ## List these targets. ARGS=... is passed on to each one's command
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -56,3 +56,6 @@ sweep: setup ## Look for unlisted breaks in archives from old releases (RELEASES
 
 bench: setup ## Measure speed, as ratios
 	$(BIN)/python -m quality.bench $(ARGS)
+
+bench-large: setup ## Measure the memory that a 2 GB archive takes (uses 4 GB of disk)
+	$(BIN)/python -m quality.large
