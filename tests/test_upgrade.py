@@ -154,6 +154,22 @@ def test_moving_to_the_cpu_leaves_other_strings_alone(worker, tmp_path):
     assert inspect(new)[0].findings == []
 
 
+def test_a_receiver_need_not_be_called_self(worker, cli, tmp_path):
+    source = """
+        class Model(Module):
+            def __init__(self):
+                super().__init__()
+                self.where = "cuda:3"
+            def forward(self, x):
+                return x.to(self.where)
+        """
+    usual = saved(worker, tmp_path / "usual.pt", source)
+    odd = saved(worker, tmp_path / "odd.pt", source.replace("self", "this"))
+    assert cli("diff", usual, odd).code == 0
+    assert "def forward(x: Tensor) -> Tensor" in cli("inspect", odd).out
+    assert output(worker, upgraded(odd, to_cpu=True)[0], ramp(2)) == ramp(2)
+
+
 def test_nested_repairs_evaluate_each_argument_once(worker, tmp_path):
     path = crafted(
         tmp_path / "model.pt",

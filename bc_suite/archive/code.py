@@ -95,12 +95,12 @@ class Source:
         return {f"{qualifier}.{node.name}": node for node in body if isinstance(node, ast.ClassDef | ast.FunctionDef)}
 
     def signature(self, function: ast.FunctionDef) -> str:
+        """A method's, without its receiver, which need not be called `self`."""
         arguments = function.args.args
         defaults = [None] * (len(arguments) - len(function.args.defaults)) + function.args.defaults
         parts = [
             self.segment(argument) + (f" = {self.segment(default)}" if default else "")
-            for argument, default in zip(arguments, defaults, strict=False)
-            if argument.arg != "self"
+            for argument, default in zip(arguments[1:], defaults[1:], strict=False)
         ]
         returns = f" -> {self.segment(function.returns)}" if function.returns else ""
         return f"{function.name}({', '.join(parts)}){returns}"

@@ -42,9 +42,9 @@ def _in_order(node: ast.AST) -> list[ast.AST]:
     return [node, *(inner for child in ast.iter_child_nodes(node) for inner in _in_order(child))]
 
 
-def normalised(function: ast.FunctionDef) -> str:
+def normalised(function: ast.FunctionDef, *, is_method: bool) -> str:
     function = copy.deepcopy(function)
-    parameters = [argument for argument in function.args.args if argument.arg != "self"]
+    parameters = function.args.args[is_method:]
     for argument in function.args.args:
         argument.annotation = argument.annotation if argument in parameters else None
     mentions = Counter(node.id for node in ast.walk(function) if isinstance(node, ast.Name))
@@ -52,10 +52,10 @@ def normalised(function: ast.FunctionDef) -> str:
     names = [node for node in _in_order(function) if isinstance(node, ast.Name)]
     local = dict.fromkeys(node.id for node in names if isinstance(node.ctx, ast.Store))
     renamed = {name: f"v{index}" for index, name in enumerate(local)} | {
-        a.arg: f"arg{i}" for i, a in enumerate(parameters)
+        a.arg: f"arg{parameters.index(a)}" if a in parameters else "self" for a in function.args.args
     }
     for node in names:
         node.id = renamed.get(node.id, node.id)
-    for argument in parameters:
+    for argument in function.args.args:
         argument.arg = renamed[argument.arg]
     return unmangled(ast.unparse(function)).replace("NoneType", "None") + "\n"

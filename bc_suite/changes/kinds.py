@@ -96,11 +96,13 @@ def _result(name: str, arguments: list[Kind]) -> Kind:
 class Inference:
     """The kinds in one function. `member` gives the kind of an attribute, method result, function or constant."""
 
-    def __init__(self, function: ast.FunctionDef, owner: Kind, member: Callable[[Kind | None, str], Kind]) -> None:
+    def __init__(
+        self, function: ast.FunctionDef, owner: Kind | None, member: Callable[[Kind | None, str], Kind]
+    ) -> None:
         self._member = member
         self._names = {
-            a.arg: owner if a.arg == "self" else annotated(a.annotation) if a.annotation else TENSOR
-            for a in function.args.args
+            a.arg: owner if owner and not index else annotated(a.annotation) if a.annotation else TENSOR
+            for index, a in enumerate(function.args.args)
         }
         self._known: dict[ast.expr, Kind] = {}
         self._block(function.body)

@@ -24,7 +24,7 @@ class Function:
 
     @cached_property
     def kinds(self) -> Inference:
-        return Inference(self.node, Kind(self.owner or "?"), self.program.member)
+        return Inference(self.node, Kind(self.owner) if self.owner else None, self.program.member)
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -159,8 +159,8 @@ def _declared(node: ast.ClassDef) -> Iterator[tuple[str, Kind]]:
                 parameters = {argument.arg: annotated(argument.annotation) for argument in member.args.args}
                 for step in member.body if name == "__init__" else ():
                     match step:
-                        case ast.Assign([ast.Attribute(ast.Name("self"), stored)], ast.Name(given)) if (
-                            given in parameters
+                        case ast.Assign([ast.Attribute(ast.Name(receiver), stored)], ast.Name(given)) if (
+                            given in parameters and receiver == next(iter(parameters))
                         ):
                             yield stored, parameters[given]
 

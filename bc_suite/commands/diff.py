@@ -37,7 +37,7 @@ def _code(archive: Archive) -> dict[str, str]:
             is_class = isinstance(node, ast.ClassDef)
             for function in (each for each in (node.body if is_class else [node]) if isinstance(each, ast.FunctionDef)):
                 try:
-                    text = normalised(function)
+                    text = normalised(function, is_method=is_class or archive.legacy is not None)
                 except RecursionError:
                     text = source.segment(function) + "\n"
                 paths = [f"{path}.{function.name}".lstrip(".") for path in owners[name if is_class else source.name]]
