@@ -1,8 +1,8 @@
-"""`make sweep`: looks for unlisted breaks, by saving many calls under old releases and replaying them today."""
+"""`make sweep`: looks for unlisted breaks, by saving many programs under old releases and replaying them today."""
 
 import tempfile
 from collections import defaultdict
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,31 +19,49 @@ from generators import authoring
 from generators.cases import Case
 from quality import trials
 from quality.sweep_calls import INPUTS, calls
+from quality.sweep_programs import programs
 
 WRITERS = ("1.0", "1.2", "1.4", "1.6", "1.8", "1.12", "2.0")
 # A trace needs inputs that the call accepts, so several are offered.
 _ATTEMPTS = {"script": ("negative",), "trace": ("negative", "unit", "integer")}
 
 
-def _saved(writer: Worker, call: str, how: Any, folder: Path) -> Path | None:
+def _saved(writer: Worker, code: str, how: Any, folder: Path) -> Path | None:
     for name in _ATTEMPTS[how]:
         try:
-            return authoring.written(writer, Case("sweep", f"return {call}", INPUTS[name], how=how), folder)
+            return authoring.written(writer, Case("sweep", code, INPUTS[name], how=how), folder)
         except (BcSuiteError, WorkerDied):
             continue
     return None
 
 
+@dataclass
+class _Tally:
+    """`left` maps a program and a finding that its upgraded archives still have, to their writers."""
+
+    ran: list[str] = field(default_factory=list)
+    broken: set[str] = field(default_factory=set)
+    left: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, name: str, path: Path, writer: Worker, reader: Worker) -> None:
+        release = writer.torch.build.release
+        examples = [each for inputs in INPUTS.values() if (each := trials.accepted(writer, path, [*inputs.values()]))]
+        self.ran += [name] * bool(examples)
+        if examples and trials.differences(reader, path, examples):
+            self.broken.add(name)
+            for finding in trials.differences(reader, path, examples, upgrade_from=release):
+                self.left[name, finding.id].add(release)
+
+
 @click.command(help=__doc__)
 @click.argument("writers", metavar="[RELEASE]...", nargs=-1)
 @common.torch_options
-@click.option("-k", "keyword", metavar="EXPR", help="Only calls that match.")
+@click.option("-k", "keyword", metavar="EXPR", help="Only programs whose code matches.")
 @common.guarded
 def main(writers: tuple[str, ...], keyword: str | None, **options: Any) -> int:
-    chosen, tried = list(filter(matcher(keyword), calls())), [releases.resolve(each) for each in writers or WRITERS]
-    broken: dict[str, set[str]] = defaultdict(set)
-    left: dict[tuple[str, str], set[str]] = defaultdict(set)
-    ran: list[str] = []
+    matches, tried, tally = matcher(keyword), [releases.resolve(each) for each in writers or WRITERS], _Tally()
+    listed = [*((call, f"return {call}") for call in calls()), *programs()]
+    chosen = [(name, code, how) for name, code in listed if matches(code) for how in _ATTEMPTS]
     with terminal.progress() as progress, open_torch(progress=progress, **options) as today, Worker(today) as reader:
         for release in tried:
             with (
@@ -51,31 +69,18 @@ def main(writers: tuple[str, ...], keyword: str | None, **options: Any) -> int:
                 Worker(old) as writer,
                 tempfile.TemporaryDirectory() as folder,
             ):
-                for done, (call, how) in enumerate((call, how) for call in chosen for how in _ATTEMPTS):
-                    progress(Step(f"torch {release}", done, 2 * len(chosen)))
-                    if not (path := _saved(writer, call, how, Path(folder))):
-                        continue
-                    examples = list(
-                        filter(
-                            None,
-                            map(
-                                partial(trials.accepted, writer, path),
-                                (list(each.values()) for each in INPUTS.values()),
-                            ),
-                        )
-                    )
-                    ran += [call] * bool(examples)
-                    if examples and trials.differences(reader, path, examples):
-                        broken[call].add(release)
-                        for finding in trials.differences(reader, path, examples, upgrade_from=release):
-                            left[call, finding.id].add(release)
+                for done, (name, code, how) in enumerate(chosen):
+                    progress(Step(f"torch {release}", done, len(chosen)))
+                    if path := _saved(writer, code, how, Path(folder)):
+                        tally.add(name, path, writer, reader)
     terminal.show(
-        f"NOT REPAIRED  {call}: {id}, written by {releases.spans(found, tried)}" for (call, id), found in left.items()
+        f"NOT REPAIRED  {name}: {id}, written by {releases.spans(found, tried)}"
+        for (name, id), found in tally.left.items()
     )
-    repaired = len(broken.keys() - {call for call, _ in left})
+    repaired = len(tally.broken - {name for name, _ in tally.left})
     terminal.show([
-        f"torch {today.build.version}: {len(set(ran))} calls ran, in {len(ran):,} archives from {len(tried)} releases. "
-        f"{len(broken)} calls differ today; upgrade repairs {repaired} of them in full."
+        f"torch {today.build.version}: {len(set(tally.ran))} programs ran, in {len(tally.ran):,} archives from "
+        f"{len(tried)} releases. {len(tally.broken)} differ today; upgrade repairs {repaired} of them in full."
     ])  # fmt: skip
     return EXIT_OK
 

@@ -1,7 +1,7 @@
 """An archive's code as a whole: its calls, and what can be known of their arguments without running it."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,19 @@ from bc_suite.archive.code import Source, dotted, operator_name
 from bc_suite.archive.objects import Tensor
 from bc_suite.archive.read import Archive
 from bc_suite.changes.kinds import MASK, REAL, TENSOR, UNKNOWN, Inference, Kind, annotated
+
+
+def assignments(nodes: Iterable[ast.AST]) -> dict[str, list[ast.expr]]:
+    """The expressions that these statements give to each name."""
+    found: dict[str, list[ast.expr]] = {}
+    for node in nodes:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            values = node.value.elts if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple) else []
+            for index, name in enumerate(target.elts if isinstance(target, ast.Tuple) else [target]):
+                if isinstance(name, ast.Name):
+                    found.setdefault(name.id, []).append(values[index] if index < len(values) else node.value)
+    return found
 
 
 @dataclass(eq=False)
@@ -38,18 +51,7 @@ class Function:
 
     @cached_property
     def _assigned(self) -> dict[str, list[ast.expr]]:
-        found: dict[str, list[ast.expr]] = {}
-        for node in self.nodes:
-            if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-                paired = isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple)
-                values = node.value.elts if isinstance(node.value, ast.Tuple) and paired else None
-                for index, name in enumerate(target.elts if isinstance(target, ast.Tuple) else [target]):
-                    if isinstance(name, ast.Name):
-                        found.setdefault(name.id, []).append(
-                            values[index] if values and index < len(values) else node.value
-                        )
-        return found
+        return assignments(self.nodes)
 
     def origins(
         self, node: ast.expr, seen: set[tuple["Function", str]] | None = None

@@ -27,6 +27,16 @@ _IN_A_FUNCTION = """
         def forward(self, x):
             return halve(x, x.abs() - 5)
     """
+_CONSTANT_CONDITION = """
+    plain = True
+    if plain:
+        offset = None
+    else:
+        offset = x
+    if offset is not None:
+        x = x + offset
+    return x * 2
+    """
 _SPLIT = """
     class Model(Module):
         def __init__(self):
@@ -86,6 +96,7 @@ CASES = [
     _break("dropped-argument-rank", "torch.linalg.matrix_rank(a)", _MATRIX, how="trace"),
     _break("dropped-argument-unflatten", "x.unflatten(0, [2, 4], None)", _SIGNAL),
     _break("none-as-tensor", "x[:, i]", _X | _INDEX),
+    _break("constant-condition", _CONSTANT_CONDITION, _X),
     _break("adaptive-pool-size", "F.adaptive_max_pool2d(x, 2)", _IMAGE),
     _break("cross-dim", "torch.cross(x, x * x)", {"x": ramp(3, 3)}),
     # Calls that load, then raise.

@@ -75,6 +75,16 @@ PROGRAMS = {
         ANY,
     ),
     "cond-shape": ("1.8.1", calls("torch.linalg.cond(a)", "torch.linalg.cond(torch.stack([a, a]), 2)"), MATRIX),
+    "constant-condition": (
+        "1.3.1",
+        calls(
+            "F.linear(x, x[0] if {f} else y[0], None if {g} else y.sum())",
+            "torch.add(x, torch.jit._unwrap_optional(None if {f} else y)) if not {f} else x",
+            f=flags,
+            g=flags,
+        ),
+        shaped(sizes, sizes, sizes),
+    ),
     "cross-dim": ("1.0.1", calls("torch.cross(x, y)", "x.cross(y, 0)"), shaped(3, sizes, dtypes=REALS + WHOLES)),
     "default-dtype": (
         "1.3.1",
