@@ -10,6 +10,8 @@ from pathlib import Path
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# What an outer make or pytest exports would steer the ones that a page runs.
+_OUTER = ("MAKE", "MFLAGS", "ARGS", "RELEASES", "PYTEST_")
 _BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
@@ -32,7 +34,7 @@ def releases_used(page):
 
 def shell(command, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "PYTEST_"))}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OUTER)}
     return subprocess.run(
         command, shell=True, cwd=folder, env=inherited | {"PATH": path}, capture_output=True, text=True
     )

@@ -39,7 +39,7 @@ def recipe(word):
 def test_adding_a_case(checkout, cli):
     [entry] = blocks(RECIPES, "python")
     module = checkout / entry.title
-    module.write_text(module.read_text().replace("CASES = [\n", f"CASES = [\n    {entry.text}"))
+    module.write_text(module.read_text().replace("CASES = [\n", entry.text.removesuffix("]\n")))
     make(recipe("cumulative-sum"), checkout)
     run = cli("check", checkout / "archives", "-k", "cumulative-sum", "--format", "json")
     assert [(each["verdict"], each["compared"]) for each in run.json["results"]] == [("pass", ["graph", "outputs"])]
