@@ -17,6 +17,7 @@ $(STAMP): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	rm -f .venv/torch-*.ready
 	$(BIN)/python -m pip install 'torch==$(TORCH)' -e '.[dev]'
+	$(BIN)/python -m compileall -q bc_suite
 	touch $@
 
 check: setup ## Replay the corpus under that torch: the main job

@@ -1,5 +1,6 @@
 """The command line. Each command's module is imported only when it is asked for, so that `inspect` starts fast."""
 
+import gc
 import importlib
 
 import click
@@ -27,4 +28,6 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="bc-suite")
 def main() -> None:
+    # Syntax trees and reports are many objects in few cycles, which the default would scan again and again.
+    gc.set_threshold(100_000)
     warn_if_optimised()

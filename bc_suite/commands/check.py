@@ -9,6 +9,7 @@ from bc_suite.commands.results import CheckReport
 from bc_suite.commands.subjects import StrPath, Subject, select
 from bc_suite.commands.torches import loader_note, open_torch
 from bc_suite.findings import BcSuiteError, Progress, Step, quiet
+from bc_suite.golden import store
 from bc_suite.judge.known_breaks import KnownBreaks
 from bc_suite.runtime.pool import spread
 from bc_suite.runtime.workers import DEFAULT_TIMEOUT, Setup, Torch
@@ -48,17 +49,26 @@ def check(
         return check_subjects(reader, subjects, checker, jobs=jobs, progress=progress)
 
 
+def _uses_meta(subject: Subject) -> bool:
+    """The first call on the meta device imports much of torch's compiler, which only one worker should wait for."""
+    try:
+        return subject.corpus is not None and b'"meta"' in store.graph_path(subject.path).read_bytes()
+    except OSError:
+        return False
+
+
 def check_subjects(
     reader: Torch, subjects: list[Subject], checker: Checker, *, jobs: int | None = None, setup: Setup | None = None,
     progress: Progress = quiet,
 ) -> CheckReport:  # fmt: skip
     progress(Step("Starting torch", 0, len(subjects)))
+    together = [index for index, subject in enumerate(subjects) if _uses_meta(subject)]
     build = reader.build
 
     def on_done(done: int, subject: Subject) -> None:
         progress(Step(f"torch {build.release}", done, len(subjects)))
 
-    results = spread(reader, checker.check, subjects, jobs=jobs, setup=setup, on_done=on_done)
+    results = spread(reader, checker.check, subjects, jobs=jobs, setup=setup, together=together, on_done=on_done)
     used = {finding.known_break for result in results for finding in result.findings}
     reasons = {label: reason for label, reason in sorted(checker.reasons.items()) if label in used}
     return CheckReport(build.version, results, loader_note(build), reasons)

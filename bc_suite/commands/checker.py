@@ -82,18 +82,18 @@ class Checker:
         return result, found
 
     def _breaks(self, subject: Subject, found: Examination, reader: str) -> list[Break]:
-        entries = self.own_breaks.breaks
+        known = self.own_breaks
         if subject.corpus and subject.case:
             path = subject.corpus.folder
             if path not in self._corpus_breaks:
-                self._corpus_breaks[path] = KnownBreaks.of(subject.corpus)
-            entries += self._corpus_breaks[path].breaks
+                self._corpus_breaks[path] = known + KnownBreaks.of(subject.corpus)
+            known = self._corpus_breaks[path]
             names, writers = [subject.case, subject.name], subject.writers
         else:
             parts = PurePath(subject.path.absolute()).parts
             names = [subject.name, subject.path.stem, *("/".join(parts[start:]) for start in range(1, len(parts)))]
             writers = [found.golden.torch] if found.golden else []
-        return [entry for entry in entries if entry.covers(names, found.container, writers, reader)]
+        return known.covering(names, found.container, writers, reader)
 
     def _accept(self, worker: Worker, subject: Subject, result: Result, found: Examination) -> Result:
         graph = found.seen.graph if found.seen and found.golden else None

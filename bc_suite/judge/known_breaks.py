@@ -1,8 +1,10 @@
 """Declared breaks: the file that lists them, and excusing exactly what it names."""
 
 import tomllib
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -92,6 +94,19 @@ class KnownBreaks:
     def of(cls, corpus: Corpus) -> "KnownBreaks":
         path = corpus.folder / "known-breaks.toml"
         return cls.load(path) if path.exists() else cls()
+
+    @cached_property
+    def _by_case(self) -> dict[str | None, list[int]]:
+        """Positions in `breaks`. None has those that may cover any name."""
+        found = defaultdict(list)
+        for position, entry in enumerate(self.breaks):
+            for case in entry.cases or ["*"]:
+                found[None if "*" in case else case].append(position)
+        return found
+
+    def covering(self, names: list[str], container: str | None, writers: list[str], reader: str) -> list[Break]:
+        positions = sorted({position for name in (None, *names) for position in self._by_case.get(name, ())})
+        return [self.breaks[at] for at in positions if self.breaks[at].covers(names, container, writers, reader)]
 
     def __add__(self, other: "KnownBreaks") -> "KnownBreaks":
         return KnownBreaks(self.breaks + other.breaks, self.operators + other.operators)

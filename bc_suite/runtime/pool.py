@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import TypeVar
 
 from bc_suite.runtime.workers import Setup, Torch, Worker
@@ -22,31 +23,36 @@ def spread(
     *,
     jobs: int | None = None,
     setup: Setup | None = None,
+    together: Sequence[int] = (),
     on_done: Callable[[int, Item], None] = lambda done, item: None,
 ) -> list[Result]:
-    """`work` for each item, in order. The first exception stops the rest and is raised here."""
-    queue = enumerate(items)
+    """`work` for each item, with the results in order. The first exception stops the rest and is raised here.
+
+    The items at the positions in `together` all go to one worker.
+    """
+    shared = iter(sorted(set(range(len(items))) - set(together)))
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
     lock = threading.Lock()
 
-    def drain() -> None:
+    def drain(queue: Iterator[int]) -> None:
         try:
             with Worker(torch, setup) as worker:
                 while not failures:
                     with lock:
-                        entry = next(queue, None)
-                    if entry is None:
+                        index = next(queue, None)
+                    if index is None:
                         return
-                    result = work(worker, entry[1])
+                    result = work(worker, items[index])
                     with lock:
-                        results[entry[0]] = result
-                        on_done(len(results), entry[1])
+                        results[index] = result
+                        on_done(len(results), items[index])
         except BaseException as error:
             failures.append(error)
 
+    queues = [chain(together, shared), *[shared] * (min(jobs or min(cores(), 4), len(items)) - 1)]
     # Daemon threads, so that Ctrl-C needn't wait for a slow archive: closing the torch ends their work.
-    threads = [threading.Thread(target=drain, daemon=True) for _ in range(min(jobs or min(cores(), 4), len(items)))]
+    threads = [threading.Thread(target=drain, args=[queue], daemon=True) for queue in queues]
     try:
         for thread in threads:
             thread.start()

@@ -54,6 +54,7 @@ def fork_worker(control: socket.socket, serve: Callable[[int, int], None], descr
 
 def main() -> None:
     control = socket.socket(fileno=int(sys.argv[1]))
+    gc.disable()  # An import makes many objects and little garbage.
     serve = load_package()
     # torch parses every operator schema on first use. Done here, no worker pays for it.
     sys.modules["torch"]._C._jit_get_schemas_for_operator("aten::add")

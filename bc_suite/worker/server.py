@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import os
@@ -60,6 +61,9 @@ _HANDLERS: dict[str, Callable[[dict[str, Any]], Any]] = {
 
 def serve(channel_descriptor: int, stage_descriptor: int) -> None:
     warnings.simplefilter("ignore")
+    # Cycles, which can hold a model's weights, are collected between requests, while the host is busy.
+    gc.set_threshold(100_000)
+    gc.enable()
     stage.report_to(stage_descriptor)
     channel = socket.socket(fileno=channel_descriptor)
     for line in channel.makefile("rb"):
@@ -70,3 +74,4 @@ def serve(channel_descriptor: int, stage_descriptor: int) -> None:
         except Exception as error:
             answer = {"failure": f"{type(error).__name__}: {replay.message(error)}"}
         channel.sendall(json.dumps(answer).encode() + b"\n")
+        gc.collect(1)
