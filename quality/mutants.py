@@ -147,7 +147,7 @@ def main(keyword: str | None, verbose: bool, **options: Any) -> int:
     tally = Counter(fate for _, fate, _ in fates)
     terminal.show([
         f"torch {torch.build.version}: {len(fates)} regressions planted in {len(chosen)} operators: "
- f"{tally['caught']} caught, "
+        f"{tally['caught']} caught, "
         f"{tally['missed']} missed, {tally['harmless']} with no effect on behaviour"
     ])  # fmt: skip
     return EXIT_INCOMPATIBLE if tally["missed"] else EXIT_OK
