@@ -128,6 +128,17 @@ def test_graph_differences():
     assert against(old, "size=[9]", upgraders=[Upgrader("aten::ones", "ones_0_10", 11, "")]) == changed
 
 
+@pytest.mark.parametrize(
+    ("taken_by", "newer", "severity"),
+    [("1.9.1", "aten::neg", "note"), ("1.12.1", "aten::neg", "error"), ("1.9.1", "aten::abs", "error")],
+)
+def test_only_an_old_readers_snapshot_may_have_more_nodes(taken_by, newer, severity):
+    old = "forward(self):\n  %0: int = aten::len(a=[1])\n  %1: int = aten::neg(a=1)\n  return %1\n"
+    new = f"forward(self):\n  %0: int = {newer}(a=1, added=[0, 1]*)\n  return %0\n"
+    [finding] = graphs.compare(Snapshot(taken_by, 0, old), new, Build("2.13.0", "", None, None, []))
+    assert finding.severity == severity and f"+  %0: int = {newer}(a=1)" in finding.detail
+
+
 def test_a_graph_does_not_depend_on_value_names_or_loads(worker, tmp_path):
     bodies = (
         'a = torch.neg(x)\ntorch.warn("w", 2)\nreturn a',

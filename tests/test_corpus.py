@@ -28,8 +28,8 @@ from generators.authoring import ABSOLUTE_PATH
 from generators.catalogue import breaks, constructors, overloads, upgraders
 from tests.helpers import ROOT, entries, plant
 
-# Breaks with no module in bc_suite.changes: lifting mends the first two, and torch itself mended the third.
-CONTAINER_AND_PAST = {"legacy-container", "legacy-negative-integers", "like-partial-options"}
+# Breaks with no module in changes/known: the first three lie in the container, and torch itself mended the last.
+CONTAINER_AND_PAST = {"legacy-container", "legacy-negative-integers", "channel-scales", "like-partial-options"}
 # Overloads that no call can reach, and why.
 SHADOWED = {"aten::range": "every call of it resolves to range.step, whose step has a default"}
 

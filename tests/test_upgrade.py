@@ -43,6 +43,13 @@ def test_each_change_is_spotted_in_its_own_case_and_repaired_once(change, corpus
         assert (again.repairs, again.after) == ([], {})
 
 
+def test_a_change_in_the_data_is_named_and_repaired_once(cli, tmp_path):
+    old = as_users_file("1.4.0/break-channel-scales.pt", tmp_path)
+    assert "error [channel-scales]\n    weight" in cli("inspect", old).out
+    with Archive.open(upgraded(old)[0]) as new:
+        assert repair(new).repairs == []
+
+
 def test_a_verified_upgrade(cli, torch, tmp_path):
     old, new, newer = as_users_file(FLOOR, tmp_path, golden=True), tmp_path / "new.pt", tmp_path / "newer.pt"
     before = old.read_bytes()

@@ -29,10 +29,12 @@ class Located(str):
 
 
 class Unpickler:
-    """Reads one pickle. Storage keys name records in `folder`."""
+    """Reads one pickle. Storage keys name records in `folder`. `keep_tags` is for a pickle to be written again."""
 
-    def __init__(self, data: bytes, name: str, folder: str = "", *, signed_bytes: bool = False) -> None:
-        self._data, self._name, self._folder = data, name, folder
+    def __init__(
+        self, data: bytes, name: str, folder: str = "", *, signed_bytes: bool = False, keep_tags: bool = False
+    ) -> None:
+        self._data, self._name, self._folder, self._keep_tags = data, name, folder, keep_tags
         self._numbers = _NUMBERS | {ord("K"): struct.Struct("<b")} if signed_bytes else _NUMBERS
         self._at = 0
         self._stack: list[Any] = []
@@ -160,7 +162,7 @@ class Unpickler:
         return Storage(posixpath.join(self._folder, key), dtype, device, length)
 
     def _reduce(self, function: Global, arguments: tuple[Any, ...]) -> object:
-        if function.module == "torch.jit._pickle" and function.name in _TAGS:
+        if function.module == "torch.jit._pickle" and function.name in _TAGS and not self._keep_tags:
             return arguments[0]
         if function == Global("collections", "OrderedDict"):
             return Pairs()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
-from bc_suite.changes import known
+from bc_suite.changes import channel_scales, known
 from bc_suite.changes.change import Change
 from bc_suite.changes.program import Program
 from bc_suite.changes.provenance import Provenance
@@ -51,6 +51,8 @@ def finding(change: Change, found: list[Occurrence], severity: Severity | None =
 
 def diagnose(archive: Archive, provenance: Provenance, reader: str | None = None) -> Iterator[Finding]:
     """The known changes that the archive meets under `reader`, or under the newest torch."""
+    if reader is None or releases.minor(reader) >= channel_scales.SINCE:
+        yield from channel_scales.spot(archive)
     program = Program.of(archive)
     for change in (change for change in known.changes() if change.id not in provenance.repaired):
         try:

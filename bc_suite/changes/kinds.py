@@ -168,6 +168,8 @@ class Inference:
     def _call(self, node: ast.Call) -> Kind:
         if operator := operator_name(node):
             namespace, _, name = operator.partition("::")
+            if namespace == "quantized" and "pack" not in name and not name.startswith("make_"):
+                return TENSOR
             return _result(name, list(map(self.of, node.args))) if namespace in ("aten", "prim") else UNKNOWN
         match node.func, node.args:
             case ast.Name("int" | "float" | "bool" | "str" as name), _:

@@ -1,14 +1,14 @@
 """Applying every known change's rewrite to an archive, which gives the records of a new one."""
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bc_suite import releases
 from bc_suite.archive import edit, repack
 from bc_suite.archive.code import Source
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
-from bc_suite.changes import devices, finding, helpers, known
+from bc_suite.changes import channel_scales, devices, finding, helpers, known
 from bc_suite.changes.change import Change
 from bc_suite.changes.program import Program
 from bc_suite.changes.provenance import RECORD, Provenance
@@ -65,7 +65,7 @@ class _Rewriter:
         wrappers: dict[str, str] = {}
         failures = []
 
-        def replace(node: ast.expr, render: edit.Render) -> str | None:
+        def replacement(node: ast.expr, render: edit.Render) -> str | None:
             rewrite = todo[node].hit.rewrite if node in todo else None
             try:
                 return helpers.qualified(rewrite(Editor(render, wrappers))) if rewrite else None
@@ -75,7 +75,7 @@ class _Rewriter:
 
         if todo:
             for source in {each.site.function.source for each in todo.values()}:
-                self._set(source.name, edit.rewrite(source, replace))
+                self._set(source.name, edit.rewrite(source, replacement))
             present = helpers.definitions(self._text(WRAPPERS))
             self._set(
                 file_of(WRAPPERS), helpers.qualified("".join((dict(sorted(wrappers.items())) | present).values()))
@@ -122,6 +122,10 @@ def repair(
             )
         )
 
+    for listed in channel_scales.spot(archive):
+        result.repairs.append(replace(listed, severity="note"))
+        for folder in ("data", "constants"):
+            result.records |= channel_scales.rewritten(_bytes(result.records[f"{folder}.pkl"]), folder)
     done = set()
     for change in [
         *(c for c in known.changes() if c.id not in provenance.repaired),

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from bc_suite import releases
@@ -12,7 +13,11 @@ from bc_suite.runtime.workers import Build
 
 _CALL = re.compile(r"( *(?:[^=]* = )?(\w+::\w+)(?:\[.*?\])?)\((.*)\)")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[][(){},]')
+_OPERATOR = re.compile(r"\w+::\w+")
+_AT_DEFAULT = re.compile(rf", \w+=(?:[^,()[\]]|\[[^]]*\])*{re.escape(DEFAULT_MARK)}(?=[,)])")
 _MOST_DIFF_LINES = 40
+# torch simplifies a function as it inlines it, and went on learning to until this release.
+_INLINING_SETTLED = (1, 11)
 
 
 def _split(text: str) -> Iterator[str]:
@@ -66,6 +71,11 @@ def _new_upgrader(snapshot: Snapshot, build: Build) -> str | None:
     return None
 
 
+def _only_folded(older: str, newer: str) -> bool:
+    """Whether the newer graph has fewer nodes, and none of a kind that the older lacks."""
+    return Counter(_OPERATOR.findall(newer)) < Counter(_OPERATOR.findall(older))
+
+
 def compare(snapshot: Snapshot, graph: str, build: Build) -> Iterator[Finding]:
     if snapshot.graph is None or snapshot.graph == graph:
         return
@@ -84,8 +94,13 @@ def compare(snapshot: Snapshot, graph: str, build: Build) -> Iterator[Finding]:
         message += ", which is newer than this reader"
     elif upgrader := _new_upgrader(snapshot, build):
         message += f", which lacked the upgrader {upgrader}"
+    elif releases.minor(snapshot.reader) < _INLINING_SETTLED and _only_folded(snapshot.graph, graph):
+        message += ", which folded less of the code that it inlined"
     else:
         severity = "error"
-    detail = diff(snapshot.graph, graph, (f"torch {snapshot.reader}", f"torch {build.release}"))
+    # An argument that torch has added would otherwise bury the difference under every call of its operator.
+    brief = [_AT_DEFAULT.sub("", text) for text in (snapshot.graph, graph)]
+    before, after = brief if len(older) != len(newer) else (snapshot.graph, graph)
+    detail = diff(before, after, (f"torch {snapshot.reader}", f"torch {build.release}"))
     step = "If the change is meant, review it and run again with --accept-graphs." if severity == "error" else None
     yield Finding("graph-changed", severity, message, detail=detail, next_step=step)

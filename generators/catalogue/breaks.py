@@ -1,9 +1,12 @@
 """Programs whose archives a later torch has broken. known-breaks.toml says where, and `bc_suite.changes` why."""
 
+from textwrap import dedent
 from typing import Any
 
+from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Value
 from generators.cases import Case, ramp, tensor
+from generators.catalogue.modules import wrapping
 
 _Inputs = dict[str, Value]
 _X: _Inputs = {"x": ramp(2, 3)}
@@ -46,6 +49,23 @@ _SPLIT = """
         def forward(self, x):
             first, second = (x * self.weight).chunk(2)
             return first.mul_(2) + second
+    """
+_PACKED_LSTM = (
+    dedent(wrapping("nn.LSTM(2, 2)", "self.layer(x)[0]"))
+    + """
+def prepare(model):
+    return torch.quantization.quantize_dynamic(model, {nn.LSTM})
+"""
+)
+_CHANNEL_SCALES = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            scales, zeros = torch.tensor([0.25, 0.5]).double(), torch.tensor([1, -2])
+            self.weight = torch.quantize_per_channel(torch.eye(2), scales, zeros, 0, torch.qint8)
+
+        def forward(self):
+            return self.weight.dequantize()
     """
 _MOBILE = """
     class Model(Module):
@@ -97,6 +117,9 @@ CASES = [
     _break("dropped-argument-unflatten", "x.unflatten(0, [2, 4], None)", _SIGNAL),
     _break("none-as-tensor", "x[:, i]", _X | _INDEX),
     _break("constant-condition", _CONSTANT_CONDITION, _X),
+    _break("channel-scales", _CHANNEL_SCALES),
+    # Quantization engines round activations differently.
+    _break("packed-lstm", _PACKED_LSTM, {"x": ramp(3, 1, 2)}, tolerance=Tolerance(rtol=0, atol=0.01)),
     _break("adaptive-pool-size", "F.adaptive_max_pool2d(x, 2)", _IMAGE),
     _break("cross-dim", "torch.cross(x, x * x)", {"x": ramp(3, 3)}),
     # Calls that load, then raise.

@@ -45,6 +45,27 @@ ANY, TURNED = inputs(REALS + WHOLES), shaped(sizes, sizes, transposed=True)
 NUMBERS = ["2.5", "-1.5", "3"]
 COMPARE = ["eq", "ne", "lt", "le", "gt", "ge"]
 
+_LSTM = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.LSTM(3, {n}, {layers}, batch_first={f}, bidirectional={g})
+        def forward(self, x, y, a, m, i):
+            return self.layer(x)
+    def prepare(model):
+        return torch.quantization.quantize_dynamic(model, {{nn.LSTM}})
+    """
+_PER_CHANNEL = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            scales, zeros = torch.arange(1, {n} + 1).double() / 8, torch.arange({n})
+            self.weight = torch.quantize_per_channel(torch.eye({n}) * 3, scales, zeros, {axis}, torch.{dtype})
+            self.sizes = [{n}, -1]
+        def forward(self, x, y, a, m, i):
+            return self.weight.dequantize().t().reshape(self.sizes) + x.sum()
+    """
+
 # Signs of eigenvectors are LAPACK's to choose, so those are compared through products that hide them.
 PROGRAMS = {
     "adaptive-pool-size": ("1.0.1", calls("F.adaptive_max_pool2d(x.unsqueeze(0), {n})", n=sizes), shaped(sizes, 6, 7)),
@@ -61,6 +82,7 @@ PROGRAMS = {
         shaped(2, sizes, sizes, 2),
     ),
     "angle-real": ("1.6.0", calls("torch.angle(x)", "x.angle() + y"), ANY),
+    "channel-scales": ("1.4.0", calls(_PER_CHANNEL, n=sizes, axis=[0, 1], dtype=["qint8", "quint8"]), inputs()),
     "cholesky": ("1.12.1", calls("torch.cholesky(a, {f})", "torch.cholesky(a, {f}, out=a * 0)", f=flags), MATRIX),
     "clamp-crossed": ("1.0.1", calls("torch.clamp(x, {n}, -1)", "x.clamp_({n}, 1)", n=sizes), ANY),
     "comparison-dtype": (
@@ -206,6 +228,11 @@ PROGRAMS = {
             g=flags,
         ),
         shaped(sizes, sizes, 2),
+    ),
+    "packed-lstm": (
+        "1.4.0",
+        calls(_LSTM, n=sizes, layers=[1, 2], f=flags, g=flags),
+        shaped(sizes, sizes, 3, dtypes=["float32"]),
     ),
     "qr": ("1.12.1", calls("torch.qr(x, {f})[0]", "torch.qr(x, {f})[1]", f=flags), inputs()),
     "renamed-operator": (

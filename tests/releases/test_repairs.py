@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from bc_suite.changes import known
+from bc_suite.changes import channel_scales, known
 from bc_suite.findings import BcSuiteError
 from bc_suite.runtime.workers import Worker
 from quality import trials
@@ -17,7 +17,8 @@ BROKEN_ONLY_LATER = {"qr", "cholesky"}
 
 
 def test_every_repair_has_a_program():
-    assert {name.split()[0] for name in PROGRAMS} == {change.id for change in known.changes()} - UNREPAIRABLE
+    repairs = {channel_scales.ID, *(change.id for change in known.changes())} - UNREPAIRABLE
+    assert {name.split()[0] for name in PROGRAMS} == repairs
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -31,7 +32,9 @@ def test_the_upgraded_archive_gives_what_its_writer_gave(name, release, torch, t
         @given(calls, inputs, st.sampled_from(["script", "trace"]))
         def agrees(call, values, how):
             try:
-                path = saved(old, tmp_path / "model.pt", f"return {call}", values, how=how)
+                path = saved(
+                    old, tmp_path / "model.pt", call if "class Model" in call else f"return {call}", values, how=how
+                )
             except BcSuiteError:
                 assume(False)
             example = trials.accepted(old, path, list(values.values()))

@@ -40,7 +40,7 @@ def spot(site: Site) -> Hit | None:
         "contiguous_pair"
         if site.name == "sort"
         else "contiguous"
-        if site.writers[0] < (1, 5)
+        if site.writers[0] < (1, 5) or site.name == "dequantize"
         else "contiguous_or_image"
     )
     return Hit(site.edit(lambda call: f"H.{helper}({call})"))
@@ -53,7 +53,7 @@ CHANGE = Change(
     | since("1.5", "clone zeros_like ones_like full_like empty_like rand_like randn_like randint_like to type_as")
     | since("1.5", "_cast_Float _cast_Double _cast_Half _cast_Long _cast_Int _cast_Short _cast_Char _cast_Byte")
     | since("1.5", "remainder elu selu celu leaky_relu softshrink softplus")
-    | since("1.7", _UNTIL_1_7)
+    | since("1.7", f"{_UNTIL_1_7} dequantize")
     | since("1.8", "addr")
     | since("1.10", "nonzero hardshrink glu gelu flip fliplr flipud signbit")
     | since("1.12", "sort argsort msort where")
