@@ -1,4 +1,4 @@
-"""The docs' examples run, and what they name exists."""
+"""What the docs name exists. Their examples are run in releases/test_docs.py."""
 
 import re
 import shlex
@@ -9,18 +9,11 @@ from bc_suite.cli import main
 from bc_suite.judge.outputs import TOLERANCES
 from generators.__main__ import main as generators
 from tests.helpers import ROOT
-from tests.manual import PAGES, blocks, follow, releases_used
+from tests.manual import PAGES, blocks
 
 
 def name(page):
     return page.name
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "console") and not releases_used(page)], ids=name
-)
-def test_examples_print_what_the_page_shows(page, tmp_path):
-    follow(page, tmp_path)
 
 
 def unknown_words(line):

@@ -1,4 +1,4 @@
-"""The docs' examples that use other releases, and the recipes that change a checkout."""
+"""The docs' examples, some of which use other releases, and the recipes that change a checkout."""
 
 import shutil
 import sys
@@ -13,7 +13,7 @@ from tests.manual import PAGES, blocks, follow, releases_used, shell
 RECIPES = ROOT / "docs" / "corpus.md"
 
 
-@pytest.mark.parametrize("page", list(filter(releases_used, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
 def test_examples_print_what_the_page_shows(page, allowed, tmp_path):
     allowed(*releases_used(page))
     follow(page, tmp_path)
