@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from bc_suite.commands.checker import Checker
@@ -63,6 +64,8 @@ def check_subjects(
 ) -> CheckReport:  # fmt: skip
     progress(Step("Starting torch", 0, len(subjects)))
     together = [index for index, subject in enumerate(subjects) if _uses_meta(subject)]
+    for subject in takewhile(lambda _: reader.launcher.is_starting(), subjects):
+        checker.read_ahead(subject)
     build = reader.build
 
     def on_done(done: int, subject: Subject) -> None:

@@ -1,12 +1,13 @@
 """One archive's verdict: its examination, its twin, its known breaks, and a second look if it fails."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
-from bc_suite.commands.examine import Examination, comparison, examine
+from bc_suite.commands.examine import Examination, comparison, examine, read_fixture
 from bc_suite.commands.results import Result
 from bc_suite.commands.subjects import Subject
-from bc_suite.findings import Finding, errors
+from bc_suite.findings import BcSuiteError, Finding, errors
 from bc_suite.golden import snapshot
 from bc_suite.golden.snapshot import Snapshot
 from bc_suite.judge import runs, twins, verdicts
@@ -27,6 +28,12 @@ class Checker:
     reasons: dict[str, str] = field(default_factory=dict)
     _corpus_breaks: dict[Path, KnownBreaks] = field(default_factory=dict)
     _anchors: dict[Path, Observation | None] = field(default_factory=dict)
+    _read_ahead: dict[Path, Examination] = field(default_factory=dict)
+
+    def read_ahead(self, subject: Subject) -> None:
+        if subject.corpus and not subject.problem:
+            with suppress(BcSuiteError):  # It is met again, and reported, in its turn.
+                self._read_ahead[subject.path] = read_fixture(subject, self.accept_graphs)
 
     def check(self, worker: Worker, subject: Subject) -> Result:
         fresh = worker.requests == 0
@@ -39,7 +46,10 @@ class Checker:
         return self._accept(worker, subject, result, found) if self.accept_graphs else result
 
     def _examine(self, worker: Worker, subject: Subject) -> Examination:
-        found = examine(worker, subject, require_accelerator=self.require_accelerator, accept_graphs=self.accept_graphs)
+        begun = self._read_ahead.pop(subject.path, None)
+        found = examine(
+            worker, subject, begun, require_accelerator=self.require_accelerator, accept_graphs=self.accept_graphs
+        )
         if subject.corpus:
             if len(self._anchors) > _ANCHORS_KEPT:
                 self._anchors = {}  # Twins are neighbours in the corpus, so old entries are rarely wanted.

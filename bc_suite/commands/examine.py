@@ -34,17 +34,27 @@ def comparison(golden: Golden | None, build: Build) -> Comparison:
     return Comparison(golden.tolerance if golden else None, cuda_as_cpu=build.accelerator != "cuda")
 
 
-def examine(worker: Worker, subject: Subject, *, require_accelerator: bool, accept_graphs: bool) -> Examination:
+def read_fixture(subject: Subject, accept_graphs: bool) -> Examination:
+    """The part of examining a fixture that needs no torch."""
+    found = Examination()
+    _read_expectations(subject, found, accept_graphs)
+    container = Container.open(subject.path)
+    found.container = CURRENT if CURRENT in container else LEGACY
+    container.close()
+    return found
+
+
+def examine(
+    worker: Worker, subject: Subject, begun: Examination | None, *, require_accelerator: bool, accept_graphs: bool
+) -> Examination:
+    """`begun` is what `read_fixture` gave, if that was done ahead."""
     found = Examination()
     if subject.problem:
         found.findings.append(subject.problem)
         return found
     try:
         if subject.corpus:
-            _read_expectations(subject, found, accept_graphs)
-            container = Container.open(subject.path)
-            found.container = CURRENT if CURRENT in container else LEGACY
-            container.close()
+            found = begun or read_fixture(subject, accept_graphs)
             _replay(worker, subject, found, require_accelerator)
         else:
             with Archive.open(subject.path) as archive:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 
-_descriptors: list[int] = []
+_LENGTH = 32
+_pages: list[mmap.mmap] = []
 
 
 def report_to(descriptor: int) -> None:
-    _descriptors.append(descriptor)
+    os.pwrite(descriptor, b" " * _LENGTH, 0)
+    _pages.append(mmap.mmap(descriptor, _LENGTH))
 
 
 def enter(name: str) -> None:
-    for descriptor in _descriptors:
-        os.pwrite(descriptor, name.encode().ljust(32), 0)
+    for page in _pages:
+        page[:] = name.encode().ljust(_LENGTH)[:_LENGTH]
