@@ -1,6 +1,7 @@
 """Imports point downward."""
 
 import ast
+import subprocess
 import sys
 
 import bc_suite
@@ -35,6 +36,11 @@ def test_imports_point_downward():
                 assert depth(rest.partition(".")[0]) >= depth(own), f"{path} imports {name}"
             else:
                 assert package not in ("torch", "generators", "quality", "tests"), f"{path} imports {name}"
+
+
+def test_inspect_starts_without_heavy_imports():
+    program = "import sys, bc_suite.cli.inspect; print(sorted({'numpy', 'torch', 'jinja2'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
 
 
 def test_the_public_names():

@@ -1,8 +1,7 @@
 """Per-channel quantized tensors as torch 1.3 and 1.4 pickled them. This change lies in the data, not in a call."""
 
+import struct
 from collections.abc import Iterator
-
-import numpy as np
 
 from bc_suite.archive import problems, repickle
 from bc_suite.archive.objects import DTYPE_BY_NAME, Call, Storage, Tensor
@@ -37,17 +36,16 @@ def rewritten(data: bytes, folder: str) -> dict[str, bytes]:
     root = reader.load()
     records: dict[str, bytes] = {}
 
-    def stored(numbers: object, dtype: str) -> Tensor:
-        try:
-            array = np.array(numbers, np.dtype(dtype).newbyteorder("<")).reshape(-1)
-        except (TypeError, ValueError, OverflowError):
-            raise problems.damaged(f"a quantized tensor in {folder}.pkl has malformed scales") from None
+    def stored(numbers: list[object], dtype: str, code: str) -> Tensor:
         name = f"{folder}/{folder}_scales{len(records)}"
-        records[name] = array.tobytes()
-        return Tensor(Storage(name, DTYPE_BY_NAME[dtype], "cpu", array.size), 0, array.shape, (1,))
+        try:
+            records[name] = struct.pack(f"<{len(numbers)}{code}", *numbers)
+        except (struct.error, OverflowError):
+            raise problems.damaged(f"a quantized tensor in {folder}.pkl has malformed scales") from None
+        return Tensor(Storage(name, DTYPE_BY_NAME[dtype], "cpu", len(numbers)), 0, (len(numbers),), (1,))
 
     for tensor in reader.tensors:
         match tensor.quantizer:
-            case (scheme, Call(_, (scales,)), Call(_, (zeros,)), axis):
-                tensor.quantizer = (scheme, stored(scales, "float64"), stored(zeros, "int64"), axis)
+            case (scheme, Call(_, (list() as scales,)), Call(_, (list() as zeros,)), axis):
+                tensor.quantizer = (scheme, stored(scales, "float64", "d"), stored(zeros, "int64", "q"), axis)
     return records | {f"{folder}.pkl": repickle.dumps(root)} if records else {}
