@@ -18,13 +18,11 @@ UNREPAIRABLE = {"xnnpack", "tie-order", "random-stream"}
 def still_differing(torch, corpus):
     """The findings on each fixture that needs an upgrade, or is changed by one, and then differs from its golden."""
     found, reader = {}, torch.build.version
-    breaks = KnownBreaks.of(corpus).breaks
+    breaks = KnownBreaks.of(corpus)
     with Worker(torch) as worker:
         for case, entry in corpus.index.cases.items():
             for name, writers in entry.fixtures.items():
-                declared = {
-                    each.label for each in breaks if case in each.cases and each.covers([case], None, writers, reader)
-                }
+                declared = {each.label for each in breaks.covering([case], None, writers, reader)}
                 if declared & UNREPAIRABLE or releases.order(writers[0]) > releases.order(reader):
                     continue
                 golden = store.load(corpus.folder / name)

@@ -98,9 +98,10 @@ def compare(snapshot: Snapshot, graph: str, build: Build) -> Iterator[Finding]:
         message += ", which folded less of the code that it inlined"
     else:
         severity = "error"
-    # An argument that torch has added would otherwise bury the difference under every call of its operator.
-    brief = [_AT_DEFAULT.sub("", text) for text in (snapshot.graph, graph)]
-    before, after = brief if len(older) != len(newer) else (snapshot.graph, graph)
+    before, after = snapshot.graph, graph
+    if len(older) != len(newer):
+        # An argument that torch has added would otherwise bury the difference under every call of its operator.
+        before, after = _AT_DEFAULT.sub("", before), _AT_DEFAULT.sub("", after)
     detail = diff(before, after, (f"torch {snapshot.reader}", f"torch {build.release}"))
     step = "If the change is meant, review it and run again with --accept-graphs." if severity == "error" else None
     yield Finding("graph-changed", severity, message, detail=detail, next_step=step)

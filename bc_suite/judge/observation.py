@@ -64,7 +64,7 @@ def observe(worker: Worker, path: Path, examples: list[Example]) -> Observation:
     with Archive.open(path) as archive, worker.torch.scratch_file() as copy:
         if not archive.legacy:
             return seen
-        with copy.open("r+b") as file:  # Truncating it, though empty, would have ext4 flush it on closing.
+        with copy.open("wb") as file:
             write.write(file, "lifted", lift.lift(archive, archive.legacy))
         lifted = replay(worker, copy, examples)
     lifted.refusal = seen.load_error

@@ -1,6 +1,7 @@
 """`Torch`, a torch under test, and the `Worker`s that run things in it."""
 
 import contextlib
+import itertools
 import os
 import signal
 import socket
@@ -96,6 +97,7 @@ class Torch:
                 raise BcSuiteError(f"there is no file {path}")
         self.launcher = Launcher(python, environment or {})
         self._scratch = tempfile.TemporaryDirectory(prefix="bc-suite-", ignore_cleanup_errors=True)
+        self._scratch_numbers = itertools.count()
 
     def __enter__(self) -> Self:
         return self
@@ -112,12 +114,12 @@ class Torch:
     @contextlib.contextmanager
     def scratch_file(self) -> Iterator[Path]:
         """A path for an archive that exists only to be loaded."""
-        descriptor, name = tempfile.mkstemp(".pt", dir=self._scratch.name)
-        os.close(descriptor)
+        # The folder is ours alone, so the file needn't be made here; ext4 flushes one that a writer truncates.
+        path = Path(self._scratch.name, f"{next(self._scratch_numbers)}.pt")
         try:
-            yield Path(name)
+            yield path
         finally:
-            Path(name).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
 
 
 class Worker:

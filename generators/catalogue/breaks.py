@@ -1,12 +1,11 @@
 """Programs whose archives a later torch has broken. known-breaks.toml says where, and `bc_suite.changes` why."""
 
-from textwrap import dedent
 from typing import Any
 
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Value
 from generators.cases import Case, ramp, tensor
-from generators.catalogue.modules import wrapping
+from generators.catalogue.modules import quantizing
 
 _Inputs = dict[str, Value]
 _X: _Inputs = {"x": ramp(2, 3)}
@@ -50,13 +49,7 @@ _SPLIT = """
             first, second = (x * self.weight).chunk(2)
             return first.mul_(2) + second
     """
-_PACKED_LSTM = (
-    dedent(wrapping("nn.LSTM(2, 2)", "self.layer(x)[0]"))
-    + """
-def prepare(model):
-    return torch.quantization.quantize_dynamic(model, {nn.LSTM})
-"""
-)
+_PACKED_LSTM = quantizing("nn.LSTM(2, 2)", "self.layer(x)[0]")
 _CHANNEL_SCALES = """
     class Model(Module):
         def __init__(self):

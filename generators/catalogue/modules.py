@@ -19,6 +19,14 @@ def wrapping(layer: str, call: str = "self.layer(x)") -> str:
         """
 
 
+def quantizing(layer: str, call: str = "self.layer(x)") -> str:
+    """As `wrapping`, with the layer's weights quantized before the module is compiled."""
+    return f"""{wrapping(layer, call)}
+        def prepare(model):
+            return torch.quantization.quantize_dynamic(model, {{{layer.partition("(")[0]}}})
+        """
+
+
 _X = {"x": ramp(2, 2)}
 _STATE = """
     class Model(Module):
@@ -108,10 +116,6 @@ _CONTROL = """
         n = n - 2
     return total, n
     """
-_QUANTIZED_LINEAR = """
-    def prepare(model):
-        return torch.quantization.quantize_dynamic(model, {nn.Linear})
-    """
 _TRACED_CONSTANT = """
     class Model(Module):
         def forward(self, x):
@@ -154,7 +158,7 @@ CASES = [
     # Quantization engines round activations differently.
     Case(
         "net-quantized",
-        wrapping("nn.Linear(2, 2)").replace("\n    ", "\n") + _QUANTIZED_LINEAR,
+        quantizing("nn.Linear(2, 2)"),
         _X,
         tolerance=Tolerance(rtol=0, atol=0.03),
     ),

@@ -28,7 +28,7 @@ def _only_none(node: ast.expr, assigned: dict[str, list[ast.expr]], seen: set[st
 
 
 def spot(site: Site) -> Hit | None:
-    optional, kind = site.argument(0), site.kind(0)
+    optional = site.argument(0)
     if not isinstance(optional, ast.Name):
         return None
     compiled = list(_compiled(site.function.node.body))
@@ -36,6 +36,7 @@ def spot(site: Site) -> Hit | None:
         return None
     if not any(site.node in ast.walk(each) for each in compiled):
         return None
+    kind = site.kind(0)
     if "?" in str(kind) or kind.name == "None":
         return Hit(None, certain=True)
     return Hit(site.edit(lambda call: call.but(0, f"unchecked_cast(Optional[{kind}], {call[0]})")), certain=True)
