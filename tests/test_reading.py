@@ -40,6 +40,7 @@ BAD = {
     "gzip": (gzip.compress(GOOD.read_bytes()), "gzip"),
     "checkpoint-zip": (zipped({"a/data.pkl": pickle.dumps({}, 2), "a/version": b"3\n"}), "torch.save checkpoint"),
     "checkpoint-pickle": (pickle.dumps(0x1950A86A20F9469CFC6C, 2), "torch.save checkpoint"),
+    "failed-save": (zipped({k: v for k, v in entries(GOOD).items() if "/data" in k}), "a failed save"),
     "safetensors": (struct.pack("<Q", 2) + b"{}", "safetensors"),
     "onnx": (b"\x08\x07\x12\x07pytorch", "ONNX"),
     "pt2": (zipped({"a/archive_format": b"pt2", "a/models/model.json": b"{}"}), ".pt2"),

@@ -80,6 +80,13 @@ class Container:
         if sum(entry.file_size for entry in entries) > limit:
             raise problems.over_limit("the expanded size in bytes", limit)
 
+    def _head(self, entry: zipfile.ZipInfo) -> bytes:
+        try:
+            with self._zip.open(entry) as stream:
+                return stream.read(identify.HEAD_BYTES)
+        except _ZIP_ERRORS:
+            return b""
+
     def _index(self) -> tuple[str, dict[str, zipfile.ZipInfo]]:
         listed = [(entry.filename.replace("\\", "/").removeprefix("./"), entry) for entry in self._zip.infolist()]
         files = [(name, entry) for name, entry in listed if not name.endswith("/") and not _is_litter(name)]
@@ -92,7 +99,8 @@ class Container:
             if name.rpartition("/")[2] == "constants.pkl" and name.removesuffix("constants.pkl") + "data.pkl" in names
         ]
         if not roots:
-            raise identify.by_entries(names)
+            by_name = dict(files)
+            raise identify.by_entries(names, lambda name: self._head(by_name[name]))
         root = min(roots, key=len)
         if any(not other.startswith(root) for other in roots):
             raise problems.foreign(f"it is a zip that holds {len(roots)} unpacked archives", "Zip each by itself.")

@@ -1,7 +1,7 @@
 """Saying what a file really is. torch answers nearly all of these with one message about a central directory."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from bc_suite.archive.problems import damaged, foreign
 from bc_suite.findings import BcSuiteError
@@ -41,8 +41,8 @@ def by_signature(head: bytes) -> BcSuiteError | None:
     return foreign("it is a text file" if is_text else "it is not a zip file, nor any model format known here")
 
 
-def by_entries(names: Collection[str]) -> BcSuiteError:
-    """The error for a zip that has neither `model.json` nor `data.pkl` with `constants.pkl`."""
+def by_entries(names: Collection[str], head: Callable[[str], bytes]) -> BcSuiteError:
+    """The error for a zip that has neither `model.json` nor `data.pkl` with `constants.pkl`. `head` starts an entry."""
     leaves = {name.rpartition("/")[2] for name in names}
     if "archive_format" in leaves or any(leaf.startswith("serialized_exported_program") for leaf in leaves):
         return foreign("it is a torch.export program (.pt2)", "Open it with torch.export.load.")
@@ -50,6 +50,9 @@ def by_entries(names: Collection[str]) -> BcSuiteError:
         return foreign("it is a torch.package file")
     if any(re.search(r"(^|/)code/.*\.py$", name) for name in names):
         return damaged(f"it has code but no {'constants.pkl' if 'data.pkl' in leaves else 'data.pkl or model.json'}")
+    # When torch.jit.save raises, it leaves a well-formed zip of what it had written so far.
+    if any(head(name).startswith(b"\x80\x02c__torch__") for name in names if name.rpartition("/")[2] == "data.pkl"):
+        return damaged("it has a module's weights but no code, as a failed save leaves it", "Export the model again.")
     if "data.pkl" in leaves:
         return foreign("it is a torch.save checkpoint (zip format)", _CHECKPOINT_STEP)
     if leaves and all(leaf.endswith(".npy") for leaf in leaves):

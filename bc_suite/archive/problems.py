@@ -12,8 +12,8 @@ MAX_EXPANDED_BYTES = 2 << 30
 MAX_EXPANSION = 100
 
 
-def damaged(cause: str) -> BcSuiteError:
-    return BcSuiteError(f"damaged archive: {cause}", id="damaged-archive", next_step="Copy or download the file again.")
+def damaged(cause: str, next_step: str = "Copy or download the file again.") -> BcSuiteError:
+    return BcSuiteError(f"damaged archive: {cause}", id="damaged-archive", next_step=next_step)
 
 
 def foreign(what: str, next_step: str | None = None) -> BcSuiteError:
