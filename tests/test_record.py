@@ -10,7 +10,7 @@ import bc_suite
 from bc_suite.commands.inputs import Inputs
 from bc_suite.commands.recorder import Recorder
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden import store, values
+from bc_suite.golden import snapshot, store, values
 from bc_suite.golden.record import Call, Example
 from bc_suite.judge.known_breaks import KnownBreaks
 from bc_suite.runtime.workers import Setup, Worker
@@ -183,6 +183,29 @@ def test_verdicts_on_users_files(torch, tmp_path):
         "replaced.pt": ("fail", {"fixture-altered"}),
         "removed.pt": ("fail", {"load-error"}),
     }
+
+
+@pytest.mark.parametrize(
+    ("body", "operator", "kernel", "blamed"),
+    [
+        ("return torch.rand([4])", "uniform_", "return real().add_(1)", True),
+        ("return torch.eye(4)", "eye", "return real() + 1", False),
+        ("return torch.eye(4)", "eye", "return real() + time.perf_counter_ns() % 99991", False),
+    ],
+)
+def test_a_mismatch_is_put_down_to_the_seed_only_if_it_follows_it(body, operator, kernel, blamed, torch, tmp_path):
+    path, planted = crafted(tmp_path / "model.pt", body), plant(tmp_path, operator, kernel)
+    bc_suite.record(path, [bc_suite.Call()])
+    findings = check(torch, path, imports=[planted])[0].results[0].findings
+    assert (ids(findings), ids(findings, "warning")) == ({"output-values"}, {"seed-dependent"} if blamed else set())
+
+
+def test_a_graph_that_is_not_compared_says_why(torch, tmp_path):
+    path = as_users_file("1.6.0/zeros.pt", tmp_path, golden=True)
+    snapshot.save(path, snapshot.Snapshot("1.6.0", 0, None, "This release gives no graph."))
+    assert "torch 1.6.0 recorded it" in check(torch, path)[0].results[0].findings[0].message
+    store.graph_path(path).unlink()
+    assert "no snapshot" in check(torch, path)[0].results[0].findings[0].message
 
 
 def test_a_custom_operator_is_unchecked_until_it_is_registered(torch, tmp_path):

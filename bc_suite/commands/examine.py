@@ -14,7 +14,7 @@ from bc_suite.findings import BcSuiteError, Finding, errors
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import Snapshot
-from bc_suite.judge import graphs, messages, runs
+from bc_suite.judge import graphs, messages, runs, seeds
 from bc_suite.judge.observation import Observation, observe, replay
 from bc_suite.judge.outputs import Comparison
 from bc_suite.runtime.workers import Build, Worker, WorkerDied
@@ -121,8 +121,7 @@ def _replay(worker: Worker, subject: Subject, found: Examination, require_accele
             Finding("graph-error", "error", f"the graph cannot be read: {messages.reason(seen.graph_error)}")
         )
     else:
-        why = f"torch {build.release} is too old to give one" if seen.graph is None else "no snapshot of it is stored"
-        found.findings.append(Finding("graph-not-compared", "note", f"the graph was not compared: {why}"))
+        found.findings.append(_graph_not_compared(build, seen, found.snapshot))
     if not runnable:
         message = "the run was not done: pinned memory needs an accelerator"
         found.findings.append(
@@ -133,6 +132,15 @@ def _replay(worker: Worker, subject: Subject, found: Examination, require_accele
     elif not golden.needs_accelerator:
         found.findings += runs.calls(golden, seen, comparison(golden, build))
         found.compared.append("outputs")
+
+
+def _graph_not_compared(build: Build, seen: Observation, stored: Snapshot | None) -> Finding:
+    if seen.graph is None:
+        why, step = f"torch {build.release} is too old to give one", None
+    else:
+        why = f"torch {stored.reader} recorded it, and gives none" if stored else "no snapshot of it is stored"
+        step = "To keep this torch's graph for later checks, add --accept-graphs."
+    return Finding("graph-not-compared", "note", f"the graph was not compared: {why}", next_step=step)
 
 
 def _explain(worker: Worker, subject: Subject, archive: Archive, found: Examination) -> None:
@@ -165,6 +173,10 @@ def _explain(worker: Worker, subject: Subject, archive: Archive, found: Examinat
     )
     if not worker.torch.build.accelerator and not found.golden:
         found.findings += devices.fixed(archive)
+    if found.golden:
+        found.findings += seeds.explain(
+            worker, subject.path, found.golden, found.findings, comparison(found.golden, worker.torch.build)
+        )
     provenance = Provenance.of(archive, meaning=found.golden.torch if found.golden else None)
     for finding in changes.diagnose(archive, provenance, worker.torch.build.version):
         # With every recorded call unchanged, the line is one that those calls never depend on.

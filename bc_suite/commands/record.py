@@ -19,7 +19,7 @@ from bc_suite.golden import record as goldens
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import is_corpus
 from bc_suite.golden.values import Value, show
-from bc_suite.judge import messages
+from bc_suite.judge import messages, runs
 from bc_suite.judge.outputs import TOLERANCES
 from bc_suite.runtime.workers import DEFAULT_TIMEOUT, Torch, Worker, WorkerDied
 
@@ -194,7 +194,8 @@ def record(
             except Refused as refused:
                 raise _explained(refused, opened, build.release) from None
             except WorkerDied as died:
-                raise BcSuiteError(f"nothing was recorded: {died}\n{died.log}".strip(), id="record-refused") from None
+                message = f"nothing was recorded: {died}\n{died.log}".strip()
+                raise BcSuiteError(message, id="record-refused", next_step=runs.death(died).next_step) from None
     calls = [call for example in golden.examples for call in example.calls]
     for call, plan in zip(calls, (call for each in planned for call in each), strict=True):
         if plan.raises and not call.first.raises:

@@ -21,7 +21,7 @@ from bc_suite.files import staged
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, Progress, errors, quiet
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.record import Golden
-from bc_suite.judge import messages, runs
+from bc_suite.judge import messages, runs, seeds
 from bc_suite.judge.observation import Observation, replay
 from bc_suite.runtime.workers import DEFAULT_TIMEOUT, Worker, WorkerDied
 
@@ -121,7 +121,11 @@ def _verify(worker: Worker, path: Path, golden: Golden | None) -> tuple[list[Fin
                 next_step=step,
             )
     found = list(runs.load(golden, seen))
-    return found + (runs.calls(golden, seen, comparison(golden, worker.torch.build)) if golden else []), seen
+    if golden:
+        compare = comparison(golden, worker.torch.build)
+        found += runs.calls(golden, seen, compare)
+        found += seeds.explain(worker, path, golden, found, compare)
+    return found, seen
 
 
 def upgrade(

@@ -10,7 +10,7 @@ import torch
 
 from . import values
 
-# Before 1.5 there is no inlined graph, or a node can't give its schema.
+# Before 1.8 there is no inlined graph, or a node can't give its schema.
 AVAILABLE = hasattr(torch._C.Node, "schema") and hasattr(getattr(torch._C, "ScriptMethod", None), "inlined_graph")
 
 
