@@ -10,6 +10,7 @@ from generators.cases import tensor
 _LEFT = np.array([[2.5, -1.25, 0.5, 3.0], [-3.5, 4.0, 1.5, -2.0], [1.0, 0.75, -5.0, 2.25], [-0.5, 3.25, 2.0, 6.0]])
 _RIGHT = np.array([[2.0, 3.0, -2.0, 1.5], [2.0, -3.0, 4.0, -1.5], [-2.5, 1.0, 2.0, 2.0], [3.0, 2.0, -1.0, 4.0]])
 _TIES = np.array([[1, 3, 3, 0], [2, 2, 2, 2], [0, 1, 0, 1], [3, 3, 0, 0]])
+_COMPLEX = (_LEFT + _RIGHT * 1j, _RIGHT - _LEFT.T * 1j)
 
 # Each gives `x` and `y`. `m` is always a uint8 mask and `i` an index, of the same 4 by 4 shape.
 _PAIRS = {
@@ -21,6 +22,9 @@ _PAIRS = {
     "uint8": (tensor(np.abs(_LEFT) * 4, "uint8"), tensor(np.abs(_RIGHT) * 2, "uint8")),
     "transposed": (tensor(_LEFT, strides=[1, 4]), tensor(_RIGHT, strides=[1, 4])),
     "ties": (tensor(_TIES), tensor(_TIES.T + 1)),
+    "complex": tuple(tensor(each, "complex64") for each in _COMPLEX),
+    # As stft gives it.
+    "complex transposed": tuple(tensor(each, "complex64", strides=[1, 4]) for each in _COMPLEX),
 }
 _EXTRA = {"m": tensor(_TIES % 2, "uint8"), "i": tensor(_TIES, "int64")}
 INPUTS: dict[str, dict[str, Value]] = {name: {"x": x, "y": y, **_EXTRA} for name, (x, y) in _PAIRS.items()}

@@ -12,6 +12,7 @@ _X: _Inputs = {"x": ramp(2, 3)}
 _SIGNAL: _Inputs = {"x": ramp(8)}
 _WHOLE: _Inputs = {"x": tensor([7, -7, 9], "int64")}
 _TRANSPOSED: _Inputs = {"x": ramp(2, 3, strides=[1, 2])}
+_PAIRS: _Inputs = {"x": ramp(2, 3, 2)}
 _TIES: _Inputs = {"x": tensor([[1, 3, 3, 0], [2, 2, 2, 2], [0, 1, 0, 1]])}
 _INDEX: _Inputs = {"i": tensor([1, 0], "int64")}
 _IMAGE: _Inputs = {"x": ramp(1, 1, 3, 3)}
@@ -152,6 +153,7 @@ CASES = [
     _break("digamma-poles", "torch.digamma(x)", {"x": tensor([0, -1, 1.5])}),
     _break("round-half", "round(value)", {"value": 2.5}),
     _break("trace-dtype", "torch.trace(x)", {"x": ramp(2, 2, dtype="int32")}),
+    _break("variance-complex", "torch.view_as_complex(x).var(0)", _PAIRS),
     _break("cond-shape", "torch.linalg.cond(a)", _MATRIX, how="trace"),
     # Strides, one case for each release that changed some.
     _break("memory-order-addmm", "x.index_fill(0, i[:1], 2)", _TRANSPOSED | _INDEX),
@@ -161,6 +163,7 @@ CASES = [
     _break("memory-order-flip", "x.flip([0]), x.nonzero()", _TRANSPOSED),
     _break("memory-order-sort", "x.sort()[0], torch.where(x > 0, x, -x)", _TRANSPOSED),
     _break("memory-order-prelu", "torch.prelu(x, x[0])", _TRANSPOSED),
+    _break("memory-order-complex", "torch.view_as_complex(x).t().abs()", _PAIRS),
     _break("memory-order-lost-scatter", "x.scatter_add(0, i.unsqueeze(1), x)", _TRANSPOSED | _INDEX),
     _break("memory-order-lost-index-add", "x.index_add(0, i, x)", _TRANSPOSED | _INDEX),
     _break("memory-order-lost-index-copy", "x.index_copy(0, i, x)", _TRANSPOSED | _INDEX),

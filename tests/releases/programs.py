@@ -206,6 +206,17 @@ PROGRAMS = {
         ),
         TURNED,
     ),
+    "memory-order-complex": (
+        "1.10.2",
+        calls(
+            "torch.{op}(torch.complex(x, y))",
+            "torch.{op}(x)",
+            "abs(torch.complex(x, y).exp())",
+            "torch.stft(x.reshape([-1]), 4, 1, return_complex=True).abs().pow(2)",
+            op=["abs", "absolute", "isfinite"],
+        ),
+        TURNED,
+    ),
     "memory-order-lost": (
         "1.6.0",
         calls("x.index_add(0, i, y)", "x.index_copy(0, i, y)", "x.scatter_add(0, i.unsqueeze(1), y)"),
@@ -269,6 +280,18 @@ PROGRAMS = {
             g=flags,
         ),
         DOUBLES,
+    ),
+    "variance-complex": (
+        "1.8.1",
+        calls(
+            "torch.{op}(torch.complex(x, y), {d}, {f}, {g})",
+            "torch.{op}(torch.complex(x, y).abs(), {d})",
+            op=["var", "std", "var_mean", "std_mean"],
+            d=["0", "-1"],
+            f=flags,
+            g=flags,
+        ),
+        inputs(),
     ),
     "trace-dtype": ("1.6.0", calls("torch.trace(x)", "x.trace() + 1"), shaped(sizes, sizes, dtypes=REALS + WHOLES)),
     "type-promotion": (
