@@ -1,6 +1,7 @@
 """An archive's code as a whole: its calls, and what can be known of their arguments without running it."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,8 @@ from bc_suite.archive.code import Source, dotted, operator_name
 from bc_suite.archive.objects import Tensor
 from bc_suite.archive.read import Archive
 from bc_suite.changes.kinds import MASK, REAL, TENSOR, UNKNOWN, Inference, Kind, annotated
+
+_MAKES_COMPLEX = re.compile(r"\btorch\.(complex|polar|view_as_complex|stft|fft_\w+)\(")
 
 
 def assignments(nodes: Iterable[ast.AST]) -> dict[str, list[ast.expr]]:
@@ -125,6 +128,11 @@ class Program:
                     if isinstance(n, ast.Assign) and dotted(n.value) == name
                 }
                 yield from ((function, call) for called, call in function.calls if called == name or called in aliases)
+
+    @cached_property
+    def makes_complex(self) -> bool:
+        """Whether any call can turn real numbers into complex ones."""
+        return any(_MAKES_COMPLEX.search(source.text) for source in self.sources.values())
 
     @cached_property
     def _members(self) -> dict[tuple[str | None, str], Kind]:

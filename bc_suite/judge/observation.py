@@ -56,9 +56,11 @@ def resolve(worker: Worker, path: Path, operator: str) -> tuple[str | None, list
     return answer.load_error, [node.schema for node in nodes if node.kind == operator and node.schema]
 
 
-def observe(worker: Worker, path: Path, examples: list[Example]) -> Observation:
+def observe(
+    worker: Worker, path: Path, examples: list[Example], *, graph: bool = True, rounds: int = ROUNDS
+) -> Observation:
     """Replays an archive; if torch refuses its legacy container, replays a lifted copy."""
-    seen = replay(worker, path, examples)
+    seen = replay(worker, path, examples, graph=graph, rounds=rounds)
     if seen.load_error is None or releases.minor(worker.torch.build.version) < LEGACY_DROPPED:
         return seen
     with Archive.open(path) as archive, worker.torch.scratch_file() as copy:
@@ -66,6 +68,6 @@ def observe(worker: Worker, path: Path, examples: list[Example]) -> Observation:
             return seen
         with copy.open("wb") as file:
             write.write(file, "lifted", lift.lift(archive, archive.legacy))
-        lifted = replay(worker, copy, examples)
+        lifted = replay(worker, copy, examples, graph=graph, rounds=rounds)
     lifted.refusal = seen.load_error
     return lifted

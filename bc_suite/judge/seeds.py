@@ -20,8 +20,9 @@ def explain(worker: Worker, path: Path, golden: Golden, found: list[Finding], co
         return any(any(comparison.values("output", a.output, b.output)) for a, b in zip(left, right, strict=True))
 
     for example in golden.examples:
+        reseeded = structs.replace(example, seed=example.seed ^ 1)
         try:
-            seen = observe(worker, path, [example, example, structs.replace(example, seed=example.seed ^ 1)])
+            seen = observe(worker, path, [example, example, reseeded], graph=False, rounds=1)
         except WorkerDied:
             return []
         runs = [rounds[0] for rounds in seen.outcomes]

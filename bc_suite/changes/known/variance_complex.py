@@ -1,17 +1,12 @@
 """The dtype of the variance of complex numbers."""
 
-import re
-
 from bc_suite.changes.change import Change, since
 from bc_suite.changes.site import Hit, Site
-
-_MAKES_COMPLEX = re.compile(r"\btorch\.(complex|polar|view_as_complex|stft|fft_\w+)\(")
 
 
 def spot(site: Site) -> Hit | None:
     # Nearly every variance is of real numbers, so one is suspect only in code that makes complex ones.
-    sources = site.function.program.sources.values()
-    if site.writes or site.writers[1] < (1, 6) or not any(_MAKES_COMPLEX.search(each.text) for each in sources):
+    if site.writes or site.writers[1] < (1, 6) or not site.function.program.makes_complex:
         return None
     if site.name.endswith("_mean"):
         return Hit(site.edit(lambda call: f"H.like_the_mean({call})"))
