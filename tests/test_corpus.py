@@ -175,3 +175,11 @@ def test_regenerating_adds_what_is_new_and_keeps_what_is_frozen(torch, small_cor
     drifted = generate(folder)
     assert drifted.returncode == 1 and "no longer gives" in drifted.stdout and "1 problem" in drifted.stdout
     assert contents(folder) == frozen
+
+
+def test_release_tests_run_or_are_shown_as_skipped(monkeypatch):
+    monkeypatch.delenv("BC_SUITE_RELEASES", raising=False)
+    chosen = "test_every_repair_has_a_program or test_the_whole_corpus_passes_under_older_readers"
+    command = [sys.executable, "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", "tests", "-k", chosen]
+    output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert "1 passed, 2 skipped" in output and "BC_SUITE_RELEASES does not list torch 2.5.1" in output

@@ -9,7 +9,6 @@ from bc_suite import releases
 from bc_suite.commands.torches import open_torch
 
 ALLOWED = os.environ.get("BC_SUITE_RELEASES", "").replace(",", " ").split()
-collect_ignore_glob = [] if ALLOWED else ["test_*.py"]
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +20,13 @@ def allowed():
             pytest.skip(f"BC_SUITE_RELEASES does not list torch {', '.join(sorted(missing))}")
 
     return require
+
+
+@pytest.fixture(scope="session")
+def package_index():
+    """Skips a test that downloads packages, unless releases may be installed too: `make test` works offline."""
+    if not ALLOWED:
+        pytest.skip("it downloads packages: run make test-releases")
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ NO_TORCH = ["click", "jinja2", "msgspec", "numpy", "packaging", "pyyaml", "rich"
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_checks_its_own_corpus(source, tmp_path):
+def test_an_installed_copy_checks_its_own_corpus(source, package_index, tmp_path):
     def run(*command):
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True).stdout
