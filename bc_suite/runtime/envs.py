@@ -13,8 +13,8 @@ from pathlib import Path
 from bc_suite import releases
 from bc_suite.files import write_file
 from bc_suite.findings import BcSuiteError, Progress, Step, quiet
-from bc_suite.runtime import pythons
 from bc_suite.runtime.installers import INSTALLERS, python_in
+from bc_suite.runtime.workers import Torch
 
 # Written last, so an environment without it is a half-finished one.
 _READY = "bc-suite-ready"
@@ -51,9 +51,10 @@ def _locked(release: str, progress: Progress) -> Iterator[None]:
         lock = _folder(release).with_name(f".{release}.lock").open("w")
     except OSError as error:
         raise BcSuiteError(
-            f"cannot write to {cache_folder()}: {error.strerror}", id="no-torch",
+            f"cannot write to {cache_folder()}: {error.strerror}",
+            id="no-torch",
             next_step="Set BC_SUITE_CACHE to a folder that you can write to.",
-        ) from None  # fmt: skip
+        ) from None
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -96,10 +97,12 @@ def add(release: str, *, installer: str | None = None, progress: Progress = quie
 
 
 def _verify(release: str, python: str) -> str:
-    program = "try:\n import torch\n print(torch.__version__)\nexcept Exception as e:\n print('!', repr(e))"
-    version = pythons.ask(python, program) or "! the interpreter died"
-    if version.startswith("!"):
-        raise BcSuiteError(f"it was installed, but `import torch` fails:{version[1:]}")
+    """Starts the new torch as every command will. That also compiles its modules, which makes later starts quick."""
+    try:
+        with Torch(python, environment={"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""}) as torch:
+            version = torch.build.version
+    except BcSuiteError as error:
+        raise BcSuiteError(f"it was installed, but {error}") from None
     if releases.release_of(version) != release:
         raise BcSuiteError(f"the installer chose torch {version} instead")
     return version
