@@ -1,4 +1,4 @@
-"""`make bench-large`: the memory that inspect and upgrade need for a 2 GB archive. Linux only; uses 4 GB of disk."""
+"""`make bench-large`: what long code, each limit and 2 GB of weights cost. Linux only; uses 4 GB of disk."""
 
 import signal
 import subprocess
@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -15,22 +16,11 @@ from bc_suite.commands.torches import open_torch
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError
 from bc_suite.report import terminal
 from bc_suite.runtime.workers import Job, Worker
+from quality import growth
 
 _JOB = str(Path(__file__).parent / "jobs" / "large.py")
 _BYTES = 2 << 30
-# The process's own peak: getrusage would count the worker, which must hold the weights to load them.
-_MEASURED = """
-import atexit, runpy, sys
-atexit.register(lambda: sys.stderr.write(open("/proc/self/status").read()))
-runpy.run_module("bc_suite", run_name="__main__")
-"""
-
-
-def _peak(*arguments: str | Path) -> float:
-    done = subprocess.run([sys.executable, "-c", _MEASURED, *arguments], capture_output=True, text=True)
-    if done.returncode:
-        raise BcSuiteError(f"{arguments[0]} exited with status {done.returncode}:\n{done.stdout}")
-    return int(done.stderr.rpartition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+_MOST_MEGABYTES = 200
 
 
 def _weights(path: Path) -> tuple[int, int]:
@@ -47,21 +37,37 @@ def _kill_midway(old: Path, new: Path) -> None:
         process.send_signal(signal.SIGKILL)
 
 
+def _large_weights(folder: Path) -> Iterator[tuple[str, bool]]:
+    old, new, killed = (folder / name for name in ("old.pt", "new.pt", "killed.pt"))
+    with open_torch() as torch, Worker(torch) as worker:
+        worker.run(Job(_JOB, "write", {"path": str(old), "elements": _BYTES // 4}), type(None))
+    for arguments in (["inspect", str(old)], ["upgrade", str(old), "-o", str(new)]):
+        peak = growth.cost(*arguments).megabytes
+        yield (
+            f"{arguments[0]} of 2 GB of weights: {peak:.0f} MB at its peak, without the worker",
+            peak < _MOST_MEGABYTES,
+        )
+    yield "the weights are unchanged", _weights(old) == _weights(new)
+    new.unlink()
+    _kill_midway(old, killed)
+    yield "a killed upgrade leaves nothing under the final name", not killed.exists()
+
+
+_PARTS = {"growth": growth.growth, "limits": growth.limits, "weights": _large_weights}
+
+
 @click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(_PARTS)))
 @common.guarded
-def main() -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        old, new, killed = (Path(folder, name) for name in ("old.pt", "new.pt", "killed.pt"))
-        with open_torch() as torch, Worker(torch) as worker:
-            worker.run(Job(_JOB, "write", {"path": str(old), "elements": _BYTES // 4}), type(None))
-        terminal.show([f"inspect: {_peak('inspect', old):.0f} MB at its peak"])
-        terminal.show([f"upgrade: {_peak('upgrade', old, '-o', new):.0f} MB at its peak, without the worker"])
-        facts = {"the weights are unchanged": _weights(old) == _weights(new)}
-        new.unlink()
-        _kill_midway(old, killed)
-        facts["a killed upgrade leaves nothing under the final name"] = not killed.exists()
-    terminal.show(f"{fact}: {'yes' if holds else 'NO'}" for fact, holds in facts.items())
-    return EXIT_OK if all(facts.values()) else EXIT_INCOMPATIBLE
+def main(parts: tuple[str, ...]) -> int:
+    status = EXIT_OK
+    for part in parts or _PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            for fact, holds in _PARTS[part](Path(folder)):
+                terminal.show([f"{'ok  ' if holds else 'FAIL'}  {fact}"])
+                if not holds:
+                    status = EXIT_INCOMPATIBLE
+    return status
 
 
 if __name__ == "__main__":

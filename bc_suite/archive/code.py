@@ -1,13 +1,12 @@
 """Archived code as syntax trees. It is close enough to Python for `ast`, and is never run."""
 
 import ast
-import keyword
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Lock
+
+from bc_suite.archive.parse import parse
 
 # Operator and class namespaces that ship with torch; any other needs a library of the model's own.
 BUILTIN_NAMESPACES = frozenset({
@@ -15,20 +14,8 @@ BUILTIN_NAMESPACES = frozenset({
     "mkldnn", "mkldnn_prepacked", "mkl", "onednn", "profiler", "cuda", "c10d", "dist_rpc", "_caffe2",
 })  # fmt: skip
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_RESERVED = "|".join(word for word in keyword.kwlist if word not in ("None", "True", "False"))
-# TorchScript allows Python's reserved words as names, as in `self.lambda` or `from=0`.
-_RESERVED_NAME = re.compile(
-    rf"{_STRING}|(?<=[\w)]\.)(?<!\d\.)({_RESERVED})\b|\b(lambda|from|async|await|try|except|finally|yield|nonlocal)\b"
-)
-_PARSING = Lock()
 
-
-def _mask(match: re.Match[str]) -> str:
-    return match[0] if match[0].startswith('"') else match[0][:-1] + "_"
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Operator:
     """One call of an operator."""
 
@@ -52,15 +39,8 @@ class Source:
 
     @cached_property
     def tree(self) -> ast.Module | None:
-        """None if Python's parser can't follow the code; torch's may still."""
-        for text in (self.text, None):
-            try:
-                with _PARSING, warnings.catch_warnings(action="ignore"):
-                    # Masking keeps every offset, so the tree still points into `text`.
-                    return ast.parse(text if text is not None else _RESERVED_NAME.sub(_mask, self.text))
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                continue
-        return None
+        """None if the code can't be followed."""
+        return parse(self.text)
 
     @cached_property
     def data(self) -> bytes:

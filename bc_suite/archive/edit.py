@@ -11,8 +11,13 @@ Rewrite = Callable[[ast.expr, Render], str | None]
 
 def _outermost(node: ast.AST) -> list[ast.expr]:
     found: list[ast.expr] = []
-    for child in ast.iter_child_nodes(node):
-        found += [child] if isinstance(child, ast.expr) else _outermost(child)
+    pending = [node]
+    while pending:
+        for child in ast.iter_child_nodes(pending.pop()):
+            if isinstance(child, ast.expr):
+                found.append(child)
+            else:
+                pending.append(child)
     return found
 
 

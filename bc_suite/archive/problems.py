@@ -3,9 +3,10 @@
 from bc_suite.findings import BcSuiteError
 
 MAX_ENTRIES = 200_000
-MAX_CODE_BYTES = 64 << 20
+MAX_CODE_BYTES = 16 << 20
+MAX_STATEMENT_BYTES = 2 << 20
 MAX_PICKLE_BYTES = 128 << 20
-MAX_PICKLE_STEPS = 20_000_000
+MAX_PICKLE_STEPS = 5_000_000
 MAX_NESTING = 100
 # All records together may expand to this size, or to this multiple of the file's if that is more.
 MAX_EXPANDED_BYTES = 2 << 30

@@ -49,14 +49,22 @@ def finding(change: Change, found: list[Occurrence], severity: Severity | None =
     )
 
 
+def pending(change: Change, program: Program, provenance: Provenance) -> list[Occurrence]:
+    """Where the change is met, less the places that an earlier upgrade repaired."""
+    found = list(occurrences(change, program, provenance.written, provenance.meant))
+    if change.id in provenance.repaired and change.id != "device":
+        return [each for each in found if not (each.hit.rewrite and each.settled)]
+    return found
+
+
 def diagnose(archive: Archive, provenance: Provenance, reader: str | None = None) -> Iterator[Finding]:
     """The known changes that the archive meets under `reader`, or under the newest torch."""
     if reader is None or releases.minor(reader) >= channel_scales.SINCE:
         yield from channel_scales.spot(archive)
     program = Program.of(archive)
-    for change in (change for change in known.changes() if change.id not in provenance.repaired):
+    for change in known.changes():
         try:
-            found = list(occurrences(change, program, provenance.written, provenance.meant))
+            found = pending(change, program, provenance)
         except RecursionError:
             yield Finding("code-unparsed", "warning", "the code is nested too deeply to look for known changes in it")
             return

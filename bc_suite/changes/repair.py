@@ -8,12 +8,12 @@ from bc_suite.archive import edit, repack
 from bc_suite.archive.code import Source
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
-from bc_suite.changes import channel_scales, devices, finding, helpers, known
+from bc_suite.changes import channel_scales, devices, finding, helpers, known, pending
 from bc_suite.changes.change import Change
 from bc_suite.changes.program import Program
 from bc_suite.changes.provenance import RECORD, Provenance
-from bc_suite.changes.search import Occurrence, file_of, occurrences
-from bc_suite.changes.site import HELPERS, WRAPPERS, Editor, Unrepairable
+from bc_suite.changes.search import Occurrence, file_of
+from bc_suite.changes.site import HELPERS, WRAPPERS, Editor
 from bc_suite.changes.writers import span_text
 from bc_suite.findings import BcSuiteError, Finding, count
 
@@ -58,20 +58,15 @@ class _Rewriter:
     def _text(self, package: str) -> str:
         return self.sources[file_of(package)].text if file_of(package) in self.sources else ""
 
-    def apply(self, change: Change) -> list[str]:
-        """Rewrites each settled occurrence; the reasons for any that could not be."""
-        found = occurrences(change, self.program, self._provenance.written, self._provenance.meant)
+    def apply(self, change: Change) -> None:
+        """Rewrites each settled occurrence."""
+        found = pending(change, self.program, self._provenance)
         todo: dict[ast.expr, Occurrence] = {each.site.node: each for each in found if each.settled and each.hit.rewrite}
         wrappers: dict[str, str] = {}
-        failures = []
 
         def replacement(node: ast.expr, render: edit.Render) -> str | None:
             rewrite = todo[node].hit.rewrite if node in todo else None
-            try:
-                return helpers.qualified(rewrite(Editor(render, wrappers))) if rewrite else None
-            except Unrepairable as error:
-                failures.append(f"{todo[node].place}: {error}")
-                return None
+            return helpers.qualified(rewrite(Editor(render, wrappers))) if rewrite else None
 
         if todo:
             for source in {each.site.function.source for each in todo.values()}:
@@ -85,7 +80,6 @@ class _Rewriter:
                 helpers.source_for("".join(s.text for s in self.sources.values()), self._text(HELPERS)),
             )
             self.program = self._program()
-        return failures
 
 
 def _undecided(change: Change, found: list[Occurrence]) -> BcSuiteError:
@@ -127,17 +121,14 @@ def repair(
         for folder in ("data", "constants"):
             result.records |= channel_scales.rewritten(_bytes(result.records[f"{folder}.pkl"]), folder)
     done = set()
-    for change in [
-        *(c for c in known.changes() if c.id not in provenance.repaired),
-        *([devices.TO_CPU] if to_cpu else []),
-    ]:
+    for change in [*known.changes(), *([devices.TO_CPU] if to_cpu else [])]:
         # Places are reported in the file as its owner has it, not as earlier repairs have left it.
-        found = list(occurrences(change, original, provenance.written, provenance.meant))
+        found = pending(change, original, provenance)
         unsettled = [each for each in found if each.hit.rewrite and not each.settled]
         if unsettled and change.effect != "order":
             raise _undecided(change, unsettled)
-        failures = rewriter.apply(change) if found else []
         if mended := [each for each in found if each.hit.rewrite and each.settled]:
+            rewriter.apply(change)
             result.repairs.append(finding(change, mended, "note"))
         if unsettled:
             result.left.append(finding(change, unsettled, "warning"))
@@ -145,7 +136,6 @@ def repair(
             result.left.append(finding(change, hopeless, "error"))
         if mended or not found:
             done.add(change.id)
-        result.left += [Finding(change.id, "error", f"could not be repaired: {reason}") for reason in failures]
 
     moved = (
         _move_to_cpu(result, devices.device_attributes(original if not archive.legacy else rewriter.program))

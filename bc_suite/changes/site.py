@@ -18,10 +18,6 @@ WRAPPERS = "__torch__.bc_suite_wrappers"
 _MISSING = object()
 
 
-class Unrepairable(Exception):
-    pass
-
-
 @dataclass
 class Editor:
     """What a rewrite is given: `render` for the call's arguments, and `wrappers` to add definitions to."""
@@ -129,8 +125,14 @@ class Site:
 
         return self.edit(routed)
 
-    def wrap(self, body: Callable[[Spelling], str]) -> Rewrite:
-        """A new function that returns a tensor. Each argument is evaluated once, so `body` may use it freely."""
+    def wrap(self, body: Callable[[Spelling], str]) -> Rewrite | None:
+        """A new function that returns a tensor. Each argument is evaluated once, so `body` may use it freely.
+
+        None if an argument's type is unknown, since the function must declare it.
+        """
+        nodes = [*self.node.args, *(each.value for each in self.node.keywords)]
+        if any(literal(node) is _MISSING and "?" in str(self.function.kinds.of(node)) for node in nodes):
+            return None
 
         def wrapped(editor: Editor) -> str:
             parameters: list[str] = []
@@ -140,8 +142,6 @@ class Site:
                 if literal(node) is not _MISSING:
                     return editor.render(node)
                 kind = self.function.kinds.of(node)
-                if "?" in str(kind):
-                    raise Unrepairable(f"the type of {self.function.source.segment(node)} could not be worked out")
                 parameters.append(f"a{len(passed)}: {kind}")
                 passed.append(editor.render(node))
                 return f"a{len(passed) - 1}"

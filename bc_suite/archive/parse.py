@@ -1,0 +1,178 @@
+"""Parsing archived code into `ast` trees.
+
+Python's parser is given one statement at a time. Given a whole file it would refuse blocks nested 100 deep, which is
+how torch saves a long `elif` chain, and would need 250 bytes of memory for each byte of code.
+"""
+
+import ast
+import copy
+import keyword
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from threading import Lock
+from typing import Any, NamedTuple
+
+from bc_suite.archive import problems
+from bc_suite.findings import BcSuiteError
+
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_LINE_SYNTAX = re.compile(rf"{_STRING}|#[^\n]*|\\\n|[(\[{{)\]}}\n]", re.DOTALL)
+_KEYWORDS = "|".join(keyword.kwlist)
+# TorchScript doesn't reserve these, so they can name anything. Any other keyword can still name an attribute.
+_UNRESERVED = "lambda|from|async|await|try|except|finally|yield|nonlocal"
+_KEYWORD_AS_NAME = re.compile(
+    rf"{_STRING}|(?<=[\w)\]]\.)(?:{_KEYWORDS})\b|\b(?:{_UNRESERVED})\b|^(?:{_KEYWORDS})(?= :)|(?<=^def )\w+"
+)
+_NAME_FIELDS = ("id", "attr", "arg", "name")
+# What Python's parser is shown for a keyword that is used as a name. Being as long, it leaves every offset as it is.
+_MASKS = {word: word[0].lower() + word[1:].upper() for word in keyword.kwlist}
+_UNMASKED = {mask: word for word, mask in _MASKS.items()}
+# Which warnings are shown is one setting for all threads.
+_PARSING = Lock()
+
+
+class _Line(NamedTuple):
+    """One statement, or the head of a block. `text` spans several lines of the file if a bracket is open."""
+
+    number: int
+    indent: int
+    text: str
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    start, number, depth = 0, 1, 0
+    for token in _LINE_SYNTAX.finditer(text + "\n"):
+        if token[0] in "([{":
+            depth += 1
+        elif token[0] in ")]}":
+            depth -= 1
+        elif token[0] == "\n" and not depth:
+            line = text[start : token.start()]
+            if len(line) > problems.MAX_STATEMENT_BYTES:
+                raise problems.over_limit("the size in bytes of one statement", problems.MAX_STATEMENT_BYTES)
+            stripped = line.lstrip()
+            if stripped and not stripped.startswith("#"):
+                yield _Line(number, len(line) - len(stripped), stripped)
+            start, number = token.end(), number + line.count("\n") + 1
+    if start < len(text):
+        raise SyntaxError("a bracket is not closed")
+
+
+def _mask(match: re.Match[str]) -> str:
+    return _MASKS.get(match[0], match[0])
+
+
+def _deep_copy(node: ast.AST, memo: dict[int, object]) -> ast.AST:
+    twin = ast.AST.__new__(type(node))
+    for name in (*node._fields, *node._attributes):
+        setattr(twin, name, copy.deepcopy(getattr(node, name), memo))
+    return twin
+
+
+@cache
+def _slotted(kind: type[ast.AST]) -> type[ast.AST]:
+    """A subclass whose instances have no `__dict__` to fill, and so take a quarter of the memory."""
+    return type(kind.__name__, (kind,), {"__slots__": (*kind._fields, *kind._attributes), "__deepcopy__": _deep_copy})
+
+
+def _placed(node: Any, line: _Line, names: dict[str, str]) -> Any:
+    """A compact copy of a node that was parsed alone, with its position in the file, and `names` put back."""
+    if isinstance(node, list):
+        return [_placed(item, line, names) for item in node]
+    if not isinstance(node, ast.AST) or not (node._fields or node._attributes):
+        return node
+    placed: Any = ast.AST.__new__(_slotted(type(node)))  # type: ignore[arg-type]
+    parsed = vars(node)
+    for field in node._fields:
+        value = parsed.get(field)
+        if field in _NAME_FIELDS and value:
+            setattr(placed, field, sys.intern(names.get(value, value)))
+        else:
+            setattr(placed, field, _placed(value, line, names))
+    if node._attributes:
+        placed.lineno, placed.col_offset = _position(line, parsed["lineno"], parsed["col_offset"])
+        placed.end_lineno, placed.end_col_offset = _position(line, parsed["end_lineno"], parsed["end_col_offset"])
+    return placed
+
+
+def _position(line: _Line, row: int, column: int) -> tuple[int, int]:
+    return (line.number, line.indent + column) if row == 1 else (line.number + row - 1, column)
+
+
+def _statements(line: _Line, text: str) -> list[ast.stmt]:
+    masked = _KEYWORD_AS_NAME.sub(_mask, text)
+    names = {} if masked == text else _UNMASKED
+    return [_placed(statement, line, names) for statement in ast.parse(masked).body]
+
+
+class _Block(NamedTuple):
+    """Statements being collected. `owners` end where the block does: its statement, and each `if` that it continues."""
+
+    head_indent: int
+    statements: list[ast.stmt]
+    owners: list[ast.stmt]
+
+
+def _head(line: _Line, text: str) -> Any:
+    """The statement that a line ending in a colon begins, with an empty body."""
+    head: Any = _statements(line, f"{text}\n pass")[0]
+    head.body.clear()
+    return head
+
+
+def _opened(line: _Line, siblings: list[ast.stmt], closed: _Block | None) -> _Block:
+    """The block that a line opens. `closed` is the one that has just ended at the same indentation."""
+    if not re.match(r"else\s*:|elif\b", line.text):
+        siblings.append(head := _head(line, line.text))
+        return _Block(line.indent, head.body, [head])
+    branch = closed.owners[-1] if closed else None
+    if not closed or not isinstance(branch, ast.If) or branch.orelse:
+        raise SyntaxError("else without if")
+    if line.text.startswith("else"):
+        return _Block(line.indent, branch.orelse, closed.owners)
+    branch.orelse.append(head := _head(line, f"if  {line.text[4:]}"))
+    return _Block(line.indent, head.body, [*closed.owners, head])
+
+
+def _close(block: _Block) -> _Block:
+    if not block.statements:
+        raise SyntaxError("a block is empty")
+    last = block.statements[-1]
+    for owner in block.owners:
+        owner.end_lineno, owner.end_col_offset = last.end_lineno, last.end_col_offset
+    return block
+
+
+def _module(text: str) -> ast.Module:
+    module = ast.Module([], [])
+    blocks = [_Block(-1, module.body, [])]
+    decorators: list[ast.expr] = []
+    for line in _lines(text):
+        closed = None
+        while line.indent <= blocks[-1].head_indent:
+            closed = _close(blocks.pop())
+        if line.text.startswith("@"):
+            decorators += _head(line, f"{line.text}\ndef _():").decorator_list
+        elif line.text.rstrip().endswith(":"):
+            blocks.append(_opened(line, blocks[-1].statements, closed))
+            if decorators and isinstance(head := blocks[-1].owners[-1], ast.FunctionDef | ast.ClassDef):
+                head.decorator_list, decorators = decorators, []
+        else:
+            blocks[-1].statements.extend(_statements(line, line.text))
+    while len(blocks) > 1:
+        _close(blocks.pop())
+    return module
+
+
+def parse(text: str) -> ast.Module | None:
+    """None if the code can't be followed; torch's own parser may still accept it."""
+    try:
+        with _PARSING, warnings.catch_warnings(action="ignore"):
+            return _module(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    except MemoryError:
+        raise BcSuiteError("there is not enough memory to parse its code", id="limit-exceeded") from None
