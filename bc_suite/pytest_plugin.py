@@ -1,6 +1,10 @@
 """The pytest plugin: with --bc-suite or --bc-suite-path, each archive is one test. Otherwise it does nothing."""
 
+import os
+
 import pytest
+
+NODE = "archives"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -23,8 +27,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def _named_archive(config: pytest.Config, argument: str) -> str | None:
+    """The archive that a node id names. Below the root folder, pytest prints ids such as `../archives::net.pt`."""
+    node, _, name = argument.partition("::")
+    relative = os.path.relpath(config.rootpath / NODE, config.invocation_params.dir)
+    return name if name and node in (NODE, relative) else None
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("bc_suite") or config.getoption("bc_suite_path"):
+    named = [name for argument in config.args if (name := _named_archive(config, argument))]
+    # pytest would look for a file of that name.
+    config.args = [argument for argument in config.args if not _named_archive(config, argument)]
+    asked = config.getoption("bc_suite") or config.getoption("bc_suite_path")
+    only_other_tests = bool(config.args) and all("::" in argument for argument in config.args)
+    if named or (asked and not only_other_tests):
         from bc_suite.pytest_items import Suite
 
-        config.pluginmanager.register(Suite(config), "bc-suite-archives")
+        config.pluginmanager.register(Suite(config, named), "bc-suite-archives")

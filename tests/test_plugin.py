@@ -1,8 +1,10 @@
 """The pytest plugin, driven through real pytest runs."""
 
+import re
+
 import pytest
 
-from tests.helpers import as_users_file, plant
+from tests.helpers import as_users_file, crafted, plant
 
 
 def test_it_is_inert_unless_asked_for(pytester):
@@ -31,3 +33,46 @@ def test_a_users_folder(optimise, pytester, monkeypatch):
     result.assert_outcomes(passed=1, failed=1, errors=1)
     result.stdout.fnmatch_lines(["*the file is empty*", "*models/eye.pt*", "*9 of 9 values differ*"])
     assert result.stdout.str().count("checks (its asserts) are off") == bool(optimise)
+
+
+@pytest.fixture
+def models(pytester):
+    pytester.makeini("[pytest]")
+    pytester.makepyfile(test_own="def test_one(): pass\ndef test_two(): pass")
+    folder = pytester.mkdir("models")
+    for name in ("a.pt", "b [1].pt"):
+        as_users_file("1.6.0/zeros.pt", folder, golden=True, name=name)
+    return folder
+
+
+def collected(pytester, *arguments):
+    result = pytester.runpytest("--collect-only", "-q", *arguments)
+    ids = [line for line in result.outlines if "::" in line]
+    result.stdout.fnmatch_lines([f"{len(ids)} test* collected*"])
+    return ids
+
+
+@pytest.mark.parametrize("options", [[], ["--bc-suite-path=models"], ["--bc-suite", "--bc-suite-path=models"]])
+@pytest.mark.parametrize("node", ["archives::models/b [1].pt", "archives::1.6.0/zeros.pt", "test_own.py::test_two"])
+def test_naming_one_test_collects_only_that_one(node, options, pytester, models):
+    assert collected(pytester, *options, node) == [node]
+
+
+def test_what_is_listed_is_counted(pytester, models):
+    assert len(collected(pytester, "--bc-suite-path=models")) == 4
+    assert len(collected(pytester, "--bc-suite-path=models", "test_own.py")) == 4
+    assert pytester.runpytest("archives::models/c.pt").ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_a_failure_runs_again_by_its_printed_id_and_its_advice_works(cli, pytester, models, monkeypatch):
+    graph = models / "a.ir"
+    graph.write_text(graph.read_text().replace("[10]", "[11]"))
+    crafted(models / "custom.pt", "return ops.mine.twice()")
+    monkeypatch.chdir(models)
+    first = pytester.runpytest("--bc-suite-path=.", "-rf")
+    first.assert_outcomes(passed=1, failed=1, errors=1)
+    first.stdout.fnmatch_lines(["*--bc-suite-load-library LIB.so or --bc-suite-import MODULE*"])
+    node = re.search(r"^FAILED (\S+)", first.stdout.str(), re.MULTILINE)[1]
+    assert node == "../archives::a.pt"
+    assert cli(*re.search(r"bc-suite (check .*--accept-graphs)", first.stdout.str())[1].split()).code == 0
+    pytester.runpytest(node).assert_outcomes(passed=1)
