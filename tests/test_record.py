@@ -2,6 +2,7 @@
 
 import ast
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -77,6 +78,75 @@ def test_input_files(tmp_path):
     assert converted("all.npz", "Dict[str, Tensor]", tmp_path) == values.Dict([("a", tensor([1]))])
     with pytest.raises(BcSuiteError, match="pickled"):
         converted("objects.npy", "Tensor", tmp_path)
+
+
+def test_file_names_in_any_case_and_keys_of_any_spelling(tmp_path):
+    np.savez(tmp_path / "k.npz", **{"input.1": np.ones(1, "float32"), "x:0": np.zeros(1, "float32")})
+    np.save(tmp_path / "x.npy", np.ones(1, "float32"))
+    (tmp_path / "x.npy").rename(tmp_path / "X.NPY")
+    (tmp_path / "X.JSON").write_text('["X.NPY", "k.npz:input.1", "k.npz:x:0"]')
+    expected = values.List([tensor([1]), tensor([1]), tensor([0])])
+    assert converted("X.JSON", "List[Tensor]", tmp_path) == expected
+    assert converted((tmp_path / "X.JSON").read_text(), "List[Tensor]", tmp_path) == expected
+
+
+def test_no_damage_to_an_npz_goes_unnamed(tmp_path):
+    path = tmp_path / "k.npz"
+    np.savez_compressed(path, a=np.arange(40, dtype="float32"))
+    sound = path.read_bytes()
+    for position in range(len(sound)):
+        path.write_bytes(sound[:position] + bytes([sound[position] ^ 0x55]) + sound[position + 1 :])
+        try:
+            assert converted("k.npz:a", "Tensor", tmp_path).values == list(range(40))
+        except BcSuiteError as error:
+            assert "k.npz" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause", "step"),
+    [
+        ("1x3x224x224", "is text", "float32[1,3,224,224]"),
+        ("cat.png", "is text", ".npy"),
+        ("int64[2]=0.5", "int64 cannot hold 0.5", "float32[1,512]"),
+        ("bool[2]=2", "bool cannot hold 2", "float32[1,512]"),
+        ("quint8[2]=256", "quint8[2]=256", "float32[1,512]"),
+        ("quint8(0,1)[2]", "scale", "float32[1,512]"),
+        ("float32[16384,16384]", "1,024 MiB", "smaller"),
+    ],
+)
+def test_a_refused_input_names_its_cause(given, cause, step):
+    with pytest.raises(BcSuiteError) as refused:
+        converted(given, "Tensor")
+    assert cause in str(refused.value) and step in refused.value.next_step
+
+
+def test_a_shape_without_a_dtype_warns(cli, tmp_path):
+    run = cli("record", crafted(tmp_path / "model.pt", "return x", X), "-i", "[1,3,224,224]", "--python", "none")
+    assert "4 values" in run.err and "float32[1,3,224,224]" in run.err
+
+
+def test_a_seed_gives_the_released_values_in_little_more_memory_than_they_fill():
+    inputs, random = Inputs(3), np.random.default_rng(3)
+    tracemalloc.start()
+    large = inputs.convert("float32[1000,1001]")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * len(large.data)
+    assert large.data == random.standard_normal([2, 1001000])[0].astype("float32").tobytes()
+    real, imaginary = random.uniform(1, 2, [2, 70000])
+    assert inputs.convert("complex128[70000]=1..2").data == (real + 1j * imaginary).tobytes()
+    assert inputs.convert("int64[9]").values == random.integers(0, 10, 9).tolist()
+
+
+def test_quantized_inputs(worker, tmp_path):
+    path = crafted(tmp_path / "model.pt", "return torch.dequantize(x)", X)
+    examples = [
+        Example(calls=[Call(inputs=[converted(spec, "Tensor")])]) for spec in ("quint8(0.5,3)[2]=7", "qint8[9]")
+    ]
+    golden, _ = Recorder(worker, worker).record(path, examples)
+    filled, drawn = (example.calls[0] for example in golden.examples)
+    assert filled.first.output.values == [2, 2]
+    assert drawn.first.output.values == [integer / 32 for integer in drawn.inputs[0].values]
 
 
 def test_record_then_check(cli, torch, tmp_path):

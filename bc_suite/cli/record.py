@@ -13,6 +13,7 @@ from bc_suite.report import machine, terminal
 _SPECS = """\b
 A SPEC is read according to the parameter's type:
   float32[1,512]       a random tensor (also int64[8]=0..100, float32[2]=1)
+  quint8(0.1,128)[4]   a quantized one, with its scale and zero point
   16000, 0.5, true     a number or flag; text for a str
   x.npy, x.npz:key     an array; a whole .npz gives every input, or a dict
   '{"a": "int64[2]"}'  JSON for nested values, or a .json file"""

@@ -4,7 +4,6 @@ import ast
 import json
 import math
 import re
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,15 +13,18 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from bc_suite.archive.problems import MAX_NESTING
+from bc_suite.commands import tensor_specs
+from bc_suite.commands.tensor_specs import FORMS
 from bc_suite.files import read_text
-from bc_suite.findings import BcSuiteError
+from bc_suite.findings import BcSuiteError, count
 from bc_suite.golden import values
 from bc_suite.golden.values import NUMPY_DTYPES, Value
 
-_SPEC = re.compile(r"\s*(?:torch\.)?(\w+)\s*\[([^\]]*)\]\s*(?:=\s*(\S+))?\s*")
-_ALIASES = {"float": "float32", "double": "float64", "half": "float16", "long": "int64", "int": "int32"}
-_MOST_ELEMENTS = 1 << 28
-_FORMS = "Write a tensor as float32[1,512], int64[8]=0..100 or bool[4]=1, or give a .npy, .npz or .json file."
+_FILE = re.compile(r".*\.(npy|npz|json)", re.IGNORECASE)
+# Not JSON that merely holds such a name.
+_KEYED_FILE = re.compile(r"(?![\[{(])(.*?\.npz):(.+)", re.IGNORECASE)
+_TAKES_TEXT = ("Any", "Union", "str", "Device")
+_MOST_DIMENSIONS = 6
 _ANY = ast.Name("Any")
 
 
@@ -36,16 +38,29 @@ def read_json(path: Path) -> object:
 
 
 def read_arrays(path: Path) -> NDArray[Any] | dict[str, NDArray[Any]]:
+    """The array in a .npy file, or those in a .npz file by name."""
     try:
-        loaded = np.load(path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return loaded
-        with loaded:
-            return dict(loaded)
+        with path.open("rb") as file:
+            loaded = np.load(file, allow_pickle=False)
+            if isinstance(loaded, np.ndarray):
+                return loaded
+            arrays = dict(loaded)
     except OSError as error:
         raise BcSuiteError(f"cannot read {path}: {error.strerror or error}") from None
-    except (ValueError, EOFError, zipfile.BadZipFile, MemoryError):
-        raise BcSuiteError(f"{path} is not a NumPy file of plain arrays (pickled objects are never loaded)") from None
+    except MemoryError:
+        raise BcSuiteError(f"{path} declares more data than there is memory for") from None
+    except Exception:  # NumPy passes on whatever its zip reader, decompressor or header parser raises.
+        raise _not_arrays(path) from None
+    if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+        raise _not_arrays(path)
+    return arrays
+
+
+def _not_arrays(path: Path) -> BcSuiteError:
+    return BcSuiteError(
+        f"{path} is damaged, or is not a NumPy file of plain arrays (pickled objects are never loaded)",
+        next_step="Write it again with numpy.save or numpy.savez.",
+    )
 
 
 def _parts(kind: ast.expr) -> tuple[str, list[ast.expr]]:
@@ -56,11 +71,15 @@ def _parts(kind: ast.expr) -> tuple[str, list[ast.expr]]:
 
 
 class Inputs:
-    """Random tensors are drawn in turn from one seeded stream. Files are looked for in `folder`."""
+    """Converts the inputs of one recording, drawing its random tensors in turn from one seeded stream.
+
+    Files are looked for in `folder`. `warnings` gathers doubts about what the user meant.
+    """
 
     def __init__(self, seed: int, folder: Path = Path()) -> None:
         self._random = np.random.default_rng(seed)
         self.folder = folder
+        self.warnings: list[str] = []
 
     def convert(self, given: object, kind: ast.expr | None = None, depth: int = 0) -> Value:
         if depth > MAX_NESTING:
@@ -73,6 +92,8 @@ class Inputs:
             return self.convert(self._file(str(given)), kind, depth + 1)
         if isinstance(given, str) and name not in ("str", "Device"):
             given = self._parsed(given, nested=depth > 0 and name in ("Any", "Union"))
+        if isinstance(given, str) and name not in _TAKES_TEXT:
+            raise _not_text(given, name)
         if hasattr(given, "detach"):
             return _from_torch(given)
         match given:
@@ -83,7 +104,7 @@ class Inputs:
             case np.ndarray() | np.generic():
                 return _tensor(np.asarray(given))
             case list() | tuple() | int() | float() if name == "Tensor":
-                return _tensor(_array_of(given))
+                return self._literal_tensor(given)
             case Mapping():
                 key, item = inner if name == "Dict" else (ast.Name("str"), _ANY)
                 return values.Dict(
@@ -102,60 +123,52 @@ class Inputs:
                 return values.Tuple(items) if is_tuple else values.List(items)
         return _scalar(given, name, quoted=depth == 0)
 
+    def _literal_tensor(self, given: object) -> values.Tensor:
+        array = _array_of(given)
+        if array.ndim == 1 and 1 <= array.size <= _MOST_DIMENSIONS and array.dtype.kind == "i" and array.min() > 0:
+            numbers = ",".join(map(str, array))
+            self.warnings.append(
+                f"[{numbers}] is taken as a tensor of {count(array.size, 'value')}; "
+                f"for a tensor of that shape, write float32[{numbers}]"
+            )
+        return _tensor(array)
+
     def _file(self, name: str) -> object:
-        if name.endswith(".json"):
+        if keyed := _KEYED_FILE.fullmatch(name):
+            path, key = keyed.groups()
+            arrays = read_arrays(self.folder / path)
+            if not isinstance(arrays, dict):
+                raise BcSuiteError(f"{path} holds one unnamed array", next_step=f"Leave out :{key}.")
+            if key not in arrays:
+                raise BcSuiteError(f"{path} has no array {key!r}; it has: {', '.join(arrays) or 'none'}")
+            return arrays[key]
+        if name.lower().endswith(".json"):
             return read_json(self.folder / name)
-        path, _, key = name.rpartition(":") if ".npz:" in name else (name, "", "")
-        arrays = read_arrays(self.folder / path)
-        if key and key not in arrays:
-            raise BcSuiteError(f"{path} has no array {key!r}, only {', '.join(arrays)}")
-        return arrays[key] if key else arrays
+        return read_arrays(self.folder / name)
 
     def _parsed(self, text: str, *, nested: bool) -> object:
-        if re.search(r"\.(npy|npz(:\w+)?|json)$", text):
+        if _FILE.fullmatch(text) or _KEYED_FILE.fullmatch(text):
             return self._file(text.removeprefix("@"))
-        if spec := _SPEC.fullmatch(text):
-            return self._tensor_from(text, _ALIASES.get(spec[1], spec[1]), spec[2], spec[3])
+        if spec := tensor_specs.parse(text):
+            return spec.draw(self._random)
         for parse in () if nested else (json.loads, ast.literal_eval, float):
             try:
                 return parse(text)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
         if not nested and re.search(r"[\[{(]", text):
-            raise BcSuiteError(f"cannot read the input {text!r}", next_step=_FORMS)
+            raise BcSuiteError(f"cannot read the input {text!r}", next_step=FORMS)
         return text
 
-    def _tensor_from(self, text: str, dtype: str, extents: str, fill: str | None) -> values.Tensor:
-        if dtype not in NUMPY_DTYPES | {"bfloat16"}:
-            raise BcSuiteError(f"unknown dtype {dtype!r} in the input {text!r}", next_step=_FORMS)
-        carrier = np.dtype("float32" if dtype == "bfloat16" else dtype)
-        try:
-            shape = [int(extent) for extent in re.split(r"[,x]", extents) if extent.strip()]
-            if math.prod(shape) > _MOST_ELEMENTS:
-                raise BcSuiteError(f"the input {text!r} has more than {_MOST_ELEMENTS:,} elements")
-            low, dots, high = (fill or "").partition("..")
-            array: NDArray[Any]
-            if fill and not dots:
-                array = np.full(
-                    shape, ast.literal_eval(fill.title()) if carrier.kind in "biu" else float(fill), carrier
-                )
-            elif carrier.kind in "biu":
-                array = self._random.integers(
-                    *((int(low), int(high)) if dots else (0, 2 if dtype == "bool" else 10)), shape, carrier
-                )
-            else:
-                draws = (
-                    self._random.uniform(float(low), float(high), [2, *shape])
-                    if dots
-                    else self._random.standard_normal([2, *shape])
-                )
-                array = draws[0] + 1j * draws[1] if carrier.kind == "c" else draws[0]
-        except (ValueError, SyntaxError, OverflowError, TypeError) as error:
-            raise BcSuiteError(f"cannot read the input {text!r}: {error}", next_step=_FORMS) from None
-        array = np.asarray(array, carrier)
-        if dtype == "bfloat16":
-            array = np.asarray(array.view("uint32") & np.uint32(0xFFFF0000)).view("float32")
-        return replace(values.from_array(array), dtype=dtype)
+
+def _not_text(text: str, kind: str) -> BcSuiteError:
+    if kind != "Tensor":
+        step = "Write a number, true or false, or JSON such as [1, 2]; or give a .json file."
+    elif re.fullmatch(r"\d+(\s*[xX*\u00d7 ]\s*\d+)+", text):
+        step = f"Did you mean float32[{','.join(re.findall('[0-9]+', text))}]? {FORMS}"
+    else:
+        step = FORMS
+    return BcSuiteError(f"the input {text!r:.80} is text, where the method takes {kind}", next_step=step)
 
 
 def _array_of(given: object) -> NDArray[Any]:
@@ -168,13 +181,19 @@ def _array_of(given: object) -> NDArray[Any]:
 
 def _tensor(array: NDArray[Any]) -> values.Tensor:
     if array.dtype.name not in NUMPY_DTYPES:
-        raise BcSuiteError(f"an array of {array.dtype} cannot be a tensor", next_step=_FORMS)
+        raise BcSuiteError(f"an array of {array.dtype} cannot be a tensor", next_step=FORMS)
     return values.from_array(array)
 
 
 def _from_torch(tensor: Any) -> values.Tensor:
     dtype, plain = str(tensor.dtype).removeprefix("torch."), tensor.detach().cpu()
-    found = _tensor((plain if dtype in NUMPY_DTYPES else plain.float()).numpy())
+    if tensor.is_quantized:
+        if "tensor" not in str(tensor.qscheme()):
+            raise BcSuiteError("a tensor that is quantized by channel cannot be an input")
+        integers = _tensor(plain.int_repr().long().numpy())
+        found = replace(integers, quantization=(tensor.q_scale(), tensor.q_zero_point()))
+    else:
+        found = _tensor((plain if dtype in NUMPY_DTYPES else plain.float()).numpy())
     overlaps = 0 in tensor.stride()
     strides = None if tensor.is_contiguous() or overlaps else list(tensor.stride())
     return replace(found, dtype=dtype, strides=strides, requires_grad=tensor.requires_grad)

@@ -3,7 +3,8 @@
 import ast
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from bc_suite.commands.inputs import Inputs, read_arrays, read_json
 from bc_suite.commands.recorder import Recorder, Refused
 from bc_suite.commands.subjects import StrPath
 from bc_suite.commands.torches import open_torch
-from bc_suite.findings import BcSuiteError, Progress, count, quiet
+from bc_suite.findings import BcSuiteError, Progress, Step, count, quiet
 from bc_suite.golden import record as goldens
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import is_corpus
@@ -88,8 +89,9 @@ def _inputs(archive: Archive, call: Call, source: Inputs) -> list[Value]:
     given: list[object] = [call.inputs] if isinstance(call.inputs, str) else list(call.inputs)
     parameters, required = _parameters(archive, call.method) or ([ast.arg("")] * len(given), 0)
     wants_dict = bool(parameters) and ast.unparse(parameters[0].annotation or ast.Name("")).startswith("Dict")
-    if len(given) == 1 and isinstance(given[0], str | Path) and str(given[0]).endswith(".npz") and not wants_dict:
-        arrays = read_arrays(source.folder / given[0])
+    only_name = str(given[0]) if len(given) == 1 and isinstance(given[0], str | Path) else ""
+    if only_name.lower().endswith(".npz") and not wants_dict:
+        arrays = read_arrays(source.folder / only_name)
         named = arrays if isinstance(arrays, dict) else {"": arrays}
         order = [parameter.arg for parameter in parameters[: len(named)]]
         given = [named[name] for name in order] if set(order) == set(named) else list(named.values())
@@ -136,6 +138,19 @@ def _explained(refused: Refused, archive: Archive, release: str) -> BcSuiteError
     return BcSuiteError(message, id=refused.id, next_step=step)
 
 
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise BcSuiteError(
+            "nothing was recorded: there is not enough memory for these inputs and their results",
+            id="record-refused",
+            next_step="Record smaller inputs, or fewer of them.",
+        ) from None
+
+
+@_within_memory()
 def record(
     archive: StrPath,
     examples: Iterable[Call | Sequence[Call]],
@@ -174,6 +189,8 @@ def record(
             return goldens.Call(method=call.method, inputs=_inputs(opened, call, source), results=results)
 
         wanted = [goldens.Example(seed=seed, calls=list(map(prepared, calls))) for calls in planned]
+        for warning in dict.fromkeys(source.warnings):
+            progress(Step(f"warning: {warning}"))
         with (
             open_torch(
                 python,
