@@ -215,7 +215,7 @@ def test_ci_reports_keep_archive_text_as_text(cli, small_corpus, tmp_path):
     assert (junit.code, github.code, suite.get("failures")) == (1, 1, "1")
     assert int(suite.get("skipped")) == len(suite.findall("testcase/skipped")) > 0
     assert "<b>&\\x1b[2J\\x00" in suite.find("testcase/failure").text
-    assert [line.split(" ")[0] for line in github.out.splitlines()] == ["::error", "::notice"]
+    assert [line.split(" ")[0] for line in github.out.splitlines()] == ["::notice", "::error"]
     assert "\x1b" not in github.out
 
 
@@ -250,3 +250,12 @@ def test_optimise_flags_change_no_verdict_and_no_help(torch, small_corpus, tmp_p
 def test_usage_errors_exit_2(arguments, cause, cli):
     run = cli("check", *arguments)
     assert run.code == 2 and cause in run.err
+
+
+def test_a_twin_is_compared_even_if_the_cache_is_cleared_at_once(torch, small_corpus):
+    class Forgetful(dict):
+        def __setitem__(self, key, value):
+            pass
+
+    _, results = check(torch, small_corpus("<eye-fields> or <eye-pin-false>"), _anchors=Forgetful())
+    assert "twin" in results["crafted/eye-pin-false.pt"].compared

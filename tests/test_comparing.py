@@ -11,7 +11,7 @@ from bc_suite.commands.keywords import matcher
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import store, values
 from bc_suite.golden.corpus import Twin
-from bc_suite.golden.record import Call, Example, Expected, Golden
+from bc_suite.golden.record import Call, Example, Expected, Golden, Tolerance
 from bc_suite.golden.snapshot import Snapshot
 from bc_suite.judge import graphs, twins
 from bc_suite.judge.observation import Observation, Outcome, replay
@@ -180,3 +180,34 @@ def test_keyword_expressions():
     for malformed in ("a and", "(a", "a b", ")"):
         with pytest.raises(BcSuiteError, match="cannot read -k"):
             matcher(malformed)
+
+
+def per_channel(axis=0, scales=(0.5, 0.25), zero_points=(0, 1)):
+    channels = values.Channels(axis, list(scales), list(zero_points))
+    return values.Tensor("qint8", [2, 2], channels=channels, values=[1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        per_channel(axis=1),
+        per_channel(scales=(0.5, 0.26)),
+        per_channel(zero_points=(0, 2)),
+        replace(per_channel(), channels=None, quantization=(0.5, 0)),
+    ],
+)
+def test_per_channel_quantization_counts(seen, worker, tmp_path):
+    path = crafted(tmp_path / "same.pt", "return x", [("x", "Tensor")])
+    assert replay(worker, path, [Example(calls=[Call(inputs=[seen])])]).outcomes[0][0][0].output == seen
+    assert ids(compared(per_channel(), seen)) == {"output-quantization"}
+
+
+def test_an_older_golden_says_that_it_lacks_the_scales():
+    findings = compared(replace(per_channel(), channels=None), per_channel())
+    assert [(finding.id, finding.severity) for finding in findings] == [("scales-not-compared", "note")]
+
+
+def test_one_bound_leaves_the_other_at_its_dtypes_default():
+    strict = Comparison(Tolerance(rtol=1e-12))
+    assert ids(strict.values("output", tensor([1.0], "float64"), tensor([1 + 1e-8], "float64"))) == {"output-values"}
+    assert ids(strict.values("output", tensor([1.0]), tensor([1 + 1e-5]))) == set()

@@ -10,11 +10,12 @@ import venv
 import pytest
 
 from bc_suite import releases
+from bc_suite.commands.torches import open_torch
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Call, Example
 from bc_suite.judge.observation import replay
 from bc_suite.runtime import envs, installers
-from bc_suite.runtime.workers import WorkerDied
+from bc_suite.runtime.workers import Worker, WorkerDied
 from tests.helpers import ROOT, crafted, plant
 
 
@@ -68,6 +69,20 @@ def test_a_worker_outlives_a_real_crash_and_a_chatty_model(worker, tmp_path):
     with pytest.raises(WorkerDied, match="SIGFPE at the run stage"):
         replay(worker, path, [Example(calls=[Call(inputs=[0])])])
     assert replay(worker, path, [Example(calls=[Call(inputs=[2])])]).outcomes[0][0][0].output == 1
+
+
+def test_a_printing_loop_fills_no_file(tmp_path):
+    body = f'for _0 in range(4000):\n  print("{"x" * 1000}")\nprint("last words")\nreturn torch.remainder(7, n)'
+    path = crafted(tmp_path / "m.pt", body, [("n", "int")], "int")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))"
+    (tmp_path / "small_disk.py").write_text(limit)
+    with (
+        open_torch(imports=[tmp_path / "small_disk.py"]) as torch,
+        Worker(torch) as worker,
+        pytest.raises(WorkerDied, match="SIGFPE") as died,
+    ):
+        replay(worker, path, [Example(calls=[Call(inputs=[0])])])
+    assert died.value.log.endswith("last words") and len(died.value.log) <= 4000
 
 
 def test_an_interpreter_without_torch(cli, tmp_path):

@@ -2,15 +2,23 @@
 
 import gc
 import importlib
+import os
+import sys
+from typing import Any
 
 import click
 
-from bc_suite.cli.common import warn_if_optimised
+from bc_suite.cli.common import exiting_on_errors, warn_if_optimised
 
 _COMMANDS = ("check", "record", "inspect", "diff", "gate", "upgrade", "matrix", "envs")
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+        with exiting_on_errors():  # --help and --version print too.
+            return super().main(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

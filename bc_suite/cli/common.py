@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NoReturn, ParamSpec, TypeVar
 
 import click
 
@@ -91,20 +91,39 @@ def guarded(command: Callable[P, int]) -> Callable[P, None]:
         # Ending by an exception lets workers, partial files and half-done installs be cleaned up.
         with contextlib.suppress(ValueError):
             signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-        try:
-            code = command(*args, **kwargs)
-        except BcSuiteError as error:
-            show_error(error)
-            code = EXIT_UNCHECKED
-        except KeyboardInterrupt:
-            terminal.show(["interrupted"], err=True)
-            code = 128 + signal.SIGINT
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            code = 128 + signal.SIGPIPE
-        except OSError as error:
-            show_error(BcSuiteError(f"{error.filename or 'the system refused'}: {error.strerror or error}"))
-            code = EXIT_UNCHECKED
-        sys.exit(code)
+        with exiting_on_errors():
+            sys.exit(command(*args, **kwargs))
 
     return run
+
+
+@contextlib.contextmanager
+def exiting_on_errors() -> Iterator[None]:
+    try:
+        if sys.stdout is None:
+            raise BcSuiteError("stdout is closed, so there is nowhere to report")
+        yield
+    except BcSuiteError as error:
+        _exit(EXIT_UNCHECKED, error)
+    except KeyboardInterrupt:
+        terminal.show(["interrupted"], err=True)
+        _exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        _exit(128 + signal.SIGPIPE)
+    except MemoryError:
+        _exit(EXIT_UNCHECKED, BcSuiteError("there is not enough memory"))
+    except OSError as error:
+        _exit(EXIT_UNCHECKED, BcSuiteError(f"{error.filename or 'the system refused'}: {error.strerror or error}"))
+
+
+def _exit(code: int, error: BcSuiteError | None = None) -> NoReturn:
+    if error:
+        with contextlib.suppress(OSError):
+            show_error(error)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would try again on its way out, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(code)

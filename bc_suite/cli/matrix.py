@@ -7,7 +7,7 @@ import click
 
 from bc_suite.cli import common
 from bc_suite.commands.matrix import code_of, matrix
-from bc_suite.files import write_file
+from bc_suite.files import refuse_overwrite, write_file
 from bc_suite.findings import BcSuiteError
 from bc_suite.report import machine, terminal
 from bc_suite.report import matrix as render
@@ -44,6 +44,9 @@ def command(html: Path | None, form: str, verbose: bool, **options: Any) -> int:
         raise BcSuiteError(f"--html would replace {html}, which is not a page")
     with terminal.progress() as progress:
         report, subjects = matrix(progress=progress, **options)
+    if html:
+        inputs = [subject.path for subject in subjects] + [*options["imports"], *options["load_libraries"]]
+        refuse_overwrite([html], filter(None, [*inputs, options["known_breaks"]]))
     if form == "json":
         terminal.emit(machine.as_json(report))
     else:

@@ -6,6 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from bc_suite.commands.checker import Checker
+from bc_suite.commands.folders import Search
 from bc_suite.commands.results import CheckReport
 from bc_suite.commands.subjects import StrPath, Subject, select
 from bc_suite.commands.torches import loader_note, open_torch
@@ -45,9 +46,12 @@ def check(
         memory_cap=memory_cap,
         progress=progress,
     ) as reader:
-        subjects = select([paths] if isinstance(paths, str | os.PathLike) else paths, keyword)
+        search = Search()
+        subjects = select([paths] if isinstance(paths, str | os.PathLike) else paths, keyword, search)
         checker = Checker(own, accept_graphs, require_accelerator)
-        return check_subjects(reader, subjects, checker, jobs=jobs, progress=progress)
+        report = check_subjects(reader, subjects, checker, jobs=jobs, progress=progress)
+    report.findings.extend(search.findings())
+    return report
 
 
 def _uses_meta(subject: Subject) -> bool:

@@ -27,7 +27,7 @@ class Checker:
     require_accelerator: bool = False
     reasons: dict[str, str] = field(default_factory=dict)
     _corpus_breaks: dict[Path, KnownBreaks] = field(default_factory=dict)
-    _anchors: dict[Path, Observation | None] = field(default_factory=dict)
+    _anchors: dict[Path, Examination] = field(default_factory=dict)
     _read_ahead: dict[Path, Examination] = field(default_factory=dict)
 
     def read_ahead(self, subject: Subject) -> None:
@@ -53,22 +53,22 @@ class Checker:
         if subject.corpus:
             if len(self._anchors) > _ANCHORS_KEPT:
                 self._anchors = {}  # Twins are neighbours in the corpus, so old entries are rarely wanted.
-            excused = {
-                id for entry in self._breaks(subject, found, worker.torch.build.version) for id in entry.findings
-            }
-            excused |= {"graph-changed"} if self.accept_graphs else set()
-            sound = all(finding.id in excused for finding in errors(found.findings))
-            self._anchors[subject.path] = found.seen if sound else None
+            self._anchors[subject.path] = found
         return found
+
+    def _anchor(self, worker: Worker, anchor: Subject, *, reuse: bool) -> Observation | None:
+        """What was seen of a twin, if it passes by itself. The cache is read once: another thread may clear it."""
+        found = (self._anchors.get(anchor.path) if reuse else None) or self._examine(worker, anchor)
+        excused = {id for entry in self._breaks(anchor, found, worker.torch.build.version) for id in entry.findings}
+        excused |= {"graph-changed"} if self.accept_graphs else set()
+        return found.seen if all(finding.id in excused for finding in errors(found.findings)) else None
 
     def _judge(self, worker: Worker, subject: Subject, *, reuse: bool) -> tuple[Result, Examination]:
         build = worker.torch.build
         found = self._examine(worker, subject)
         findings, twin, anchor = list(found.findings), subject.twin, subject.anchor
         if twin and anchor and found.seen and found.seen.load_error is None:
-            if not reuse or anchor.path not in self._anchors:
-                self._examine(worker, anchor)
-            if other := self._anchors.get(anchor.path):
+            if other := self._anchor(worker, anchor, reuse=reuse):
                 findings += twins.compare(twin, anchor.name, other, found.seen, comparison(found.golden, build))
                 found.compared.append("twin")
             else:

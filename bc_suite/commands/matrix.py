@@ -8,6 +8,7 @@ from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.commands.check import check_subjects
 from bc_suite.commands.checker import Checker
+from bc_suite.commands.folders import Search
 from bc_suite.commands.results import CheckReport, Result
 from bc_suite.commands.subjects import StrPath, Subject, select
 from bc_suite.commands.torches import open_torch
@@ -91,7 +92,11 @@ def matrix(
         raise BcSuiteError(
             "name the readers", next_step="For example --torch 1.6,1.12,2.13, or --torch installed, or --torch all."
         )
-    subjects, own = select(paths, keyword), KnownBreaks.load(Path(known_breaks)) if known_breaks else KnownBreaks()
+    search = Search()
+    subjects, own = (
+        select(paths, keyword, search),
+        KnownBreaks.load(Path(known_breaks)) if known_breaks else KnownBreaks(),
+    )
     reports: dict[str, CheckReport] = {}
     for choice in choices:
         with open_torch(
@@ -109,7 +114,10 @@ def matrix(
     ]
     reasons = {label: reason for report in reports.values() for label, reason in report.known_breaks.items()}
     return MatrixReport(
-        readers, rows, [finding for reader in readers for finding in reports[reader].findings], reasons
+        readers,
+        rows,
+        [finding for reader in readers for finding in reports[reader].findings] + search.findings(),
+        reasons,
     ), subjects
 
 

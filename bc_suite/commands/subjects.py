@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bc_suite import releases
-from bc_suite.archive import identify
-from bc_suite.archive.container import Container
+from bc_suite.commands.folders import Found, Search
 from bc_suite.commands.keywords import matcher
 from bc_suite.findings import BcSuiteError, Finding
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus, Twin, is_corpus
 
 StrPath = str | os.PathLike[str]
-# A file with one of these names is meant to be an archive, so it is reported if it is not.
-_ARCHIVE_SUFFIXES = (".pt", ".ptl", ".jit", ".torchscript")
 
 
 @dataclass(slots=True)
@@ -63,59 +60,28 @@ def fixtures(corpus: Corpus) -> list[Subject]:
     return sorted(found, key=lambda s: (s.case or s.name, releases.order(s.writers[0]) if s.writers else ()))
 
 
-def _is_candidate(path: Path) -> bool:
-    if path.suffix.lower() in _ARCHIVE_SUFFIXES:
-        return True
-    if not path.is_file():
-        return False
-    # `model.golden.json` belongs to `model.pt` before it belongs to `model`.
-    if store.golden_path(path).exists() and not path.with_name(f"{path.name}.pt").exists():
-        return True
-    try:
-        Container.open(path).close()
-    except BcSuiteError as error:
-        if error.id == "unreadable-file":
-            return True
-        with path.open("rb") as file:
-            head = file.read(identify.HEAD_BYTES)
-        return identify.looks_like_torchscript(head) and "checkpoint" not in str(error)
-    return True
-
-
-def _folder(root: Path) -> Iterator[Subject]:
-    def unreadable(error: OSError) -> None:
-        raise BcSuiteError(f"cannot read the folder {error.filename}: {error.strerror}")
-
-    for folder, subfolders, names in os.walk(root, onerror=unreadable):
-        if is_corpus(Path(folder)):
-            yield from fixtures(Corpus.open(Path(folder)))
-            subfolders.clear()
-            continue
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name != "__MACOSX")
-        for name in sorted(name for name in names if not name.startswith(".")):
-            path = Path(folder, name)
-            if name.endswith(store.GOLDEN_SUFFIX):
-                stem = name.removesuffix(store.GOLDEN_SUFFIX)
-                if stem not in names and f"{stem}.pt" not in names:
-                    yield _orphan(str(path), path, "this golden's archive is missing")
-            elif _is_candidate(path):
-                yield Subject(str(path), path)
-
-
-def _at(path: Path) -> Iterable[Subject]:
+def _at(path: Path, search: Search) -> Iterator[Subject]:
     whole = Path(os.path.abspath(path))
     for folder in (whole.parent, whole.parent.parent):
         if is_corpus(folder) and (
             inside := [s for s in fixtures(Corpus.open(folder)) if whole in (s.path, s.path.parent)]
         ):
-            return inside
-    return _folder(path) if path.is_dir() else [Subject(str(path), path)]
+            yield from inside
+            return
+    for found in search.walk(path) if path.is_dir() else [Found("archive", path)]:
+        if found.kind == "corpus":
+            yield from fixtures(Corpus.open(found.path))
+        elif found.kind == "orphaned golden":
+            yield _orphan(str(found.path), found.path, "this golden's archive is missing")
+        else:
+            yield Subject(str(found.path), found.path)
 
 
-def select(paths: Iterable[StrPath], keyword: str | None = None) -> list[Subject]:
-    """The archives at `paths`, or the bundled corpus if there are none."""
+def select(paths: Iterable[StrPath], keyword: str | None = None, search: Search | None = None) -> list[Subject]:
+    """The archives at `paths`, or the bundled corpus if there are none. `search` learns what was ignored."""
+    search = search or Search()
     matches, paths = matcher(keyword), [Path(path) for path in paths]
-    found = [subject for path in paths for subject in _at(path)] if paths else fixtures(Corpus.open())
+    found = [subject for path in paths for subject in _at(path, search)] if paths else fixtures(Corpus.open())
     chosen = {os.path.abspath(subject.path): subject for subject in found if matches(subject.name)}
     if not found:
         raise BcSuiteError(f"there is no TorchScript archive in {', '.join(map(str, paths))}")

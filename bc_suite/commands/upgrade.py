@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from bc_suite.changes.repair import Repaired, repair
 from bc_suite.commands.examine import comparison
 from bc_suite.commands.subjects import StrPath
 from bc_suite.commands.torches import loader_note, open_torch
-from bc_suite.files import staged
+from bc_suite.files import claimed, refuse_overwrite, settled, staged
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, Progress, errors, quiet
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.record import Golden
@@ -58,23 +59,12 @@ def _code_diff(repaired: Repaired) -> str:
     )
 
 
-def _check_target(source: Path, target: Path, force: bool) -> None:
-    if target.is_dir():
-        raise BcSuiteError(f"{target} is a folder", next_step="Give -o the new file's name.")
-    pairs = (
-        (source, target),
-        (store.golden_path(source), store.golden_path(target)),
-        (store.graph_path(source), store.graph_path(target)),
-    )
-    for old, new in pairs:
-        if old.exists() and new.exists() and old.samefile(new):
-            raise BcSuiteError(
-                f"writing {target} would replace {old}, and the input is never changed",
-                next_step="Choose another name.",
-            )
-    for _, new in pairs:
-        if os.path.lexists(new) and not force:
-            raise BcSuiteError(f"{new} exists", next_step="Use --force to replace it.")
+def _check_target(source: Path, target: Path, other_inputs: list[StrPath], force: bool) -> None:
+    outputs = [target, store.golden_path(target), store.graph_path(target)]
+    refuse_overwrite(outputs, [source, *store.companions(source), *other_inputs])
+    for path in outputs:
+        if os.path.lexists(path) and not force:
+            raise BcSuiteError(f"{path} exists", next_step="Use --force to replace it.")
 
 
 def _golden(source: Path) -> Golden | None:
@@ -146,9 +136,15 @@ def upgrade(
     source = Path(archive)
     if output is None and not dry_run:
         raise BcSuiteError("name the new file with -o, or look first with --dry-run")
-    with Archive.open(source) as old:
+    load_libraries, imports = list(load_libraries), list(imports)
+    with Archive.open(source) as old, ExitStack() as claims:
         if output is not None and not dry_run:
-            _check_target(source, Path(output), force)
+            target = settled(Path(output))
+            if target.is_dir():
+                raise BcSuiteError(f"{target} is a folder", next_step="Give -o the new file's name.")
+            claims.enter_context(claimed(target))
+            claims.enter_context(claimed(store.golden_path(target)))
+            _check_target(source, target, [*load_libraries, *imports, *([python] if python else [])], force)
         old.verify()
         golden = _golden(source)
         try:
@@ -167,7 +163,6 @@ def upgrade(
             return report
         if golden and device == "cpu":
             golden = golden.with_tensors(lambda t: t if t.device == "meta" else structs.replace(t, device="cpu"))
-        target = Path(output)
         with (
             open_torch(
                 python, torch, load_libraries=load_libraries, imports=imports, timeout=timeout, progress=progress
@@ -178,21 +173,24 @@ def upgrade(
                 with staged(target) as partial:
                     _write(old, repaired, source, partial)
                     problems, seen = _verify(worker, partial, golden)
-                    if problems or seen is None:
+                    if errors(problems) or seen is None:
                         raise _Unverified
+                    if golden:
+                        # Before the archive, which a check would pass if it stood there without them.
+                        build = reader.build
+                        graph = snapshot.Snapshot(
+                            build.release, build.operator_version, seen.graph, "" if seen.graph else "No graph."
+                        )
+                        store.save(
+                            target, structs.replace(golden, sha256=store.sha256(partial), writer=None), graph.text()
+                        )
             except _Unverified:
                 return replace(report, torch=reader.build.version, findings=[*repaired.left, *problems])
             build = reader.build
     verified = golden is not None and not golden.needs_accelerator
     # What can't be repaired is no error once a golden shows that it doesn't matter here.
     findings = [replace(each, severity="warning", next_step=None) if verified else each for each in repaired.left]
-    if golden:
-        store.save(target, structs.replace(golden, sha256=store.sha256(target), writer=None))
-        snapshot.save(
-            target,
-            snapshot.Snapshot(build.release, build.operator_version, seen.graph, "" if seen.graph else "No graph."),
-        )
-    elif store.golden_path(target).exists():
+    if not golden and store.golden_path(target).exists():
         findings.append(
             Finding("stale-golden", "warning", f"{store.golden_path(target)} belongs to the file that was replaced")
         )

@@ -8,7 +8,7 @@ import msgspec
 
 from bc_suite.golden.values import Tensor, Value, map_tensors
 
-FORMAT = 1
+FORMAT = 2
 # The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
 ROUNDS = 3
 
@@ -18,10 +18,10 @@ class _Struct(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw
 
 
 class Tolerance(_Struct, kw_only=True):
-    """A float matches if `|seen - expected| <= atol + rtol * |expected|`."""
+    """A float matches if `|seen - expected| <= atol + rtol * |expected|`. A bound left out is its dtype's usual."""
 
-    rtol: Annotated[float, msgspec.Meta(ge=0)]
-    atol: Annotated[float, msgspec.Meta(ge=0)]
+    rtol: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    atol: Annotated[float, msgspec.Meta(ge=0)] | None = None
 
 
 class Expected(_Struct, kw_only=True):

@@ -1,12 +1,13 @@
 """The files beside an archive: its golden, the golden's large tensors, and its graph snapshot."""
 
 import hashlib
+import re
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from bc_suite.files import read_text, write_file
+from bc_suite.files import read_text, write_files
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import jsontext
 from bc_suite.golden.record import FORMAT, ROUNDS, Golden, SideFile
@@ -94,7 +95,15 @@ def _old_side_file(path: Path) -> SideFile | None:
         return None
 
 
-def save(archive: Path, golden: Golden) -> None:
+def companions(archive: Path) -> list[Path]:
+    """The files that belong to an archive, whether or not they exist."""
+    golden = golden_path(archive)
+    side = _old_side_file(golden)
+    return [golden, graph_path(archive), *([golden.with_name(side.name)] if side else [])]
+
+
+def save(archive: Path, golden: Golden, graph: str | None = None) -> None:
+    """Stores a golden and, if given, the text of its graph snapshot. The golden appears last."""
     path = golden_path(archive)
     side = bytearray()
 
@@ -106,12 +115,15 @@ def save(archive: Path, golden: Golden) -> None:
 
     golden = golden.with_tensors(stored)
     golden.side_file, old = None, _old_side_file(path)
-    prefix = path.name.removesuffix("json")
+    # JSON can't hold the bytes of a name that isn't UTF-8.
+    prefix = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", path.name.removesuffix("json"))
+    files: dict[Path, str | bytes] = {} if graph is None else {graph_path(archive): graph}
     if side:
         # Named by content, so that the old golden stays whole until the new one replaces it.
         digest = hashlib.sha256(side).hexdigest()
         golden.side_file = SideFile(name=f"{prefix}{digest[:8]}.bin", sha256=digest)
-        write_file(path.with_name(golden.side_file.name), bytes(side))
-    write_file(path, jsontext.dumps(msgspec.to_builtins(golden)) + "\n")
-    if old and old.name.startswith(prefix) and old != golden.side_file:
+        files[path.with_name(golden.side_file.name)] = bytes(side)
+    files[path] = jsontext.dumps(msgspec.to_builtins(golden)) + "\n"
+    write_files(files)
+    if old and old.name.startswith(prefix) and path.with_name(old.name) not in files:
         path.with_name(old.name).unlink(missing_ok=True)

@@ -17,6 +17,14 @@ class _Tagged(msgspec.Struct, tag_field="type", omit_defaults=True, forbid_unkno
     pass
 
 
+class Channels(msgspec.Struct, forbid_unknown_fields=True):
+    """How a tensor is quantized along one axis."""
+
+    axis: int
+    scales: list[float | NonFinite]
+    zero_points: list[int | float | NonFinite]
+
+
 class Tensor(_Tagged, tag="tensor"):
     """Elements are in row-major order: in `values` if few, else in `data`, which a golden keeps at `stored_at`.
 
@@ -32,6 +40,7 @@ class Tensor(_Tagged, tag="tensor"):
     requires_grad: bool = False
     pinned: bool = False
     quantization: tuple[float, int] | None = None
+    channels: Channels | None = None
     names: list[str | None] | None = None
     values: list[bool | int | float | NonFinite] | None = None
     data: bytes | None = None

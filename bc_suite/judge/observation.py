@@ -43,8 +43,9 @@ class Observation:
 def replay(
     worker: Worker, path: Path, examples: list[Example], *, graph: bool = True, rounds: int = ROUNDS
 ) -> Observation:
-    request = {"op": "replay", "path": str(path), "graph": graph, "rounds": rounds}
-    answer = worker.ask(request | {"examples": [example.request() for example in examples]}, _Answer)
+    with worker.torch.loadable(path) as name:
+        request = {"op": "replay", "path": name, "graph": graph, "rounds": rounds}
+        answer = worker.ask(request | {"examples": [example.request() for example in examples]}, _Answer)
     text = None if answer.graphs is None else canonical(answer.graphs)
     return Observation(answer.load_error, text, answer.graph_error, answer.examples)
 

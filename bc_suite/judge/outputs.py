@@ -3,24 +3,30 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bc_suite.findings import Finding
 from bc_suite.golden.record import Tolerance
-from bc_suite.golden.values import Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
+from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
+
+
+class Bounds(NamedTuple):
+    rtol: float
+    atol: float
+
 
 # Real float32 models drift by up to 2e-5 between releases.
-_SINGLE = Tolerance(rtol=1e-4, atol=3e-5)
-_DOUBLE = Tolerance(rtol=1e-7, atol=1e-9)
-_HALF = Tolerance(rtol=2e-3, atol=1e-3)
+_SINGLE = Bounds(rtol=1e-4, atol=3e-5)
+_DOUBLE = Bounds(rtol=1e-7, atol=1e-9)
+_HALF = Bounds(rtol=2e-3, atol=1e-3)
 TOLERANCES = {
     "float64": _DOUBLE, "complex128": _DOUBLE, "float32": _SINGLE, "complex64": _SINGLE, "float16": _HALF,
-    "complex32": _HALF, "bfloat16": Tolerance(rtol=1.6e-2, atol=1e-2),
+    "complex32": _HALF, "bfloat16": Bounds(rtol=1.6e-2, atol=1e-2),
 }  # fmt: skip
-_EXACT = Tolerance(rtol=0, atol=0)
+_EXACT = Bounds(rtol=0, atol=0)
 _PROPERTIES = ("dtype", "shape", "layout", "device", "requires_grad", "pinned", "names")
 
 
@@ -50,6 +56,28 @@ def _number(value: Value) -> complex | None:
     return None
 
 
+def _scheme(tensor: Tensor) -> Channels | None:
+    if tensor.quantization:
+        scale, zero_point = tensor.quantization
+        return Channels(-1, [scale], [zero_point])
+    return tensor.channels
+
+
+def _quantization(path: str, expected: Tensor, seen: Tensor) -> Iterator[Finding]:
+    left, right = _scheme(expected), _scheme(seen)
+    if left is None and right and expected.dtype == seen.dtype and seen.channels:
+        message = f"the scales of {path} were not compared: its golden is older than their recording"
+        yield Finding(
+            "scales-not-compared", "note", message, next_step="Record it again under the torch that you trust."
+        )
+    if left is None or right is None:
+        return
+    same_axis = (left.axis, len(left.scales)) == (right.axis, len(right.scales))
+    numbers = [np.array([*each.scales, *each.zero_points], dtype=float) for each in (left, right)]
+    if not same_axis or not np.allclose(numbers[0], numbers[1], atol=0, equal_nan=True):
+        yield _differs("quantization", path, expected.quantization or left, seen.quantization or right)
+
+
 @dataclass(frozen=True)
 class Comparison:
     """`cuda_as_cpu` is for a reader without a GPU, which maps CUDA tensors to the CPU."""
@@ -74,11 +102,17 @@ class Comparison:
             case (float() | Float(), float() | Float()) | (Complex(), Complex()):
                 # A Python float is often a float32 result, so it is allowed that type's drift.
                 pair_of_arrays = np.array([_number(expected)]), np.array([_number(seen)])
-                yield from _elements(path, *pair_of_arrays, [], self.tolerance or _SINGLE)
+                yield from _elements(path, *pair_of_arrays, [], self._bounds(_SINGLE))
             case _ if type(expected) is not type(seen) or isinstance(expected, List | Tuple | Object):
                 yield _differs("structure", path, show(expected), show(seen))
             case _ if expected != seen:
                 yield _differs("values", path, show(expected), show(seen))
+
+    def _bounds(self, usual: Bounds) -> Bounds:
+        given = self.tolerance or Tolerance()
+        return Bounds(
+            usual.rtol if given.rtol is None else given.rtol, usual.atol if given.atol is None else given.atol
+        )
 
     def _dicts(self, path: str, expected: Dict, seen: Dict) -> Iterator[Finding]:
         # Order is not compared: before 1.3 a TorchScript dict had none.
@@ -98,24 +132,19 @@ class Comparison:
             left, right = getattr(expected, aspect), getattr(seen, aspect)
             if left != right and (aspect != "device" or self._device(left) != self._device(right)):
                 yield _differs(aspect, path, left, right)
-        if (
-            expected.quantization
-            and seen.quantization
-            and not np.allclose(expected.quantization, seen.quantization, atol=0)
-        ):
-            yield _differs("quantization", path, expected.quantization, seen.quantization)
+        yield from _quantization(path, expected, seen)
         if expected.shape != seen.shape:
             return
         if expected.layout == seen.layout and _strides_that_matter(expected) != _strides_that_matter(seen):
             yield _differs("strides", path, _strides(expected), _strides(seen))
         if expected.has_elements and seen.has_elements:
             known = [TOLERANCES[each.dtype] for each in (expected, seen) if each.dtype in TOLERANCES]
-            tolerance = self.tolerance or max(known, key=lambda each: each.rtol, default=_EXACT)
+            tolerance = self._bounds(max(known, default=_EXACT))
             yield from _elements(path, expected.array(), seen.array(), expected.shape, tolerance)
 
 
 def _elements(
-    path: str, expected: NDArray[Any], seen: NDArray[Any], shape: list[int], tolerance: Tolerance
+    path: str, expected: NDArray[Any], seen: NDArray[Any], shape: list[int], tolerance: Bounds
 ) -> Iterator[Finding]:
     kinds = expected.dtype.kind + seen.dtype.kind
     wrong = expected != seen

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bc_suite.commands.results import CheckReport
 
 SCHEMA = 1
+_MOST_SUMMARISED = 50
 _JUNIT_TAGS = {"fail": "failure", "unchecked": "error", "known-break": "skipped", "too-new": "skipped"}
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
@@ -100,6 +101,10 @@ def _command(level: str, message: str, **properties: str | None) -> str:
 
 
 def _annotations(items: list[Item], notes: list[Finding], summary: str) -> Iterator[str]:
+    # First, since GitHub shows only ten annotations of each level.
+    troubled = [f"{item.verdict}: {plain(item.name)}" for item in items if item.verdict in ("fail", "unchecked")]
+    more = [f"... and {len(troubled) - _MOST_SUMMARISED:,} more"] if len(troubled) > _MOST_SUMMARISED else []
+    yield _command("notice", "\n".join([summary, *troubled[:_MOST_SUMMARISED], *more]), title="bc-suite")
     for item in (item for item in items if item.verdict != "too-new"):
         for finding in (finding for finding in item.findings if finding.severity != "note"):
             yield _command(
@@ -110,7 +115,6 @@ def _annotations(items: list[Item], notes: list[Finding], summary: str) -> Itera
             )
     for finding in notes:
         yield _command(_GITHUB_LEVELS[finding.severity], finding.message, title=finding.id)
-    yield _command("notice", summary, title="bc-suite")
 
 
 def as_github(items: list[Item], notes: list[Finding], summary: str) -> str:

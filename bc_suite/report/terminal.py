@@ -20,7 +20,9 @@ def safe(text: str) -> str:
 
 
 def plain(line: Line) -> str:
-    return safe(line if isinstance(line, str) else "".join(text for text, _ in line)).replace("\n", "\\n")
+    text = safe(line if isinstance(line, str) else "".join(text for text, _ in line)).replace("\n", "\\n")
+    # A CI runner obeys a log line that starts with `::`, indented or not, or that holds `##[`.
+    return re.sub(r"^(\s*)::", r"\1\\::", text).replace("##[", "##\\[")
 
 
 def _styled(line: Line) -> str:

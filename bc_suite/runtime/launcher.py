@@ -10,19 +10,16 @@ import subprocess
 import tempfile
 import threading
 from pathlib import Path
-from typing import IO
 
 from bc_suite.findings import BcSuiteError
 
 _SCRIPT = Path(__file__).parent.parent / "worker" / "launch.py"
 _START_SECONDS = 300
+LOG_BYTES = 4000
 
 
-def tail(log: IO[bytes], start: int = 0) -> str:
-    """The last lines that a process wrote to its log after `start`."""
-    size = os.fstat(log.fileno()).st_size
-    text = os.pread(log.fileno(), 4000, max(start, size - 4000)).decode(errors="replace")
-    return "\n".join([line for line in text.splitlines() if line.strip()][-12:])
+def last_lines(log: bytes) -> str:
+    return "\n".join([line for line in log.decode(errors="replace").splitlines() if line.strip()][-12:])
 
 
 class Launcher:
@@ -57,12 +54,16 @@ class Launcher:
         with contextlib.suppress(OSError, ValueError):
             if line := self._answers.readline():
                 return json.loads(line)
-        reason = "" if self._log.closed else tail(self._log).rpartition("\n")[2]
+        reason = "" if self._log.closed else self._last_words()
         raise BcSuiteError(
             f"{self._python} has no working torch: {reason or 'it ended without a word'}",
             id="no-torch",
             next_step="Install torch there (Python 3.7 or newer), or choose one with --torch RELEASE or --python EXE.",
         )
+
+    def _last_words(self) -> str:
+        start = max(0, os.fstat(self._log.fileno()).st_size - LOG_BYTES)
+        return last_lines(os.pread(self._log.fileno(), LOG_BYTES, start)).rpartition("\n")[2]
 
     def _ask(self, message: bytes, descriptors: list[int]) -> int:
         with self._lock:

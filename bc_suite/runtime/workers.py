@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import select
 import signal
 import socket
 import tempfile
@@ -17,7 +18,7 @@ import msgspec
 
 from bc_suite import releases
 from bc_suite.findings import BcSuiteError
-from bc_suite.runtime.launcher import Launcher, tail
+from bc_suite.runtime.launcher import LOG_BYTES, Launcher, last_lines
 
 T = TypeVar("T")
 DEFAULT_TIMEOUT = 120.0
@@ -121,6 +122,16 @@ class Torch:
         finally:
             path.unlink(missing_ok=True)
 
+    @contextlib.contextmanager
+    def loadable(self, path: Path) -> Iterator[str]:
+        """A name by which torch can open the file: it takes only UTF-8, and an old Python may take only ASCII."""
+        if str(path).isascii():
+            yield str(path)
+            return
+        with self.scratch_file() as link:
+            link.symlink_to(path.absolute())
+            yield str(link)
+
 
 class Worker:
     """One long-lived process, started on first use and again after it dies. Not for two threads at once.
@@ -147,9 +158,12 @@ class Worker:
         self.stop()
         self._channel, theirs = socket.socketpair()
         self._files.enter_context(self._channel)
-        self._stage, self._log = (self._files.enter_context(tempfile.TemporaryFile()) for _ in range(2))  # noqa: SIM115
-        with theirs:
-            self._pid = self.torch.launcher.fork([theirs.fileno(), self._stage.fileno(), self._log.fileno()])
+        self._stage = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        # A model may print without end, so its log is a stream of which only the last part is kept.
+        self._log, their_log = socket.socketpair()
+        self._files.enter_context(self._log)
+        with theirs, their_log:
+            self._pid = self.torch.launcher.fork([theirs.fileno(), self._stage.fileno(), their_log.fileno()])
         try:
             request = {"op": "setup", **msgspec.structs.asdict(self._setup)}
             return self._exchange(request, Build, max(self.torch.timeout, DEFAULT_TIMEOUT))
@@ -176,25 +190,44 @@ class Worker:
         return self.ask({"op": "job", **msgspec.structs.asdict(job)}, kind)
 
     def _exchange(self, request: dict[str, Any], kind: type[T], timeout: float) -> T:
-        deadline, logged = time.monotonic() + timeout, os.fstat(self._log.fileno()).st_size
-        line = bytearray()
+        deadline = time.monotonic() + timeout
+        self._logged = b""
         try:
             self._channel.settimeout(timeout)
             self._channel.sendall(msgspec.json.encode(request) + b"\n")
-            while not line.endswith(b"\n"):
-                self._channel.settimeout(max(deadline - time.monotonic(), 0.001))
-                if not (chunk := self._channel.recv(1 << 16)):
-                    raise ConnectionResetError
-                line += chunk
+            line = self._receive(deadline)
         except OSError as error:
-            raise self._died(isinstance(error, TimeoutError), timeout, logged) from None
+            raise self._died(isinstance(error, TimeoutError), timeout) from None
         answer = msgspec.json.decode(line, type=_Answer[kind])  # type: ignore[valid-type]
         if answer.failure is not None:
             raise BcSuiteError(answer.failure, id="worker-error")
         return answer.result  # type: ignore[return-value]
 
-    def _died(self, hung: bool, timeout: float, logged: int) -> WorkerDied:
-        stage, log = os.pread(self._stage.fileno(), 32, 0).decode().strip(), tail(self._log, logged)
+    def _receive(self, deadline: float) -> bytearray:
+        """The next answer. What the worker prints meanwhile is read too, and first, so that none is left at a crash."""
+        poll = select.poll()
+        poll.register(self._channel, select.POLLIN)
+        poll.register(self._log, select.POLLIN)
+        line = bytearray()
+        while not line.endswith(b"\n"):
+            seconds = deadline - time.monotonic()
+            if seconds <= 0:
+                raise TimeoutError
+            ready = dict(poll.poll(min(seconds, 3600) * 1000))
+            if self._log.fileno() in ready:
+                printed = self._log.recv(1 << 20)
+                self._logged = (self._logged + printed)[-LOG_BYTES:]
+                if not printed:
+                    poll.unregister(self._log)
+            elif ready:
+                chunk = self._channel.recv(1 << 20)
+                if not chunk:
+                    raise ConnectionResetError
+                line += chunk
+        return line
+
+    def _died(self, hung: bool, timeout: float) -> WorkerDied:
+        stage, log = os.pread(self._stage.fileno(), 32, 0).decode().strip(), last_lines(self._logged)
         code = self.stop()
         if hung:
             return WorkerDied(True, stage, f"hung (killed after {timeout:g} s)", log)

@@ -29,6 +29,7 @@ def load_package() -> Callable[[int, int], None]:
     if spec is None:
         raise ImportError(folder)
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    importlib.import_module(PACKAGE + ".stack").import_torch()
     serve: Callable[[int, int], None] = importlib.import_module(PACKAGE + ".server").serve
     return serve
 

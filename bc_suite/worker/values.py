@@ -50,6 +50,17 @@ def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
     return {"values": [_number(value) for value in values] if "float" in dtype or "complex" in dtype else values}
 
 
+def _quantization(tensor: Any) -> dict[str, Any]:
+    if "tensor" in str(tensor.qscheme()):
+        return {"quantization": [float(tensor.q_scale()), int(tensor.q_zero_point())]}
+    channels = {
+        "axis": tensor.q_per_channel_axis(),
+        "scales": [_number(scale) for scale in tensor.q_per_channel_scales().tolist()],
+        "zero_points": [_number(zero) for zero in tensor.q_per_channel_zero_points().tolist()],
+    }
+    return {"channels": channels}
+
+
 def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
     if getattr(tensor, "is_nested", False):
         return {
@@ -70,8 +81,8 @@ def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
     if tensor.requires_grad:
         found["requires_grad"] = True
         tensor = tensor.detach()
-    if dtype.startswith("q") and hasattr(tensor, "qscheme") and "tensor" in str(tensor.qscheme()):
-        found["quantization"] = [float(tensor.q_scale()), int(tensor.q_zero_point())]
+    if dtype.startswith("q") and hasattr(tensor, "qscheme"):
+        found.update(_quantization(tensor))
     if any(getattr(tensor, "names", ())):
         found["names"] = list(tensor.names)
         tensor = tensor.rename(None)
@@ -107,11 +118,20 @@ def _device(name: str) -> Any:
     return torch.device("cpu" if name.startswith("cuda") and build.accelerator() != "cuda" else name)
 
 
+def _quantized(integers: Any, spec: dict[str, Any]) -> Any:
+    if "quantization" in spec:
+        return torch._make_per_tensor_quantized_tensor(integers, *spec["quantization"])
+    channels = spec["channels"]
+    scales = torch.tensor(channels["scales"], dtype=torch.float64)
+    zero_points = torch.tensor(channels["zero_points"])
+    return torch._make_per_channel_quantized_tensor(integers, scales, zero_points, channels["axis"])
+
+
 def _decode_tensor(spec: dict[str, Any]) -> Any:
     dtype, shape = spec["dtype"], spec["shape"]
     if not isinstance(getattr(torch, dtype, None), torch.dtype):
         raise TypeError(f"this torch has no dtype {dtype}")
-    carrier = getattr(torch, dtype if dtype in _PORTABLE else "float32")
+    carrier = getattr(torch, dtype if dtype in _PORTABLE else "int64" if dtype.startswith("q") else "float32")
     if "data" in spec:
         data = base64.b64decode(spec["data"])
         tensor = torch.empty(shape, dtype=carrier)
@@ -121,9 +141,8 @@ def _decode_tensor(spec: dict[str, Any]) -> Any:
         if "complex" in dtype:
             values = [complex(*pair) for pair in zip(values[::2], values[1::2])]
         tensor = torch.tensor(values, dtype=torch.float32 if dtype == "float16" else carrier).reshape(shape)
-    if "quantization" in spec:
-        scale, zero = spec["quantization"]
-        return torch.quantize_per_tensor((tensor - zero) * scale, scale, zero, getattr(torch, dtype))
+    if dtype.startswith("q"):
+        return _quantized(tensor.to(getattr(torch, dtype[1:])), spec)
     tensor = tensor.to(getattr(torch, dtype))
     if "strides" in spec:
         room = 1 + sum((size - 1) * stride for size, stride in zip(shape, spec["strides"]))

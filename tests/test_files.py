@@ -1,0 +1,90 @@
+"""No command destroys an input, reports work that it did not do, or leaves half of its output."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from bc_suite import files
+from bc_suite.findings import BcSuiteError
+from bc_suite.golden import store
+from tests.helpers import as_users_file, crafted
+
+FLOOR = "1.6.0/break-floor-divide.pt"
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("force", [[], ["--force"]])
+@pytest.mark.parametrize(
+    "output",
+    ["out/../m.pt", "a/b/../../m", "m.golden.json", "m.ir", "here/m.pt", "hard.pt", "soft.pt", "ops.py", "out/.."],
+)
+def test_no_output_is_an_input(output, force, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    as_users_file(FLOOR, tmp_path, golden=True, name="m.pt")
+    os.symlink(".", "here")
+    os.symlink("m.pt", "soft.pt")
+    os.link("m.pt", "hard.pt")
+    (tmp_path / "ops.py").write_text("# operators")
+    before = contents(tmp_path)
+    run = cli("upgrade", "m.pt", "-o", output, "--import", "ops.py", *force)
+    assert run.code == 2 and ("never changed" in run.err or "is a folder" in run.err)
+    assert contents(tmp_path) == before
+
+
+def test_the_page_never_replaces_an_archive(cli, tmp_path):
+    path = as_users_file(FLOOR, tmp_path, name="m.html")
+    before = path.read_bytes()
+    run = cli("matrix", path, "--python", sys.executable, "--html", path)
+    assert run.code == 2 and "never changed" in run.err and path.read_bytes() == before
+
+
+def test_an_upgraded_archive_appears_last(cli, tmp_path, monkeypatch):
+    old, appeared, replace = as_users_file(FLOOR, tmp_path, golden=True), [], os.replace
+    monkeypatch.setattr(os, "replace", lambda source, target: (appeared.append(target.name), replace(source, target)))
+    assert cli("upgrade", old, "-o", tmp_path / "new.pt").code == 0
+    assert appeared == ["new.ir", "new.golden.json", "new.pt"]
+
+
+def test_a_second_upgrade_of_one_target_is_refused(cli, tmp_path):
+    old, new = as_users_file(FLOOR, tmp_path, golden=True), tmp_path / "new.pt"
+    with files.claimed(new):
+        run = cli("upgrade", old, "-o", new, "--force")
+    assert run.code == 2 and "another bc-suite is writing" in run.err and not new.exists()
+
+
+def test_a_claim_clears_what_a_killed_run_left(tmp_path):
+    for name in (".m.pt.lock", ".m.pt.0123abcd.partial"):
+        (tmp_path / name).touch()
+    with files.claimed(tmp_path / "m.pt"):
+        pass
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_failed_write_changes_no_file(tmp_path):
+    (tmp_path / "kept").write_text("old")
+    with pytest.raises(BcSuiteError, match="cannot write"):
+        files.write_files({tmp_path / "kept": "new", tmp_path / "kept" / "impossible": "new"})
+    assert contents(tmp_path) == {tmp_path / "kept": b"old"}
+
+
+@pytest.mark.parametrize("redirect", [">/dev/full", ">&-"])
+@pytest.mark.parametrize("arguments", ["inspect m.pt", "inspect m.pt --format json", "--help"])
+def test_a_full_or_closed_stdout_gives_one_message(arguments, redirect, tmp_path):
+    crafted(tmp_path / "m.pt", "return torch.zeros([1])")
+    command = f"{sys.executable} -m bc_suite {arguments} {redirect}"
+    done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.startswith("error: ") and done.stderr.count("\n") == 1
+
+
+def test_a_side_file_is_among_an_archives_companions(tmp_path):
+    path = as_users_file(FLOOR, tmp_path, golden=True, name="m.pt")
+    golden = store.load(path)
+    call = golden.examples[0].calls[0]
+    call.inputs[0].data, call.inputs[0].values = call.inputs[0].array().tobytes(), None
+    store.save(path, golden)
+    assert set(store.companions(path)) == set(tmp_path.iterdir()) - {path}
