@@ -187,6 +187,16 @@ def test_a_required_field_fails_with_witnesses(cli, worker, corpus, tmp_path):
     assert replay(worker, tmp_path / "zeros-1.pt", []).load_error is None
 
 
+def test_a_witness_never_replaces_an_input(cli, tmp_path):
+    (tmp_path / "old.txt").write_text(MK)
+    candidate = tmp_path / "mk-2.pt"
+    candidate.write_text(MK.replace("layout", "other"))
+    folder = tmp_path / "new" / ".."
+    run = cli("gate", "--baseline", tmp_path / "old.txt", "--schemas", candidate, "--witness-dir", folder)
+    assert run.code == 2 and "an input is never changed" in run.err
+    assert candidate.read_text() == MK.replace("layout", "other") and not (tmp_path / "mk-1.pt").exists()
+
+
 def test_a_witness_that_cannot_be_built_is_unproven(tmp_path):
     (tmp_path / "old.txt").write_text(MK.replace("int[] size", "Storage source") + "\n")
     (tmp_path / "new.txt").write_text("other() -> Tensor\n")

@@ -13,7 +13,7 @@ from bc_suite.commands import candidates
 from bc_suite.commands.affected import Affected
 from bc_suite.commands.subjects import StrPath
 from bc_suite.commands.torches import open_torch
-from bc_suite.files import write_file
+from bc_suite.files import refuse_overwrite, write_files
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, Progress, Step, count, errors, quiet
 from bc_suite.golden.corpus import Corpus, bundled
 from bc_suite.judge import fields
@@ -93,7 +93,9 @@ def gate(
             for done, change in enumerate(changes, 1):
                 trials.append(judge.trial(change))
                 progress(Step("witnesses", done, len(changes)))
-            findings += _with_proof(trials, judge, stored, Path(witness_dir) if witness_dir else None)
+            kept: dict[Path, bytes] = {}
+            findings += _with_proof(trials, judge, stored, Path(witness_dir) if witness_dir else None, kept)
+            _keep(kept, [path for path in (baseline, schemas, known_breaks) if path], stored)
             command = _cover_command(live.python if typed is None else None, stored, baseline)
             findings += fields.judge(changes, stored, command, trial_only=add_field is not None)
             findings += _forward(added, judge, live.build.release)
@@ -143,7 +145,16 @@ def _judge(
     return SchemaJudge(release, control, candidate, candidate.worker.torch.build.upgraders)
 
 
-def _with_proof(trials: list[Trial], judge: SchemaJudge, corpus: Corpus, folder: Path | None) -> Iterator[Finding]:
+def _keep(archives: dict[Path, bytes], inputs: list[StrPath], corpus: Corpus) -> None:
+    names = {path.name for path in archives}
+    fixtures = [corpus.folder / name for entry in corpus.index.cases.values() for name in entry.fixtures]
+    refuse_overwrite(archives, inputs + [path for path in fixtures if path.name in names])
+    write_files(archives)
+
+
+def _with_proof(
+    trials: list[Trial], judge: SchemaJudge, corpus: Corpus, folder: Path | None, kept: dict[Path, bytes]
+) -> Iterator[Finding]:
     affected = Affected(corpus)
     for number, trial in enumerate(trials):
         proof = ""
@@ -155,7 +166,7 @@ def _with_proof(trials: list[Trial], judge: SchemaJudge, corpus: Corpus, folder:
                 unique = sum(each.change.old.full_name == trial.change.old.full_name for each in trials) == 1
                 path = Path(folder or "", f"{name}{'' if unique else f'-{number}'}-{index}.pt")
                 # Kept with the real operator's name, so that a build with the change can be asked too.
-                write_file(path, judge.candidate.archive(witness, scratch=False))
+                kept[path] = judge.candidate.archive(witness, scratch=False)
                 proof = (f"\nwitness: {path}" if index == 1 else "") + proof
         for finding in trial.findings:
             yield (
