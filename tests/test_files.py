@@ -88,3 +88,24 @@ def test_a_side_file_is_among_an_archives_companions(tmp_path):
     call.inputs[0].data, call.inputs[0].values = call.inputs[0].array().tobytes(), None
     store.save(path, golden)
     assert set(store.companions(path)) == set(tmp_path.iterdir()) - {path}
+
+
+def test_a_second_record_of_one_archive_is_refused(cli, tmp_path):
+    path = crafted(tmp_path / "m.pt", "return torch.zeros([1])")
+    with files.claimed(store.golden_path(path)):
+        run = cli("record", path, "--force")
+    assert run.code == 2 and "another bc-suite is writing" in run.err and os.listdir(tmp_path) == ["m.pt"]
+
+
+@pytest.mark.parametrize("option", ["--input", "--plan"])
+def test_a_golden_never_replaces_the_inputs(option, cli, tmp_path):
+    path = crafted(tmp_path / "m.pt", "return x", [("x", "Tensor")])
+    store.golden_path(path).write_text('[{"inputs": [1]}]' if option == "--plan" else "[1]")
+    run = cli("record", path, option, store.golden_path(path), "--force")
+    assert run.code == 2 and "never changed" in run.err
+
+
+def test_rtol_alone_is_stored_alone(cli, tmp_path):
+    path = crafted(tmp_path / "m.pt", "return x", [("x", "Tensor")])
+    assert cli("record", path, "-i", "float64[2]", "--rtol", "1e-12").code == 0
+    assert (store.load(path).tolerance.rtol, store.load(path).tolerance.atol) == (1e-12, None)

@@ -7,7 +7,9 @@ import click
 
 from bc_suite.cli import common
 from bc_suite.commands.record import Call, read_plan, record
+from bc_suite.files import refuse_overwrite
 from bc_suite.findings import EXIT_OK, BcSuiteError
+from bc_suite.golden import store
 from bc_suite.report import machine, terminal
 
 _SPECS = """\b
@@ -77,6 +79,8 @@ def command(
         raise BcSuiteError(
             "--plan lists every call, so it can't be mixed with --input, --method, --examples, --steps or --raises"
         )
+    if plan:
+        refuse_overwrite(store.companions(Path(options["archive"])), [plan])
     calls = (
         read_plan(plan)
         if plan

@@ -4,7 +4,7 @@ import ast
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
@@ -15,13 +15,13 @@ from bc_suite.commands.inputs import Inputs, read_arrays, read_json
 from bc_suite.commands.recorder import Recorder, Refused
 from bc_suite.commands.subjects import StrPath
 from bc_suite.commands.torches import open_torch
+from bc_suite.files import claimed, refuse_overwrite
 from bc_suite.findings import BcSuiteError, Progress, Step, count, quiet
 from bc_suite.golden import record as goldens
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import is_corpus
 from bc_suite.golden.values import Value, show
 from bc_suite.judge import messages, runs
-from bc_suite.judge.outputs import TOLERANCES
 from bc_suite.runtime.workers import DEFAULT_TIMEOUT, Torch, Worker, WorkerDied
 
 
@@ -114,10 +114,9 @@ def _inputs(archive: Archive, call: Call, source: Inputs) -> list[Value]:
 def _tolerance(rtol: float | None, atol: float | None) -> goldens.Tolerance | None:
     if any(value is not None and not 0 <= value < math.inf for value in (rtol, atol)):
         raise BcSuiteError("a tolerance must be a finite number, zero or more")
-    usual = TOLERANCES["float32"]
     if rtol is None and atol is None:
         return None
-    return goldens.Tolerance(rtol=usual.rtol if rtol is None else rtol, atol=usual.atol if atol is None else atol)
+    return goldens.Tolerance(rtol=rtol, atol=atol)
 
 
 def _explained(refused: Refused, archive: Archive, release: str) -> BcSuiteError:
@@ -173,12 +172,16 @@ def record(
     planned = [[each] if isinstance(each, Call) else list(each) for each in examples]
     if not planned or not all(planned) or not 0 <= seed < 2**63:
         raise BcSuiteError("recording needs at least one call in each example, and a seed of zero or more")
-    with Archive.open(path) as opened:
+    with Archive.open(path) as opened, ExitStack() as claims:
         opened.verify()
         if is_corpus(Path(os.path.abspath(path)).parent.parent):
             raise BcSuiteError(
                 f"{path} is a frozen fixture; its golden comes from its writer", next_step="Record a copy."
             )
+        claims.enter_context(claimed(store.golden_path(path)))
+        named = [each for calls in planned for call in calls for each in call.inputs if isinstance(each, str | Path)]
+        files = [Path(input_folder, str(each).removeprefix("@")) for each in named if "\0" not in str(each)]
+        refuse_overwrite(store.companions(path), files)
         for existing in (store.golden_path(path), store.graph_path(path)):
             if existing.exists() and not force:
                 raise BcSuiteError(f"{existing} exists", next_step="Use --force to replace it.")
@@ -213,15 +216,14 @@ def record(
             except WorkerDied as died:
                 message = f"nothing was recorded: {died}\n{died.log}".strip()
                 raise BcSuiteError(message, id="record-refused", next_step=runs.death(died).next_step) from None
-    calls = [call for example in golden.examples for call in example.calls]
-    for call, plan in zip(calls, (call for each in planned for call in each), strict=True):
-        if plan.raises and not call.first.raises:
-            raise BcSuiteError(
-                f"nothing was recorded: {call.method} was expected to raise, and did not", id="record-refused"
-            )
-    remark = "" if seen.graph else "This release gives no graph."
-    store.save(path, golden)
-    snapshot.save(path, snapshot.Snapshot(build.release, build.operator_version, seen.graph, remark))
+        calls = [call for example in golden.examples for call in example.calls]
+        for call, plan in zip(calls, (call for each in planned for call in each), strict=True):
+            if plan.raises and not call.first.raises:
+                raise BcSuiteError(
+                    f"nothing was recorded: {call.method} was expected to raise, and did not", id="record-refused"
+                )
+        remark = "" if seen.graph else "This release gives no graph."
+        store.save(path, golden, snapshot.Snapshot(build.release, build.operator_version, seen.graph, remark).text())
     return Recording(
         store.golden_path(path), build.version, list(map(_line, calls)), any(len(c.results) > 1 for c in calls)
     )
