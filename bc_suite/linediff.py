@@ -27,7 +27,7 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
         length = bisect_left(ends, second)
         ends[length : length + 1] = [second]
         lengths.append(length)
-    run = []
+    run: list[tuple[int, int]] = []
     for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
         if length == len(ends) - len(run) - 1:
             run.append(pair)

@@ -18,6 +18,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Unpickler
 from bc_suite.changes.repair import repair
 from bc_suite.commands.inspect import describe
+from bc_suite.craft import Method, craft
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import bundled
 from tests.helpers import as_users_file, check, edited, entries, ids, zipped
@@ -40,6 +41,21 @@ BAD = {
     "gzip": (gzip.compress(GOOD.read_bytes()), "gzip"),
     "checkpoint-zip": (zipped({"a/data.pkl": pickle.dumps({}, 2), "a/version": b"3\n"}), "torch.save checkpoint"),
     "checkpoint-pickle": (pickle.dumps(0x1950A86A20F9469CFC6C, 2), "torch.save checkpoint"),
+    "checkpoint-with-script": (
+        zipped({"a/data.pkl": pickle.dumps({"model": GOOD.read_bytes()}, 2), "a/version": b"3\n"}),
+        "checkpoint with a TorchScript archive inside it",
+    ),
+    "pickle-with-script": (pickle.dumps({"model": GOOD.read_bytes()}), "pickle with a TorchScript archive inside it"),
+    "package": (
+        zipped(
+            {f"a/.data/{name}": b"" for name in ("extern_modules", "ts_code/0/data.pkl", "ts_code/0/constants.pkl")}
+        ),
+        "torch.package file that holds TorchScript",
+    ),
+    "optimized": (
+        craft([Method("return torch.to_dense(ops.prim.ConstantMKLDNNTensor())")]),
+        "saved after torch.jit.optimize_for_inference",
+    ),
     "failed-save": (zipped({k: v for k, v in entries(GOOD).items() if "/data" in k}), "a failed save"),
     "safetensors": (struct.pack("<Q", 2) + b"{}", "safetensors"),
     "onnx": (b"\x08\x07\x12\x07pytorch", "ONNX"),
@@ -115,6 +131,35 @@ def test_rezipped_archive_reads_like_a_clean_one_and_is_mended(cause, cli, torch
     else:
         assert results[str(path)].verdict == "unchecked"
         assert cause in results[str(path)].findings[0].message
+
+
+def in_gbk(records):
+    """As torch writes a name that isn't UTF-8: flagged as UTF-8 all the same. Each "é" becomes two such bytes."""
+    data = zipped(records)
+    for name in records:
+        data = data.replace(name.encode(), name.encode().replace("é".encode(), "模".encode("gbk")))
+    return data
+
+
+def test_a_top_folder_that_is_not_utf8_is_sound(cli, torch, tmp_path):
+    path = tmp_path / "model.pt"
+    path.write_bytes(in_gbk({f"é/{name.partition('/')[2]}": data for name, data in entries(GOOD).items()}))
+    assert cli("diff", path, GOOD).code == 0
+    assert check(torch, path)[0].exit_code == 0
+
+
+def test_extra_files_survive_a_repair_under_any_name():
+    names = ["._x", "d/.DS_Store", "__MACOSX/y", "a\\b", "a/b", "n/data.pkl", "n/constants.pkl", "ü", "é"]
+    records = entries(LEGACY)
+    root = next(iter(records)).partition("/")[0]
+    old = Archive.from_bytes(in_gbk(records | {f"{root}/extra/{name}": name.encode().hex() for name in names}))
+    assert old.quirks == []
+    data = write.to_bytes("model", repair(old).records)
+    new = Archive.from_bytes(data)
+    assert sorted(new.container.read(name).decode() for name in new.extra_files) == sorted(
+        n.encode().hex() for n in names
+    )
+    assert new.extra_files == old.extra_files and "extra/模".encode("gbk") in data
 
 
 @pytest.mark.parametrize("protocol", range(6))

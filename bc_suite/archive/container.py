@@ -1,5 +1,6 @@
 """The zip layer: named records under one top folder, read with the checks that torch leaves out."""
 
+import hashlib
 import lzma
 import os
 import struct
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from bc_suite.archive import identify, problems
+from bc_suite.archive import identify, problems, zipnames
 from bc_suite.findings import BcSuiteError
 
 _CHUNK = 1 << 20
@@ -21,8 +22,24 @@ _ZIP_ERRORS = (
 
 
 def _is_litter(name: str) -> bool:
+    """Whether a file manager left this record. An extra file may have any name, so none is."""
+    if name.startswith("extra/"):
+        return False
     leaf = name.rpartition("/")[2]
     return "__MACOSX" in name.split("/") or leaf in (".DS_Store", "Thumbs.db", "desktop.ini") or leaf.startswith("._")
+
+
+def _roots(names: set[str]) -> list[str]:
+    """The folders that hold an archive, each with its final slash."""
+    roots = []
+    for name in names:
+        leaf = name.rpartition("/")[2]
+        folder = name.removesuffix(leaf)
+        has_data = f"{folder}data.pkl" in names
+        is_legacy = leaf == "model.json" and f"{folder}version" in names and not has_data
+        if is_legacy or (leaf == "constants.pkl" and has_data):
+            roots.append(folder)
+    return roots
 
 
 def _declared_entries(file: IO[bytes], size: int) -> int:
@@ -40,16 +57,17 @@ class Container:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        if error := identify.by_signature(file.read(identify.HEAD_BYTES)):
+        if error := identify.by_signature(file):
             raise error
         size = file.seek(0, os.SEEK_END)
         if _declared_entries(file, size) > problems.MAX_ENTRIES:
             raise problems.over_limit("the number of zip entries", problems.MAX_ENTRIES)
         try:
-            self._zip = zipfile.ZipFile(file)
+            self._zip = zipnames.open_zip(file)
         except _ZIP_ERRORS:
             raise problems.damaged("the zip's index is missing or broken; the file is probably truncated") from None
         self.quirks: list[str] = []
+        self._digests: dict[str, str] = {}
         self._check_sizes(size)
         self.root, self._entries = self._index()
 
@@ -87,32 +105,42 @@ class Container:
         except _ZIP_ERRORS:
             return b""
 
-    def _index(self) -> tuple[str, dict[str, zipfile.ZipInfo]]:
-        listed = [(entry.filename.replace("\\", "/").removeprefix("./"), entry) for entry in self._zip.infolist()]
-        files = [(name, entry) for name, entry in listed if not name.endswith("/") and not _is_litter(name)]
-        names = {name for name, _ in files}
-        roots = [name.removesuffix("model.json") for name in names if name.rpartition("/")[2] == "model.json"]
-        roots = [root for root in roots if f"{root}version" in names and f"{root}data.pkl" not in names]
-        roots += [
-            name.removesuffix("constants.pkl")
-            for name in names
-            if name.rpartition("/")[2] == "constants.pkl" and name.removesuffix("constants.pkl") + "data.pkl" in names
-        ]
+    def _listing(self) -> list[tuple[str, zipfile.ZipInfo]]:
+        listed = [(zipnames.name_of(entry), entry) for entry in self._zip.infolist()]
+        # Where torch wrote a backslash, it is part of a name.
+        if any(name.endswith(("\\data.pkl", "\\model.json")) and "/extra/" not in name for name, _ in listed):
+            self.quirks.append("its entry names use backslashes")
+            listed = [(name.replace("\\", "/"), entry) for name, entry in listed]
+        return [(name.removeprefix("./"), entry) for name, entry in listed]
+
+    def _find_root(self, files: dict[str, zipfile.ZipInfo]) -> str:
+        if error := identify.as_package(files):
+            raise error
+        roots = _roots(set(files))
         if not roots:
-            by_name = dict(files)
-            raise identify.by_entries(names, lambda name: self._head(by_name[name]))
+            names = [name for name in files if not _is_litter(name)]
+            raise identify.by_entries(names, lambda name: self._head(files[name]), self._file)
         root = min(roots, key=len)
         if any(not other.startswith(root) for other in roots):
             raise problems.foreign(f"it is a zip that holds {len(roots)} unpacked archives", "Zip each by itself.")
-        entries = {name.removeprefix(root): entry for name, entry in files if name.startswith(root)}
-        if len(entries) < sum(name.startswith(root) for name, _ in files):
-            raise problems.damaged("two entries have the same name")
+        return root
 
-        if any("\\" in entry.filename for _, entry in listed):
-            self.quirks.append("its entry names use backslashes")
+    def _index(self) -> tuple[str, dict[str, zipfile.ZipInfo]]:
+        listed = self._listing()
+        root = self._find_root({name: entry for name, entry in listed if not name.endswith("/")})
+        entries, stray = {}, []
+        for name, entry in listed:
+            record = name.removeprefix(root)
+            if not name.startswith(root) or _is_litter(record):
+                stray.append(name)
+            elif record in entries:
+                raise problems.damaged("two entries have the same name")
+            elif not name.endswith("/"):
+                entries[record] = entry
+
         if root.count("/") != 1:
             self.quirks.append("its top folder is missing" if not root else f"its files are nested in {root}")
-        if stray := [name for name, _ in listed if not name.startswith(root) or _is_litter(name)]:
+        if stray:
             self.quirks.append(f"it has stray entries such as {stray[0]}")
         if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries.values()):
             self.quirks.append("it is compressed with a method other than deflate")
@@ -159,7 +187,19 @@ class Container:
             raise problems.over_limit(f"the size in bytes of {name}", limit)
         return b"".join(self.chunks(name))
 
+    def digest(self, name: str) -> str:
+        """The record's SHA-256."""
+        if name not in self._digests:
+            digest = hashlib.sha256()
+            for chunk in self.chunks(name):
+                digest.update(chunk)
+            self._digests[name] = digest.hexdigest()
+        return self._digests[name]
+
     def verify(self) -> None:
         for name in self:
+            if name.startswith("code/") and name.endswith(".py"):
+                identify.refuse_without_weights(self.read(name))
+                continue
             for _ in self.chunks(name):
                 pass

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Callable, Collection
+from typing import IO
 
 from bc_suite.archive.problems import damaged, foreign
 from bc_suite.findings import BcSuiteError
 
 HEAD_BYTES = 512
 _CHECKPOINT_STEP = "It holds weights, not code: open it with torch.load and the model's Python source."
+# How far into a checkpoint to look for an archive inside it.
+_MOST_BYTES_SEARCHED = 256 << 20
+_CHUNK = 1 << 20
 
 _SIGNATURES: list[tuple[bytes, str, str | None]] = [
     (rb"(\xef\xbb\xbf)?version https://git-lfs", "a Git LFS pointer", "Fetch the real file with `git lfs pull`."),
@@ -28,31 +32,70 @@ _SIGNATURES: list[tuple[bytes, str, str | None]] = [
 ]
 
 
-def by_signature(head: bytes) -> BcSuiteError | None:
-    """The error for a file that starts with `head`, unless it starts as a zip does."""
+def _holds_torchscript(file: IO[bytes]) -> bool:
+    """Whether a pickle or checkpoint has an archive among its values. The names of that zip's records show through."""
+    file.seek(0)
+    window = b""
+    while file.tell() < _MOST_BYTES_SEARCHED and (chunk := file.read(_CHUNK)):
+        window = window[-HEAD_BYTES:] + chunk
+        if b"/code/__torch__" in window:
+            return True
+    return False
+
+
+def _wrapper(what: str, loader: str) -> BcSuiteError:
+    step = f"Open it with {loader}, write the entry that holds the archive's bytes to a file, and give that file."
+    return foreign(f"it is {what} with a TorchScript archive inside it", step)
+
+
+def by_signature(file: IO[bytes]) -> BcSuiteError | None:
+    """The error for a file, unless it starts as a zip does."""
+    head = file.read(HEAD_BYTES)
     if not head:
         return foreign("the file is empty", "Copy or download it again.")
     if head.startswith(b"PK") or head == b"P":
         return None
     for pattern, what, next_step in _SIGNATURES:
         if re.match(pattern, head, re.DOTALL):
+            if head.startswith(b"\x80") and _holds_torchscript(file):
+                return _wrapper(what, "torch.load" if next_step == _CHECKPOINT_STEP else "pickle.load")
             return foreign(f"it is {what}", next_step)
     is_text = all(byte >= 32 or byte in b"\t\r\n" for byte in head)
     return foreign("it is a text file" if is_text else "it is not a zip file, nor any model format known here")
 
 
-def by_entries(names: Collection[str], head: Callable[[str], bytes]) -> BcSuiteError:
+def as_package(names: Collection[str]) -> BcSuiteError | None:
+    """The error for a zip that torch.package wrote. Its TorchScript looks like a damaged archive."""
+    if not any(re.fullmatch(r"[^/]+/(\.data/)?extern_modules", name) for name in names):
+        return None
+    step = "Open it with torch.package.PackageImporter(FILE).load_pickle(PACKAGE, RESOURCE)"
+    if any("/.data/ts_code/" in name for name in names):
+        step += ", save the scripted module with torch.jit.save, and give that file."
+        return foreign("it is a torch.package file that holds TorchScript", step)
+    return foreign("it is a torch.package file", f"{step}. It holds Python source.")
+
+
+def refuse_without_weights(code: bytes) -> None:
+    """torch saves the constants that optimize_for_inference converts as calls with no value. No release loads those."""
+    if re.search(rb'^[^"\n]*\bops\.prim\.ConstantMKLDNNTensor\(\)', code, re.MULTILINE):
+        raise damaged(
+            "it was saved after torch.jit.optimize_for_inference, and torch never wrote the weights that this converts",
+            "Export the model again without that call, and make it after loading.",
+        )
+
+
+def by_entries(names: Collection[str], head: Callable[[str], bytes], file: IO[bytes]) -> BcSuiteError:
     """The error for a zip that has neither `model.json` nor `data.pkl` with `constants.pkl`. `head` starts an entry."""
     leaves = {name.rpartition("/")[2] for name in names}
     if "archive_format" in leaves or any(leaf.startswith("serialized_exported_program") for leaf in leaves):
         return foreign("it is a torch.export program (.pt2)", "Open it with torch.export.load.")
-    if "extern_modules" in leaves:
-        return foreign("it is a torch.package file")
     if any(re.search(r"(^|/)code/.*\.py$", name) for name in names):
         return damaged(f"it has code but no {'constants.pkl' if 'data.pkl' in leaves else 'data.pkl or model.json'}")
     # When torch.jit.save raises, it leaves a well-formed zip of what it had written so far.
     if any(head(name).startswith(b"\x80\x02c__torch__") for name in names if name.rpartition("/")[2] == "data.pkl"):
         return damaged("it has a module's weights but no code, as a failed save leaves it", "Export the model again.")
+    if "data.pkl" in leaves and _holds_torchscript(file):
+        return _wrapper("a torch.save checkpoint", "torch.load")
     if "data.pkl" in leaves:
         return foreign("it is a torch.save checkpoint (zip format)", _CHECKPOINT_STEP)
     if leaves and all(leaf.endswith(".npy") for leaf in leaves):

@@ -10,6 +10,11 @@ class DType(NamedTuple):
     size: int
     storage: str
 
+    @property
+    def per_byte(self) -> int:
+        """How many elements share a byte."""
+        return {"quint4x2": 2, "quint2x4": 4}.get(self.name, 1)
+
 
 # In the order of torch's ScalarType, whose numbers are what archived code spells: dtype=6 is float32.
 DTYPES = (
@@ -27,7 +32,6 @@ DTYPES = (
 )  # fmt: skip
 DTYPE_BY_NAME = {dtype.name: dtype for dtype in DTYPES}
 DTYPE_BY_STORAGE = {f"{dtype.storage}Storage": dtype for dtype in DTYPES}
-_PACKED = {"quint4x2": 2, "quint2x4": 4}
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Tensor:
     strides: tuple[int, ...]
     requires_grad: bool = False
     quantizer: object = None
+    # "conj" or "neg": the values are those of the record, conjugated or negated.
+    flags: tuple[str, ...] = ()
 
     @property
     def bytes_needed(self) -> int:
@@ -53,7 +59,7 @@ class Tensor:
         if not prod(self.shape) or self.storage.device == "meta":
             return 0
         last = self.offset + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
-        return (last // _PACKED.get(self.storage.dtype.name, 1) + 1) * self.storage.dtype.size
+        return (last // self.storage.dtype.per_byte + 1) * self.storage.dtype.size
 
     def __str__(self) -> str:
         return f"{self.storage.dtype.name}[{','.join(map(str, self.shape))}]"

@@ -70,7 +70,8 @@ class _Pickler:
                 # torch reads the shape and strides as fresh tuples, never from the memo.
                 view = (value.storage, value.offset, tuple(iter(value.shape)), tuple(iter(value.strides)))
                 hooks = Call(Global("collections", "OrderedDict"), ())
-                self._spell(Call(Global("torch._utils", name), (*view, *quantizer, value.requires_grad, hooks)))
+                flags = (Pairs([(flag, True) for flag in value.flags]),) if value.flags else ()
+                self._spell(Call(Global("torch._utils", name), (*view, *quantizer, value.requires_grad, hooks, *flags)))
             case _:
                 raise TypeError(f"cannot pickle {type(value).__name__}")
 

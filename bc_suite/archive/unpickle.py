@@ -173,5 +173,13 @@ class Unpickler:
         sound = isinstance(storage, Storage) and len(shape) == len(strides) <= 64
         if not sound or not all(isinstance(n, int) and 0 <= n < 2**63 for n in (offset, *shape, *strides)):
             raise TypeError
-        self.tensors.append(Tensor(storage, offset, tuple(shape), tuple(strides), rest[0] is True, quantizer))
+        requires_grad, flags = rest[0] is True, _flags(rest[2]) if len(rest) > 2 else ()
+        self.tensors.append(Tensor(storage, offset, tuple(shape), tuple(strides), requires_grad, quantizer, flags))
         return self.tensors[-1]
+
+
+def _flags(metadata: object) -> tuple[str, ...]:
+    match metadata:
+        case Pairs(items) | Call(arguments=(Pairs(items), _)):
+            return tuple(sorted(name for name, is_set in items if isinstance(name, str) and is_set is True))
+    return ()

@@ -24,6 +24,17 @@ class Copy(NamedTuple):
 Records = Mapping[str, bytes | Copy]
 
 
+class _Entry(zipfile36.ZipInfo):  # type: ignore[misc]
+    """An entry whose name may have bytes that aren't UTF-8, as an extra file's may."""
+
+    def _encodeFilenameFlags(self) -> tuple[bytes, int]:
+        try:
+            name, flags = super()._encodeFilenameFlags()
+        except UnicodeEncodeError:
+            return self.filename.encode(errors="surrogateescape"), self.flag_bits
+        return name, flags
+
+
 def _content(record: bytes | Copy) -> tuple[int, Iterator[bytes]]:
     if isinstance(record, bytes):
         return len(record), iter([record])
@@ -35,10 +46,11 @@ def write(file: IO[bytes], root: str, records: Records) -> None:
     with zipfile36.ZipFile(file, "w") as archive:
         for name, record in records.items():
             size, chunks = _content(record)
-            entry = zipfile36.ZipInfo(f"{root}/{name}")
+            entry = _Entry(f"{root}/{name}")
             entry.create_system, entry.external_attr, entry.file_size = 3, 0o644 << 16, size
             zip64 = size * 1.05 > zipfile36.ZIP64_LIMIT
-            start = file.tell() + _LOCAL_HEADER + len(entry.filename.encode()) + 4 + _ZIP64_EXTRA * zip64
+            name_size = len(entry.filename.encode(errors="surrogateescape"))
+            start = file.tell() + _LOCAL_HEADER + name_size + 4 + _ZIP64_EXTRA * zip64
             padding = -start % ALIGNMENT
             entry.extra = b"FB" + struct.pack("<H", padding) + b"Z" * padding
             with archive.open(entry, "w", force_zip64=zip64) as stream:
