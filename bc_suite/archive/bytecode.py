@@ -1,0 +1,60 @@
+"""The mobile bytecode that a `.ptl` file holds beside its code. Only the lite interpreter reads it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bc_suite.archive.read import Archive
+from bc_suite.archive.unpickle import Unpickler
+from bc_suite.releases import Minor
+
+RECORD = "bytecode.pkl"
+# Until torch 1.7 the bytecode did not number itself.
+_UNNUMBERED = 2
+# By version, the oldest release that accepts it, and the newest if later ones refuse it.
+_ACCEPTED: dict[int, tuple[Minor, Minor | None]] = {
+    _UNNUMBERED: ((1, 6), (1, 11)),
+    3: ((1, 7), (1, 11)),
+    4: ((1, 7), None),
+    5: ((1, 9), None),
+    6: ((1, 10), None),
+    7: ((1, 10), None),
+    8: ((1, 11), None),
+    9: ((1, 12), None),
+}
+
+
+@dataclass(frozen=True)
+class Bytecode:
+    """What an archive's bytecode needs.
+
+    `operators` are named with their overloads. `oldest` and `newest` bound the releases that accept its version:
+    `newest` is None if today's does, and both are if the version is unknown here.
+    """
+
+    version: int
+    operators: list[str]
+    oldest: Minor | None
+    newest: Minor | None
+
+    def accepted_by(self, release: Minor) -> bool:
+        return self.oldest is not None and self.oldest <= release <= (self.newest or release)
+
+
+def _operators(method: object) -> Iterator[str]:
+    match method:
+        case (str(), (_, ("operators", tuple() as operators), *_), *_):
+            for operator in operators:
+                match operator:
+                    case (str() as name, str() as overload, *_):
+                        yield f"{name}.{overload}" if overload else name
+
+
+def read(archive: Archive) -> Bytecode | None:
+    """None if the archive has no bytecode."""
+    if RECORD not in archive.container:
+        return None
+    table = Unpickler(archive.container.read(RECORD), RECORD).load()
+    entries = table if isinstance(table, tuple) else ()
+    version = entries[0] if entries and isinstance(entries[0], int) else _UNNUMBERED
+    operators = sorted({name for entry in entries for name in _operators(entry)})
+    return Bytecode(version, operators, *_ACCEPTED.get(version, (None, None)))

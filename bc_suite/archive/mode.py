@@ -1,0 +1,41 @@
+"""Whether a module was saved in training mode. torch restores the flag on loading."""
+
+import ast
+from typing import Literal
+
+from bc_suite.archive.objects import Tensor
+from bc_suite.archive.read import Archive
+
+Mode = Literal["training", "eval", "mixed"]
+
+
+def _flags(archive: Archive) -> set[bool]:
+    flags = set()
+    for module in archive.root.walk():
+        match dict(module.values).get("training"):
+            case bool() as flag:
+                flags.add(flag)
+            case Tensor(storage=storage):  # Until torch 1.1 the flag was a buffer.
+                flags.add(any(archive.container.read(storage.record)))
+    return flags
+
+
+def saved_mode(archive: Archive) -> Mode | None:
+    """`mixed` if the submodules disagree. None for what has no flag: a frozen module or a saved function."""
+    flags = _flags(archive)
+    if not flags or archive.root.type.endswith(".PlaceholderModule"):
+        return None
+    if len(flags) > 1:
+        return "mixed"
+    return "training" if True in flags else "eval"
+
+
+def reads_mode(archive: Archive) -> bool:
+    """Whether `eval()` can change what the code does. Tracing fixes the mode in the code."""
+    nodes = (node for source in archive.sources.values() if ".training" in source.text for node in source.nodes())
+    for function in nodes:
+        if not isinstance(function, ast.FunctionDef) or function.name in ("__getstate__", "__setstate__"):
+            continue
+        if any(isinstance(node, ast.Attribute) and node.attr == "training" for node in ast.walk(function)):
+            return True
+    return False
