@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 from bc_suite.findings import BcSuiteError, Finding
 
 if TYPE_CHECKING:
-    from bc_suite.commands.check import check
-    from bc_suite.commands.record import Call, Recording, record
-    from bc_suite.commands.results import CheckReport, Result
+    from bc_suite.jobs.check import check
+    from bc_suite.jobs.record import Call
+    from bc_suite.jobs.record import Recording
+    from bc_suite.jobs.record import record
+    from bc_suite.jobs.check.results import CheckReport
+    from bc_suite.jobs.check.results import Result
 
 __all__ = ["BcSuiteError", "Call", "CheckReport", "Finding", "Recording", "Result", "check", "record"]
 

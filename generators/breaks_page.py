@@ -6,7 +6,8 @@ from bc_suite import releases
 from bc_suite.changes import known
 from bc_suite.files import write_file
 from bc_suite.golden.corpus import CRAFTED, Corpus
-from bc_suite.judge.known_breaks import Break, KnownBreaks
+from bc_suite.known_breaks import Break
+from bc_suite.known_breaks import KnownBreaks
 
 PATH = Path(__file__).parent.parent / "docs" / "breaks.md"
 _INTRODUCTION = """\

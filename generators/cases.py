@@ -11,7 +11,10 @@ from msgspec.structs import replace
 from bc_suite.archive.read import CURRENT
 from bc_suite.golden import values
 from bc_suite.golden.corpus import Twin
-from bc_suite.golden.record import Call, Example, Expected, Tolerance
+from bc_suite.golden.record import RecordedCall
+from bc_suite.golden.record import Example
+from bc_suite.golden.record import Expected
+from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Value
 
 # For results that no summation order can move.
@@ -90,7 +93,7 @@ class Case:
         return [
             Example(
                 calls=[
-                    Call(method=m, inputs=given, metadata_only=self.metadata_only, results=results)
+                    RecordedCall(method=m, inputs=given, metadata_only=self.metadata_only, results=results)
                     for m, given in calls
                 ]
             )

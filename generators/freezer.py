@@ -11,11 +11,16 @@ from bc_suite.files import write_file
 from bc_suite.findings import BcSuiteError, Finding
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import CRAFTED, Corpus, Entry
-from bc_suite.golden.record import ROUNDS, Call, Expected, Golden
-from bc_suite.judge import runs
-from bc_suite.judge.observation import Observation, Outcome, observe
-from bc_suite.judge.outputs import Comparison
-from bc_suite.runtime.workers import WorkerDied
+from bc_suite.golden.record import ROUNDS
+from bc_suite.golden.record import RecordedCall
+from bc_suite.golden.record import Expected
+from bc_suite.golden.record import Golden
+from bc_suite.compare import runs
+from bc_suite.readers.observation import Observation
+from bc_suite.readers.observation import Outcome
+from bc_suite.steps.lifting import observe
+from bc_suite.compare.outputs import Comparison
+from bc_suite.readers.observation import WorkerDied
 from generators import authoring
 from generators.cases import Case
 from generators.recording import Inexpressible, golden_of, raised, snapshot_of
@@ -27,7 +32,7 @@ RECORDERS = ("1.0.1", "1.1.0", "1.6.0", "2.13.0", "2.16.0")
 LAST_LEGACY_READER = "1.10.2"
 
 
-def _outcome(call: Call, turn: int) -> Outcome:
+def _outcome(call: RecordedCall, turn: int) -> Outcome:
     result = call.results[turn % len(call.results)] or Expected(raises=["an error"])
     return Outcome(result.output, result.mutated, result.raises[0] if result.raises else None)
 
@@ -139,7 +144,7 @@ class Freezer:
 
     def _raises_today(self, case: Case, path: Path) -> bool:
         seen = observe(self.torches.recorder(releases.REFERENCE).first, path, case.examples)
-        return seen.load_error is not None or seen.outcomes[0][0][0].error is not None
+        return seen.load_error is not None or seen.first.error is not None
 
     def _craft_new(self, case: Case, name: str, path: Path, recorders: list[str]) -> None:
         entry = self._entry(case)

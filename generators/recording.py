@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
-from bc_suite.commands.recorder import Recorder
+from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Golden
-from bc_suite.golden.snapshot import Snapshot
-from bc_suite.judge import messages
-from bc_suite.judge.observation import observe, replay
-from bc_suite.runtime.workers import Worker, WorkerDied
+from bc_suite.golden.snapshot import GraphSnapshot
+from bc_suite.readers import messages
+from bc_suite.steps.lifting import observe
+from bc_suite.readers.replay import replay
+from bc_suite.readers.workers import Worker
+from bc_suite.readers.observation import WorkerDied
 from generators.cases import Case
 
 
@@ -55,14 +57,14 @@ def _without_running(recorder: Recorder, case: Case, path: Path) -> Golden:
     return replace(recorder.blank(path), needs_accelerator=True, tolerance=case.tolerance, examples=case.examples)
 
 
-def snapshot_of(path: Path, reference: Worker, writer: Worker) -> Snapshot:
+def snapshot_of(path: Path, reference: Worker, writer: Worker) -> GraphSnapshot:
     """By the reference release, or by a newer writer whose archive the reference can't read."""
     is_newer = releases.order(writer.torch.build.version) > releases.order(reference.torch.build.version)
     for worker in (reference, writer)[: 1 + is_newer]:
         build, seen = worker.torch.build, observe(worker, path, [])
         if seen.graph:
-            return Snapshot(build.release, build.operator_version, seen.graph)
+            return GraphSnapshot(build.release, build.operator_version, seen.graph)
     with Archive.open(path) as archive:
         code = "".join(source.text for source in archive.sources.values())
     remark = f"No graph: {Inexpressible(seen.load_error or seen.graph_error)}\nThe archived code:\n{code.rstrip()}"
-    return Snapshot(build.release, build.operator_version, None, remark)
+    return GraphSnapshot(build.release, build.operator_version, None, remark)

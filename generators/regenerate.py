@@ -4,8 +4,8 @@ from pathlib import Path
 
 from bc_suite import releases
 from bc_suite.archive.read import LEGACY
-from bc_suite.commands.gate import gate
-from bc_suite.commands.keywords import matcher
+from bc_suite.jobs.gate import gate
+from bc_suite.keywords import matcher
 from bc_suite.findings import BcSuiteError, Finding, Progress, Step, errors
 from bc_suite.golden.corpus import Corpus
 from bc_suite.schemas import snapshots

@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 from typing import Self
 
-from bc_suite.commands.recorder import Recorder
+from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.findings import Progress
-from bc_suite.runtime.envs import choose_python
-from bc_suite.runtime.workers import Torch, Worker
+from bc_suite.readers.envs import choose_python
+from bc_suite.readers.workers import Torch
+from bc_suite.readers.workers import Worker
 from generators.authoring import WRITER_ENVIRONMENT
 
 _TIMEOUT = 60

@@ -14,14 +14,16 @@ from pathlib import Path
 import click
 
 from bc_suite.cli import common
-from bc_suite.commands.subjects import Subject, select
-from bc_suite.commands.torches import open_torch
+from bc_suite.jobs.check.subjects import Subject
+from bc_suite.jobs.check.subjects import select
+from bc_suite.readers.reader import open_torch
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden import store
 from bc_suite.golden.corpus import bundled
 from bc_suite.report import terminal
-from bc_suite.runtime.pool import cores
-from bc_suite.runtime.workers import Job, Worker
+from bc_suite.readers.pool import cores
+from bc_suite.readers.requests import Job
+from bc_suite.readers.workers import Worker
 
 _JOBS = Path(__file__).parent / "jobs"
 _SUITE = [sys.executable, "-m", "bc_suite"]

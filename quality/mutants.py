@@ -10,17 +10,22 @@ import click
 from msgspec import structs
 
 from bc_suite.cli import common
-from bc_suite.commands.checker import Checker
-from bc_suite.commands.keywords import matcher
-from bc_suite.commands.subjects import Subject, select
-from bc_suite.commands.torches import open_torch
+from bc_suite.jobs.check.checker import Checker
+from bc_suite.keywords import matcher
+from bc_suite.jobs.check.subjects import Subject
+from bc_suite.jobs.check.subjects import select
+from bc_suite.readers.reader import open_torch
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Step
 from bc_suite.golden import store, values
-from bc_suite.judge.observation import Outcome, replay
-from bc_suite.judge.outputs import Comparison
+from bc_suite.readers.observation import Outcome
+from bc_suite.readers.replay import replay
+from bc_suite.compare.outputs import Comparison
 from bc_suite.report import terminal
-from bc_suite.runtime.pool import spread
-from bc_suite.runtime.workers import Job, Torch, Worker, WorkerDied
+from bc_suite.readers.pool import spread
+from bc_suite.readers.requests import Job
+from bc_suite.readers.workers import Torch
+from bc_suite.readers.workers import Worker
+from bc_suite.readers.observation import WorkerDied
 from bc_suite.schemas.live import take
 from bc_suite.schemas.schema import Schema
 from generators.authoring import crafted
@@ -82,7 +87,7 @@ def _outcomes(worker: Worker, probes: list[Case]) -> Iterator[Outcome]:
             except (WorkerDied, BcSuiteError):
                 yield Outcome(output="no result could be read")
             else:
-                yield seen.outcomes[0][0][0] if seen.outcomes else Outcome(error=seen.load_error)
+                yield seen.first if seen.outcomes else Outcome(error=seen.load_error)
 
 
 def _first_change(probes: list[Case], before: list[Outcome], after: Iterator[Outcome]) -> Case | None:

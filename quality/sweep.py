@@ -10,11 +10,12 @@ import click
 
 from bc_suite import releases
 from bc_suite.cli import common
-from bc_suite.commands.keywords import matcher
-from bc_suite.commands.torches import open_torch
+from bc_suite.keywords import matcher
+from bc_suite.readers.reader import open_torch
 from bc_suite.findings import EXIT_OK, BcSuiteError, Step
 from bc_suite.report import terminal
-from bc_suite.runtime.workers import Worker, WorkerDied
+from bc_suite.readers.workers import Worker
+from bc_suite.readers.observation import WorkerDied
 from generators import authoring
 from generators.cases import Case
 from quality import trials

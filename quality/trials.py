@@ -7,22 +7,28 @@ from bc_suite.archive import write
 from bc_suite.archive.read import Archive
 from bc_suite.changes.repair import repair
 from bc_suite.findings import BcSuiteError, Finding
-from bc_suite.golden.record import FORMAT, Call, Example, Expected, Golden
+from bc_suite.golden.record import FORMAT
+from bc_suite.golden.record import RecordedCall
+from bc_suite.golden.record import Example
+from bc_suite.golden.record import Expected
+from bc_suite.golden.record import Golden
 from bc_suite.golden.values import Value
-from bc_suite.judge import runs
-from bc_suite.judge.observation import observe, replay
-from bc_suite.judge.outputs import Comparison
-from bc_suite.runtime.workers import Worker, WorkerDied
+from bc_suite.compare import runs
+from bc_suite.steps.lifting import observe
+from bc_suite.readers.replay import replay
+from bc_suite.compare.outputs import Comparison
+from bc_suite.readers.workers import Worker
+from bc_suite.readers.observation import WorkerDied
 
 
 def accepted(writer: Worker, path: Path, inputs: list[Value]) -> Example | None:
     """The inputs with the writer's result, or None if it has none for them."""
-    call = Call(inputs=inputs)
+    call = RecordedCall(inputs=inputs)
     try:
         seen = replay(writer, path, [Example(calls=[call])], graph=False, rounds=1)
     except (WorkerDied, BcSuiteError):
         return None
-    if seen.load_error is not None or (outcome := seen.outcomes[0][0][0]).error is not None:
+    if seen.load_error is not None or (outcome := seen.first).error is not None:
         return None
     call.results = [Expected(output=outcome.output, mutated=outcome.mutated)]
     return Example(calls=[call])

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from bc_suite.cli import main
-from bc_suite.commands.keywords import matcher
-from bc_suite.commands.torches import open_torch
+from bc_suite.keywords import matcher
+from bc_suite.readers.reader import open_torch
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus, Index, bundled
-from bc_suite.runtime.workers import Worker
+from bc_suite.readers.workers import Worker
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)

@@ -3,13 +3,14 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from bc_suite.commands.check import check_subjects
-from bc_suite.commands.checker import Checker
-from bc_suite.commands.subjects import select
-from bc_suite.craft import Method, craft
+from bc_suite.jobs.check import check_subjects
+from bc_suite.jobs.check.checker import Checker
+from bc_suite.jobs.check.subjects import select
+from bc_suite.archive.craft import Method
+from bc_suite.archive.craft import craft
 from bc_suite.golden import store
 from bc_suite.golden.corpus import bundled
-from bc_suite.runtime.workers import Setup
+from bc_suite.readers.requests import Setup
 from generators import authoring
 from generators.cases import Case
 

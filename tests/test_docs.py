@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from bc_suite.cli import main
-from bc_suite.judge.outputs import TOLERANCES
+from bc_suite.compare.outputs import TOLERANCES
 from generators.__main__ import main as generators
 from tests.helpers import ROOT
 from tests.manual import PAGES, blocks

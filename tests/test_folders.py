@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from bc_suite.commands.folders import Search
-from bc_suite.commands.subjects import select
+from bc_suite.folders import Search
+from bc_suite.jobs.check.subjects import select
 from bc_suite.report import terminal
 from tests.helpers import as_users_file, check, ids
 

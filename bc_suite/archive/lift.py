@@ -7,7 +7,9 @@ import re
 from dataclasses import replace
 from textwrap import indent
 
-from bc_suite.archive import edit, legacy, repickle
+from bc_suite.script import edit
+from bc_suite.archive import legacy
+from bc_suite.archive import repickle
 from bc_suite.archive.code import Source
 from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
 from bc_suite.archive.read import Archive

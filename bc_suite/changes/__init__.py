@@ -6,7 +6,7 @@ from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import channel_scales, known
 from bc_suite.changes.change import Change
-from bc_suite.changes.program import Program
+from bc_suite.script.program import Program
 from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.search import Occurrence, occurrences
 from bc_suite.findings import Finding, Severity

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bc_suite import releases
 from bc_suite.changes.change import Change
-from bc_suite.changes.program import Program
+from bc_suite.script.program import Program
 from bc_suite.changes.site import HELPERS, Hit, Site
 from bc_suite.releases import Minor
 

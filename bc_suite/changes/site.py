@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from textwrap import dedent, indent
 
-from bc_suite.archive.edit import Render
-from bc_suite.changes.kinds import Kind
-from bc_suite.changes.program import Function
+from bc_suite.script.edit import Render
+from bc_suite.script.kinds import Kind
+from bc_suite.script.program import Function
 from bc_suite.releases import Minor
 
 # `H.name` in a repair stands for a helper that is added to the archive.

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from bc_suite.cli import common
-from bc_suite.commands.check import check
+from bc_suite.jobs.check import check
 from bc_suite.report import machine, terminal, text
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from bc_suite.cli import common
-from bc_suite.commands.gate import gate
+from bc_suite.jobs.gate import gate
 from bc_suite.report import machine, terminal, text
 
 

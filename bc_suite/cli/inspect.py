@@ -6,15 +6,15 @@ from typing import Any
 import click
 
 from bc_suite.cli import common
-from bc_suite.commands.inspect import inspect
+from bc_suite.jobs.inspect import inspect
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.report import archives, machine, terminal
 
 
 def _graph(path: Path, options: dict[str, Any]) -> str:
     # Only this view needs a torch, and what starts one is slow to import.
-    from bc_suite.commands.graph import graph
-    from bc_suite.commands.torches import open_torch
+    from bc_suite.jobs.inspect.graph import graph
+    from bc_suite.readers.reader import open_torch
 
     with terminal.progress() as progress, open_torch(progress=progress, **options) as torch:
         return graph(torch, path).text()

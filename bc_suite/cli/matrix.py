@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from bc_suite.cli import common
-from bc_suite.commands.matrix import code_of, matrix
+from bc_suite.jobs.matrix import code_of
+from bc_suite.jobs.matrix import matrix
 from bc_suite.files import refuse_overwrite, write_file
 from bc_suite.findings import BcSuiteError
 from bc_suite.report import machine, terminal

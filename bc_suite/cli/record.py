@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from bc_suite.cli import common
-from bc_suite.commands.record import Call, read_plan, record
+from bc_suite.jobs.record import Call
+from bc_suite.jobs.record import read_plan
+from bc_suite.jobs.record import record
 from bc_suite.files import refuse_overwrite
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden import store

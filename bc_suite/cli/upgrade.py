@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from bc_suite.cli import common
-from bc_suite.commands.upgrade import upgrade
+from bc_suite.jobs.upgrade import upgrade
 from bc_suite.report import archives, machine, terminal
 
 

@@ -6,13 +6,13 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from bc_suite.archive.code import unmangled
-from bc_suite.commands.inspect import Inspection
+from bc_suite.jobs.inspect import Inspection
 from bc_suite.findings import Finding, count
 from bc_suite.report.terminal import Line
 from bc_suite.report.text import coloured_diff, finding_lines, prose, table
 
 if TYPE_CHECKING:
-    from bc_suite.commands.upgrade import UpgradeReport
+    from bc_suite.jobs.upgrade import UpgradeReport
 
 _MOST_ROWS = 20
 _DIFF_HEADINGS = {

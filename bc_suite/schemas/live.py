@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bc_suite import releases
 from bc_suite.golden.corpus import bundled
-from bc_suite.runtime.workers import Worker
+from bc_suite.readers.workers import Worker
 from bc_suite.schemas import native_yaml
 from bc_suite.schemas.snapshots import UNDECLARED, Snapshot, path_of, read
 

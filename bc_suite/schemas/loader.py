@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from bc_suite import releases
 from bc_suite.archive.read import CURRENT, LEGACY
-from bc_suite.craft import craft
-from bc_suite.runtime.workers import Worker
+from bc_suite.archive.craft import craft
+from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import Argument, Schema
 from bc_suite.schemas.witnesses import Witness, concrete
 

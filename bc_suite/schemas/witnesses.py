@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bc_suite import releases
-from bc_suite.craft import Method
+from bc_suite.archive.craft import Method
 from bc_suite.schemas.history import OMITS_DEFAULTS
 from bc_suite.schemas.schema import Argument, Schema
 

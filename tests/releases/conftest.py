@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from bc_suite import releases
-from bc_suite.commands.torches import open_torch
+from bc_suite.readers.reader import open_torch
 
 ALLOWED = os.environ.get("BC_SUITE_RELEASES", "").replace(",", " ").split()
 

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from bc_suite import releases
-from bc_suite.commands.check import check_subjects
-from bc_suite.commands.checker import Checker
-from bc_suite.commands.subjects import select
-from bc_suite.judge.known_breaks import KnownBreaks
-from bc_suite.runtime.workers import Worker
+from bc_suite.jobs.check import check_subjects
+from bc_suite.jobs.check.checker import Checker
+from bc_suite.jobs.check.subjects import select
+from bc_suite.known_breaks import KnownBreaks
+from bc_suite.readers.workers import Worker
 from generators.cases import ramp
 from tests.helpers import ROOT, ids, saved
 from tests.upgrading import still_differing

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bc_suite.changes import channel_scales, known
 from bc_suite.findings import BcSuiteError
-from bc_suite.runtime.workers import Worker
+from bc_suite.readers.workers import Worker
 from quality import trials
 from tests.helpers import saved
 from tests.releases.programs import PROGRAMS

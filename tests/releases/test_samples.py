@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from bc_suite.runtime.workers import Worker
+from bc_suite.readers.workers import Worker
 from generators.cases import ramp
 from tests.helpers import check, ids, saved
 

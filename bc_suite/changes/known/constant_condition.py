@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from bc_suite.changes.change import Change, since
-from bc_suite.changes.program import assignments
+from bc_suite.script.program import assignments
 from bc_suite.changes.site import Hit, Site
 
 

@@ -1,7 +1,7 @@
 """Operators that used to give a contiguous result whatever their input's strides."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.changes.kinds import COMPARISONS
+from bc_suite.script.kinds import COMPARISONS
 from bc_suite.changes.site import Hit, Site
 
 _UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p

@@ -1,7 +1,7 @@
 """round() of a Python float."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.changes.kinds import FLOAT
+from bc_suite.script.kinds import FLOAT
 from bc_suite.changes.site import Hit, Site
 
 

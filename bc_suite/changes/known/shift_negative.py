@@ -1,7 +1,7 @@
 """Shifting negative integers to the right."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.changes.kinds import REAL
+from bc_suite.script.kinds import REAL
 from bc_suite.changes.site import Hit, Site, Spelling
 
 

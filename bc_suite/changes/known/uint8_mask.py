@@ -3,7 +3,7 @@
 import ast
 
 from bc_suite.changes.change import Change, since
-from bc_suite.changes.kinds import MASK
+from bc_suite.script.kinds import MASK
 from bc_suite.changes.site import Hit, Site, literal
 
 

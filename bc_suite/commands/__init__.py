@@ -1,1 +1,0 @@
-"""What the commands do, as plain functions that return findings and print nothing."""

@@ -1,0 +1,218 @@
+"""Turning what a user gives as an input into a value, guided by the parameter's declared type."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from bc_suite.archive.problems import MAX_NESTING
+from bc_suite.jobs.record import tensor_specs
+from bc_suite.jobs.record.tensor_specs import FORMS
+from bc_suite.files import read_text
+from bc_suite.findings import BcSuiteError, count
+from bc_suite.golden import values
+from bc_suite.golden.values import NUMPY_DTYPES, Value
+
+_FILE = re.compile(r".*\.(npy|npz|json)", re.IGNORECASE)
+# Not JSON that merely holds such a name.
+_KEYED_FILE = re.compile(r"(?![\[{(])(.*?\.npz):(.+)", re.IGNORECASE)
+_TAKES_TEXT = ("Any", "Union", "str", "Device")
+_MOST_DIMENSIONS = 6
+_ANY = ast.Name("Any")
+
+
+def read_json(path: Path) -> object:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise BcSuiteError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
+    except RecursionError:
+        raise BcSuiteError(f"{path} is nested too deeply") from None
+
+
+def read_arrays(path: Path) -> NDArray[Any] | dict[str, NDArray[Any]]:
+    """The array in a .npy file, or those in a .npz file by name."""
+    try:
+        with path.open("rb") as file:
+            loaded = np.load(file, allow_pickle=False)
+            if isinstance(loaded, np.ndarray):
+                return loaded
+            arrays = dict(loaded)
+    except OSError as error:
+        raise BcSuiteError(f"cannot read {path}: {error.strerror or error}") from None
+    except MemoryError:
+        raise BcSuiteError(f"{path} declares more data than there is memory for") from None
+    except Exception:  # NumPy passes on whatever its zip reader, decompressor or header parser raises.
+        raise _not_arrays(path) from None
+    if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+        raise _not_arrays(path)
+    return arrays
+
+
+def _not_arrays(path: Path) -> BcSuiteError:
+    return BcSuiteError(
+        f"{path} is damaged, or is not a NumPy file of plain arrays (pickled objects are never loaded)",
+        next_step="Write it again with numpy.save or numpy.savez.",
+    )
+
+
+def _parts(kind: ast.expr) -> tuple[str, list[ast.expr]]:
+    """`Dict[str, int]` as ("Dict", [str, int])."""
+    if isinstance(kind, ast.Subscript):
+        return getattr(kind.value, "id", "Any"), kind.slice.elts if isinstance(kind.slice, ast.Tuple) else [kind.slice]
+    return getattr(kind, "id", "Any"), []
+
+
+class Inputs:
+    """Converts the inputs of one recording, drawing its random tensors in turn from one seeded stream.
+
+    Files are looked for in `folder`. `warnings` gathers doubts about what the user meant.
+    """
+
+    def __init__(self, seed: int, folder: Path = Path()) -> None:
+        self._random = np.random.default_rng(seed)
+        self.folder = folder
+        self.warnings: list[str] = []
+
+    def convert(self, given: object, kind: ast.expr | None = None, depth: int = 0) -> Value:
+        if depth > MAX_NESTING:
+            raise BcSuiteError("an input is nested too deeply")
+        name, inner = _parts(kind or _ANY)
+        if name == "Optional":
+            is_none = given is None or (depth == 0 and isinstance(given, str) and given in ("None", "null"))
+            return None if is_none else self.convert(given, inner[0], depth)
+        if isinstance(given, Path):
+            return self.convert(self._file(str(given)), kind, depth + 1)
+        if isinstance(given, str) and name not in ("str", "Device"):
+            given = self._parsed(given, nested=depth > 0 and name in ("Any", "Union"))
+        if isinstance(given, str) and name not in _TAKES_TEXT:
+            raise _not_text(given, name)
+        if hasattr(given, "detach"):
+            return _from_torch(given)
+        match given:
+            case values.Tensor():
+                return given
+            case np.generic() if name != "Tensor":
+                return self.convert(given.item(), kind, depth + 1)
+            case np.ndarray() | np.generic():
+                return _tensor(np.asarray(given))
+            case list() | tuple() | int() | float() if name == "Tensor":
+                return self._literal_tensor(given)
+            case Mapping():
+                key, item = inner if name == "Dict" else (ast.Name("str"), _ANY)
+                return values.Dict(
+                    [(self.convert(k, key, depth + 1), self.convert(v, item, depth + 1)) for k, v in given.items()]
+                )
+            case list() | tuple():
+                kinds = (
+                    inner
+                    if name == "Tuple" and len(inner) == len(given)
+                    else [inner[0] if name == "List" else _ANY] * len(given)
+                )
+                items = [self.convert(item, each, depth + 1) for item, each in zip(given, kinds, strict=True)]
+                is_tuple = name == "Tuple" or (
+                    name != "List" and (isinstance(given, tuple) or isinstance(kind, ast.Attribute))
+                )
+                return values.Tuple(items) if is_tuple else values.List(items)
+        return _scalar(given, name, quoted=depth == 0)
+
+    def _literal_tensor(self, given: object) -> values.Tensor:
+        array = _array_of(given)
+        if array.ndim == 1 and 1 <= array.size <= _MOST_DIMENSIONS and array.dtype.kind == "i" and array.min() > 0:
+            numbers = ",".join(map(str, array))
+            self.warnings.append(
+                f"[{numbers}] is taken as a tensor of {count(array.size, 'value')}; "
+                f"for a tensor of that shape, write float32[{numbers}]"
+            )
+        return _tensor(array)
+
+    def _file(self, name: str) -> object:
+        if keyed := _KEYED_FILE.fullmatch(name):
+            path, key = keyed.groups()
+            arrays = read_arrays(self.folder / path)
+            if not isinstance(arrays, dict):
+                raise BcSuiteError(f"{path} holds one unnamed array", next_step=f"Leave out :{key}.")
+            if key not in arrays:
+                raise BcSuiteError(f"{path} has no array {key!r}; it has: {', '.join(arrays) or 'none'}")
+            return arrays[key]
+        if name.lower().endswith(".json"):
+            return read_json(self.folder / name)
+        return read_arrays(self.folder / name)
+
+    def _parsed(self, text: str, *, nested: bool) -> object:
+        if _FILE.fullmatch(text) or _KEYED_FILE.fullmatch(text):
+            return self._file(text.removeprefix("@"))
+        if spec := tensor_specs.parse(text):
+            return spec.draw(self._random)
+        for parse in () if nested else (json.loads, ast.literal_eval, float):
+            try:
+                return parse(text)
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+        if not nested and re.search(r"[\[{(]", text):
+            raise BcSuiteError(f"cannot read the input {text!r}", next_step=FORMS)
+        return text
+
+
+def _not_text(text: str, kind: str) -> BcSuiteError:
+    if kind != "Tensor":
+        step = "Write a number, true or false, or JSON such as [1, 2]; or give a .json file."
+    elif re.fullmatch(r"\d+(\s*[xX*\u00d7 ]\s*\d+)+", text):
+        step = f"Did you mean float32[{','.join(re.findall('[0-9]+', text))}]? {FORMS}"
+    else:
+        step = FORMS
+    return BcSuiteError(f"the input {text!r:.80} is text, where the method takes {kind}", next_step=step)
+
+
+def _array_of(given: object) -> NDArray[Any]:
+    try:
+        array = np.array(given)
+    except ValueError:
+        raise BcSuiteError("a nested list that is not rectangular cannot be a tensor") from None
+    return array.astype("float32") if array.dtype == np.float64 else array
+
+
+def _tensor(array: NDArray[Any]) -> values.Tensor:
+    if array.dtype.name not in NUMPY_DTYPES:
+        raise BcSuiteError(f"an array of {array.dtype} cannot be a tensor", next_step=FORMS)
+    return values.from_array(array)
+
+
+def _from_torch(tensor: Any) -> values.Tensor:
+    dtype, plain = str(tensor.dtype).removeprefix("torch."), tensor.detach().cpu()
+    if tensor.is_quantized:
+        if "tensor" not in str(tensor.qscheme()):
+            raise BcSuiteError("a tensor that is quantized by channel cannot be an input")
+        integers = _tensor(plain.int_repr().long().numpy())
+        found = replace(integers, quantization=(tensor.q_scale(), tensor.q_zero_point()))
+    else:
+        found = _tensor((plain if dtype in NUMPY_DTYPES else plain.float()).numpy())
+    overlaps = 0 in tensor.stride()
+    strides = None if tensor.is_contiguous() or overlaps else list(tensor.stride())
+    return replace(found, dtype=dtype, strides=strides, requires_grad=tensor.requires_grad)
+
+
+def _scalar(given: object, name: str, *, quoted: bool) -> Value:
+    match given:
+        case str() if name == "Device":
+            return values.Device(given)
+        case str():
+            return given[1:-1] if quoted and len(given) > 1 and given[0] == given[-1] == '"' else given
+        case None | bool():
+            return given
+        case int() if name != "float" and -(2**63) <= given < 2**63:
+            return given
+        case float() if not math.isfinite(given):
+            return values.Float(repr(given))  # type: ignore[arg-type]
+        case float() | int() if name != "int" or isinstance(given, float):
+            return float(given)
+        case complex():
+            return values.Complex(given.real, given.imag)
+    raise BcSuiteError(f"{given!r:.80} cannot be an input")

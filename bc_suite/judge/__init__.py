@@ -1,1 +1,0 @@
-"""From what a worker observed and what a golden expects, to findings and verdicts."""

@@ -1,0 +1,238 @@
+"""`Torch`, a torch under test, and the `Worker`s that run things in it."""
+
+import contextlib
+import itertools
+import os
+import select
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+
+from bc_suite import releases
+from bc_suite.findings import BcSuiteError
+from bc_suite.readers.launcher import LOG_BYTES
+from bc_suite.readers.launcher import Launcher
+from bc_suite.readers.launcher import last_lines
+
+T = TypeVar("T")
+DEFAULT_TIMEOUT = 120.0
+# torch keeps a little of every archive that it loads, so a worker is replaced now and then.
+_REQUESTS_PER_WORKER = 2000
+
+
+class Job(msgspec.Struct, frozen=True):
+    """A function in a Python file, to be called inside a worker."""
+
+    file: str
+    function: str
+    arguments: dict[str, Any] = {}
+
+
+class Setup(msgspec.Struct, frozen=True):
+    """What every worker does before its first archive. `memory_cap` is bytes beyond what torch itself maps."""
+
+    libraries: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+    jobs: tuple[Job, ...] = ()
+    threads: int = 1
+    memory_cap: int = 0
+
+
+class Upgrader(msgspec.Struct, frozen=True):
+    operator: str
+    name: str
+    version: int
+    old_schema: str
+
+
+class Build(msgspec.Struct, frozen=True):
+    version: str
+    build: str
+    accelerator: str | None
+    private_loader: str | None
+    upgraders: list[Upgrader]
+
+    @property
+    def release(self) -> str:
+        return releases.release_of(self.version)
+
+    @property
+    def operator_version(self) -> int:
+        return max((upgrader.version for upgrader in self.upgraders), default=0)
+
+
+class _Answer(msgspec.Struct, Generic[T]):
+    result: T | None = None
+    failure: str | None = None
+
+
+@dataclass
+class WorkerDied(Exception):
+    """A crash or a hang. `how` completes the sentence "torch ..."."""
+
+    hung: bool
+    stage: str
+    how: str
+    log: str
+
+    def __str__(self) -> str:
+        return f"torch {self.how} at the {self.stage} stage"
+
+
+class Torch:
+    """An interpreter's torch. Closing it ends every worker."""
+
+    def __init__(
+        self, python: str, *, setup: Setup | None = None, timeout: float = DEFAULT_TIMEOUT,
+        environment: dict[str, str] | None = None,
+    ) -> None:  # fmt: skip
+        self.python, self.setup, self.timeout = python, setup or Setup(), timeout
+        for path in (*self.setup.libraries, *(name for name in self.setup.imports if name.endswith(".py"))):
+            if not os.path.isfile(path):
+                raise BcSuiteError(f"there is no file {path}")
+        self.launcher = Launcher(python, environment or {})
+        self._scratch = tempfile.TemporaryDirectory(prefix="bc-suite-", ignore_cleanup_errors=True)
+        self._scratch_numbers = itertools.count()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.launcher.close()
+        self._scratch.cleanup()
+
+    @cached_property
+    def build(self) -> Build:
+        with Worker(self) as worker:
+            return worker.start()
+
+    @contextlib.contextmanager
+    def scratch_file(self) -> Iterator[Path]:
+        """A path for an archive that exists only to be loaded."""
+        # The folder is ours alone, so the file needn't be made here; ext4 flushes one that a writer truncates.
+        path = Path(self._scratch.name, f"{next(self._scratch_numbers)}.pt")
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def loadable(self, path: Path) -> Iterator[str]:
+        """A name by which torch can open the file: it takes only UTF-8, and an old Python may take only ASCII."""
+        if str(path).isascii():
+            yield str(path)
+            return
+        with self.scratch_file() as link:
+            link.symlink_to(path.absolute())
+            yield str(link)
+
+
+class Worker:
+    """One long-lived process, started on first use and again after it dies. Not for two threads at once.
+
+    The requests in `on_restart` are sent again to each new process.
+    """
+
+    def __init__(self, torch: Torch, setup: Setup | None = None) -> None:
+        self.torch = torch
+        self._setup = setup or torch.setup
+        self._pid: int | None = None
+        self._files = contextlib.ExitStack()
+        self.requests = 0
+        self.on_restart: list[dict[str, Any]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(BcSuiteError):
+            self.stop()
+
+    def start(self) -> Build:
+        self.stop()
+        self._channel, theirs = socket.socketpair()
+        self._files.enter_context(self._channel)
+        self._stage = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        # A model may print without end, so its log is a stream of which only the last part is kept.
+        self._log, their_log = socket.socketpair()
+        self._files.enter_context(self._log)
+        with theirs, their_log:
+            self._pid = self.torch.launcher.fork([theirs.fileno(), self._stage.fileno(), their_log.fileno()])
+        try:
+            request = {"op": "setup", **msgspec.structs.asdict(self._setup)}
+            return self._exchange(request, Build, max(self.torch.timeout, DEFAULT_TIMEOUT))
+        except (WorkerDied, BcSuiteError) as error:
+            self.stop()
+            what = " or ".join((*self._setup.libraries, *self._setup.imports)) or "torch"
+            raise BcSuiteError(f"cannot set up {what}: {error}", id="no-torch") from None
+
+    def stop(self) -> int:
+        """Ends the process, so that the next request gets a fresh one; its exit code."""
+        pid, self._pid, self.requests = self._pid, None, 0
+        with self._files:
+            return self.torch.launcher.end(pid) if pid else 0
+
+    def ask(self, request: dict[str, Any], kind: type[T]) -> T:
+        if self._pid is None or self.requests >= _REQUESTS_PER_WORKER:
+            self.start()
+            for earlier in self.on_restart:
+                self._exchange(earlier, object, self.torch.timeout)
+        self.requests += 1
+        return self._exchange(request, kind, self.torch.timeout)
+
+    def run(self, job: Job, kind: type[T]) -> T:
+        return self.ask({"op": "job", **msgspec.structs.asdict(job)}, kind)
+
+    def _exchange(self, request: dict[str, Any], kind: type[T], timeout: float) -> T:
+        deadline = time.monotonic() + timeout
+        self._logged = b""
+        try:
+            self._channel.settimeout(timeout)
+            self._channel.sendall(msgspec.json.encode(request) + b"\n")
+            line = self._receive(deadline)
+        except OSError as error:
+            raise self._died(isinstance(error, TimeoutError), timeout) from None
+        answer = msgspec.json.decode(line, type=_Answer[kind])  # type: ignore[valid-type]
+        if answer.failure is not None:
+            raise BcSuiteError(answer.failure, id="worker-error")
+        return answer.result  # type: ignore[return-value]
+
+    def _receive(self, deadline: float) -> bytearray:
+        """The next answer. What the worker prints meanwhile is read too, and first, so that none is left at a crash."""
+        poll = select.poll()
+        poll.register(self._channel, select.POLLIN)
+        poll.register(self._log, select.POLLIN)
+        line = bytearray()
+        while not line.endswith(b"\n"):
+            seconds = deadline - time.monotonic()
+            if seconds <= 0:
+                raise TimeoutError
+            ready = dict(poll.poll(min(seconds, 3600) * 1000))
+            if self._log.fileno() in ready:
+                printed = self._log.recv(1 << 20)
+                self._logged = (self._logged + printed)[-LOG_BYTES:]
+                if not printed:
+                    poll.unregister(self._log)
+            elif ready:
+                chunk = self._channel.recv(1 << 20)
+                if not chunk:
+                    raise ConnectionResetError
+                line += chunk
+        return line
+
+    def _died(self, hung: bool, timeout: float) -> WorkerDied:
+        stage, log = os.pread(self._stage.fileno(), 32, 0).decode().strip(), last_lines(self._logged)
+        code = self.stop()
+        if hung:
+            return WorkerDied(True, stage, f"hung (killed after {timeout:g} s)", log)
+        names = {member.value: member.name for member in signal.Signals}
+        how = f"died of {names.get(-code, f'signal {-code}')}" if code < 0 else f"exited with status {code}"
+        return WorkerDied(False, stage, how, log)

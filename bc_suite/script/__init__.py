@@ -1,0 +1,1 @@
+"""Archived code: its types, and editing it."""

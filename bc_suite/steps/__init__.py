@@ -1,0 +1,1 @@
+"""Steps that several jobs take with a reader."""

@@ -1,0 +1,146 @@
+"""`inspect` and `diff`."""
+
+import csv
+import re
+import zipfile
+from collections import Counter
+
+import pytest
+
+from bc_suite import releases
+from bc_suite.archive.read import Archive
+from bc_suite.jobs.diff import diff
+from bc_suite.jobs.inspect import describe
+from bc_suite.jobs.inspect import inspect
+from bc_suite.golden.corpus import bundled
+from bc_suite.readers.requests import Job
+from generators.cases import ramp
+from tests.helpers import crafted, edited, entries, ids, saved, zipped
+
+STATE = bundled() / "1.6.0/module-state.pt"
+X = [("x", "Tensor")]
+
+
+def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
+    for name, written_by in (each for entry in corpus.index.cases.values() for each in entry.fixtures.items()):
+        with Archive.open(corpus.folder / name) as archive:
+            found, code = (
+                describe(corpus.folder / name, archive),
+                "".join(source.text for source in archive.sources.values()),
+            )
+        bounds = f">={found.writers.oldest}" + (f",<{found.writers.newest}.99" if found.writers.newest else "")
+        assert all(releases.within(writer, bounds) for writer in written_by), name
+        spelled = Counter(re.findall(r"(?<![\w.])torch\.(\w+)\(", code))
+        assert {each.name[6:]: each.count for each in found.operators if each.name.startswith("aten::")} == spelled, (
+            name
+        )
+        assert any(method.startswith("forward(") for method in found.modules[0].methods), name
+
+
+def test_samples_agree_with_torch(samples, worker, tmp_path):
+    (tmp_path / "ask.py").write_text(
+        "import torch\n"
+        "def ask(path):\n"
+        "    m = torch.jit.load(path, map_location='cpu')\n"
+        "    modules = [name for name, _ in m.named_modules(remove_duplicate=False)]\n"
+        "    return modules, sorted(m._c._method_names()), {k: list(v.shape) for k, v in m.named_parameters()}\n"
+    )
+    with (samples / "SOURCES.tsv").open() as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if zipfile.is_zipfile(samples / row["file"])]
+    assert len(rows) >= 14
+    for row in rows:
+        found, _ = inspect(samples / row["file"])
+        assert found.container == ("model.json" if "legacy" in row["file"] else "data.pkl")
+        assert row["signature"].partition("(")[0] in [method.partition("(")[0] for method in found.modules[0].methods]
+        if found.container == "data.pkl":
+            modules, methods, shapes = worker.run(Job(str(tmp_path / "ask.py"), "ask", {"path": found.archive}), list)
+            assert sorted(module.path for module in found.modules) == sorted(modules)
+            assert sorted(method.partition("(")[0] for method in found.modules[0].methods) == methods
+            assert shapes.items() <= {tensor.name: tensor.shape for tensor in found.tensors}.items()
+
+
+def test_fields_are_decoded_and_custom_operators_listed(cli, tmp_path):
+    body = (
+        'y = torch.empty([1], dtype=6, layout=1, device=torch.device("cuda:1"), pin_memory=False, memory_format=2)\n'
+        "return ops.mine.op(torch.to(y, 7), __torch__.torch.classes.mine.Queue)"
+    )
+    found = cli("inspect", crafted(tmp_path / "weights.bin", body), "--format", "json").json
+    assert [each["fields"] for each in found["tensor_options"]] == [
+        {
+            "dtype": "float32",
+            "layout": "sparse_coo",
+            "device": "cuda:1",
+            "pin_memory": "False",
+            "memory_format": "channels_last",
+        },
+        {"dtype": "float64"},
+    ]
+    assert (found["custom_operators"], found["custom_classes"]) == (["mine::op"], ["mine.Queue"])
+    assert ids(found["findings"], "warning") == {"fixed-device"}
+
+
+def test_an_enum_and_other_attributes_of_today_are_read(worker, tmp_path):
+    source = """
+        import enum
+        class Colour(enum.Enum):
+            RED = 1
+        class Model(Module):
+            def __init__(self):
+                super().__init__()
+                self.colour, self.root, self.where = Colour.RED, 1j, torch.device("cpu")
+                self.sparse, self.nested = torch.eye(2).to_sparse(), {"a": [torch.ones(3, dtype=torch.bfloat16)]}
+            def forward(self):
+                return self.colour.value, self.root, self.where, self.sparse, self.nested
+        """
+    found, _ = inspect(saved(worker, tmp_path / "rich.pt", source))
+    assert found.findings == []
+    assert ("nested['a'][0]", "bfloat16") in [(tensor.name, tensor.dtype) for tensor in found.tensors]
+
+
+def test_views(cli):
+    assert "total   float32[2,2]  cpu" in cli("inspect", STATE, "--tensors").out
+    assert re.search(r"aten::add_  1\n  code/__torch__/case.py:\d+", cli("inspect", STATE, "--ops").out)
+    assert "def peek(" in cli("inspect", STATE, "--code").out
+    assert "labels.json  14 bytes" in cli("inspect", bundled() / "1.6.0/module-extra-files.pt").out
+    assert "aten::zeros(size=[10], dtype=6" in cli("inspect", bundled() / "1.0.1/zeros.pt", "--graph").out
+
+
+@pytest.mark.parametrize("view", [[], ["--code"], ["--ops"]])
+def test_escape_sequences_stay_text(view, cli, tmp_path):
+    path = crafted(tmp_path / "model.pt", 'return torch.zeros([1], device=torch.device("\x1b[2J\u202e"))')
+    out = cli("inspect", path, *view).out
+    assert "\\x1b[2J\\u202e" in out
+
+
+def test_the_added_keyword_shows_at_a_glance(cli):
+    run = cli("diff", bundled() / "1.0.1/zeros.pt", bundled() / "1.1.0/zeros.pt")
+    assert run.code == 1 and "aten::zeros: + pin_memory=False" in run.out
+
+
+def test_diff_ignores_names_debug_records_and_order(tmp_path):
+    first = crafted(tmp_path / "a.pt", "a = torch.neg(x)\nb = torch.add(a, a)\nreturn b", X)
+    second = crafted(tmp_path / "b.pt", "_0 = torch.neg(input)\nreturn torch.add(_0, _0)", [("input", "Tensor")])
+    assert diff(first, second) == []
+    (tmp_path / "c.pt").write_bytes(
+        zipped({name: data for name, data in reversed(entries(STATE).items()) if "debug" not in name})
+    )
+    assert diff(STATE, tmp_path / "c.pt") == []
+
+
+def test_diff_tells_swapped_operands_apart(tmp_path):
+    paths = [
+        crafted(tmp_path / f"{n}.pt", f"return torch.sub({order})", [*X, ("y", "Tensor")])
+        for n, order in enumerate(("x, y", "y, x"))
+    ]
+    assert [finding.id for finding in diff(*paths)] == ["code-differs"]
+
+
+def test_diff_of_weights_and_structure(worker, tmp_path):
+    (tmp_path / "nudged.pt").write_bytes(edited(STATE, "data/0", lambda data: bytes(4) + data[4:]))
+    (finding,) = diff(STATE, tmp_path / "nudged.pt")
+    assert (finding.id, finding.place) == ("weights-differ", "weight") and finding.message.startswith("1 of 4 values")
+    paths = [
+        saved(worker, tmp_path / f"{text}.pt", "return x", {"x": ramp(1)}, extra_files={"a.txt": text})
+        for text in ("one", "two")
+    ]
+    assert [(each.id, each.place) for each in diff(*paths)] == [("structure-differs", "extra/a.txt")]
