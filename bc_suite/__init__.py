@@ -9,27 +9,13 @@ from typing import TYPE_CHECKING
 from bc_suite.findings import BcSuiteError, Finding
 
 if TYPE_CHECKING:
-    from bc_suite.jobs.check import check
-    from bc_suite.jobs.record import Call
-    from bc_suite.jobs.record import Recording
-    from bc_suite.jobs.record import record
-    from bc_suite.jobs.check.results import CheckReport
-    from bc_suite.jobs.check.results import Result
+    from bc_suite.api import Call, CheckReport, Recording, Result, check, record
 
 __all__ = ["BcSuiteError", "Call", "CheckReport", "Finding", "Recording", "Result", "check", "record"]
-
-_HOMES = {
-    "check": "check",
-    "record": "record",
-    "Call": "record",
-    "Recording": "record",
-    "CheckReport": "results",
-    "Result": "results",
-}
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use: every pytest run imports this package, whether or not it asks for the plugin.
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"bc_suite.commands.{_HOMES[name]}"), name)
+    return getattr(import_module("bc_suite.api"), name)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from bc_suite.findings import BcSuiteError
 
+StrPath = str | os.PathLike[str]
+
 
 def read_text(path: Path, *, id: str = "usage") -> str:
     """The file's text with `\\n` line ends, whichever editor saved it."""
@@ -32,7 +34,7 @@ def _is_same(one: Path, other: Path) -> bool:
     return one == other or (os.path.exists(one) and os.path.exists(other) and one.samefile(other))
 
 
-def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[str | os.PathLike[str]]) -> None:
+def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[StrPath]) -> None:
     """Raises if an output is one of the inputs, however either path is spelled."""
     kept = [Path(each) for each in inputs]
     for output in outputs:

@@ -11,8 +11,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from bc_suite import releases
-from bc_suite.files import read_text
+from bc_suite.files import StrPath, read_text
 from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden.corpus import Corpus
 
 FORMAT = 1
@@ -91,6 +92,11 @@ class KnownBreaks:
         return cls(tuple(found.breaks), tuple(found.operators))
 
     @classmethod
+    def given(cls, path: StrPath | None) -> "KnownBreaks":
+        """The user's own file, if they name one."""
+        return cls.load(Path(path)) if path else cls()
+
+    @classmethod
     def of(cls, corpus: Corpus) -> "KnownBreaks":
         path = corpus.folder / "known-breaks.toml"
         return cls.load(path) if path.exists() else cls()
@@ -126,7 +132,7 @@ def excuse(findings: list[Finding], entries: list[Break] | list[OperatorBreak]) 
             result[index] = replace(findings[index], severity="note", known_break=label, next_step=None)
         if not hits:
             message = f"the known break {label} expects {' or '.join(entry.findings)} here, and there is none"
-            step = "If torch has mended it, narrow or remove the entry."
+            step = KINDS["stale-known-break"].next_step
             operator = None if isinstance(entry, Break) else entry.name
             result.append(Finding("stale-known-break", "error", message, next_step=step, operator=operator))
     return result

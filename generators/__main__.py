@@ -8,9 +8,9 @@ from bc_suite import releases
 from bc_suite.cli.common import guarded
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, count
 from bc_suite.golden.corpus import FORMAT, INDEX, Corpus, Index, bundled
+from bc_suite.readers.envs import choose_python
 from bc_suite.report import terminal
 from bc_suite.report.text import finding_lines
-from bc_suite.readers.envs import choose_python
 from generators import breaks_page
 from generators.freezer import Freezer
 from generators.regenerate import cover, regenerate

@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 
 from bc_suite.archive import repickle, write
+from bc_suite.archive.craft import Method, craft
 from bc_suite.archive.read import Archive
-from bc_suite.archive.craft import Method
-from bc_suite.archive.craft import craft
 from bc_suite.readers.requests import Job
 from bc_suite.readers.workers import Worker
 from generators.cases import Case

@@ -6,8 +6,7 @@ from bc_suite import releases
 from bc_suite.changes import known
 from bc_suite.files import write_file
 from bc_suite.golden.corpus import CRAFTED, Corpus
-from bc_suite.known_breaks import Break
-from bc_suite.known_breaks import KnownBreaks
+from bc_suite.known_breaks import Break, KnownBreaks
 
 PATH = Path(__file__).parent.parent / "docs" / "breaks.md"
 _INTRODUCTION = """\

@@ -11,10 +11,7 @@ from msgspec.structs import replace
 from bc_suite.archive.read import CURRENT
 from bc_suite.golden import values
 from bc_suite.golden.corpus import Twin
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
-from bc_suite.golden.record import Expected
-from bc_suite.golden.record import Tolerance
+from bc_suite.golden.record import Example, Expected, RecordedCall, Tolerance
 from bc_suite.golden.values import Value
 
 # For results that no summation order can move.

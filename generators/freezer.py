@@ -7,20 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bc_suite import releases
+from bc_suite.compare import runs
+from bc_suite.compare.outputs import Comparison
 from bc_suite.files import write_file
 from bc_suite.findings import BcSuiteError, Finding
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import CRAFTED, Corpus, Entry
-from bc_suite.golden.record import ROUNDS
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Expected
-from bc_suite.golden.record import Golden
-from bc_suite.compare import runs
-from bc_suite.readers.observation import Observation
-from bc_suite.readers.observation import Outcome
+from bc_suite.golden.record import ROUNDS, Expected, Golden, RecordedCall
+from bc_suite.readers.observation import Observation, Outcome, Played, WorkerDied
 from bc_suite.steps.lifting import observe
-from bc_suite.compare.outputs import Comparison
-from bc_suite.readers.observation import WorkerDied
 from generators import authoring
 from generators.cases import Case
 from generators.recording import Inexpressible, golden_of, raised, snapshot_of
@@ -41,10 +36,12 @@ def _differences(frozen: Golden, fresh: Golden) -> list[str]:
     if frozen.rejected or frozen.needs_accelerator or fresh.rejected or fresh.needs_accelerator:
         same = (frozen.rejected, frozen.examples) == (fresh.rejected, fresh.examples)
         return [] if same else ["the case itself has changed"]
-    if [example.request() for example in frozen.examples] != [example.request() for example in fresh.examples]:
+    if [example.without_results() for example in frozen.examples] != [
+        example.without_results() for example in fresh.examples
+    ]:
         return ["the case's inputs have changed"]
     outcomes = [[[_outcome(call, turn) for call in each.calls] for turn in range(ROUNDS)] for each in fresh.examples]
-    seen = Observation(None, None, None, outcomes)
+    seen = Observation(examples=[Played(rounds) for rounds in outcomes])
     return [finding.message for finding in runs.calls(frozen, seen, Comparison(frozen.tolerance))]
 
 

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
-from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
+from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers import messages
-from bc_suite.steps.lifting import observe
+from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
-from bc_suite.readers.observation import WorkerDied
+from bc_suite.steps.lifting import observe
 from generators.cases import Case
 
 

@@ -3,11 +3,10 @@
 from contextlib import ExitStack
 from typing import Self
 
-from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.findings import Progress
+from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.envs import choose_python
-from bc_suite.readers.workers import Torch
-from bc_suite.readers.workers import Worker
+from bc_suite.readers.workers import Torch, Worker
 from generators.authoring import WRITER_ENVIRONMENT
 
 _TIMEOUT = 60

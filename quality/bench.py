@@ -14,16 +14,15 @@ from pathlib import Path
 import click
 
 from bc_suite.cli import common
-from bc_suite.jobs.check.subjects import Subject
-from bc_suite.jobs.check.subjects import select
-from bc_suite.readers.reader import open_torch
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden import store
 from bc_suite.golden.corpus import bundled
-from bc_suite.report import terminal
+from bc_suite.jobs.check.subjects import Subject, select
 from bc_suite.readers.pool import cores
+from bc_suite.readers.reader import open_torch
 from bc_suite.readers.requests import Job
 from bc_suite.readers.workers import Worker
+from bc_suite.report import terminal
 
 _JOBS = Path(__file__).parent / "jobs"
 _SUITE = [sys.executable, "-m", "bc_suite"]
@@ -70,7 +69,7 @@ def _medians(repeats: int, *commands: list[str]) -> list[float]:
 def _bare(worker: Worker, subjects: list[Subject], plan: Path) -> list[str]:
     goldens = [store.load(subject.path) for subject in subjects]
     calls = [
-        [] if g.needs_accelerator else [call for example in g.examples for call in example.request()["calls"]]
+        [] if g.needs_accelerator else [call for example in g.examples for call in example.without_results().calls]
         for g in goldens
     ]
     archives = [(str(subject.path), each) for subject, each in zip(subjects, calls, strict=True)]

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bc_suite.archive import problems
-from bc_suite.archive.craft import Method
-from bc_suite.archive.craft import craft
+from bc_suite.archive.craft import Method, craft
 from bc_suite.findings import EXIT_UNCHECKED, BcSuiteError
 
 _LINES = 2_000

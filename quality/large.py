@@ -12,11 +12,11 @@ from pathlib import Path
 import click
 
 from bc_suite.cli import common
-from bc_suite.readers.reader import open_torch
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError
-from bc_suite.report import terminal
+from bc_suite.readers.reader import open_torch
 from bc_suite.readers.requests import Job
 from bc_suite.readers.workers import Worker
+from bc_suite.report import terminal
 from quality import growth
 
 _JOB = str(Path(__file__).parent / "jobs" / "large.py")

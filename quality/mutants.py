@@ -4,28 +4,26 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import click
 from msgspec import structs
 
 from bc_suite.cli import common
-from bc_suite.jobs.check.checker import Checker
-from bc_suite.keywords import matcher
-from bc_suite.jobs.check.subjects import Subject
-from bc_suite.jobs.check.subjects import select
-from bc_suite.readers.reader import open_torch
+from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Step
 from bc_suite.golden import store, values
-from bc_suite.readers.observation import Outcome
-from bc_suite.readers.replay import replay
-from bc_suite.compare.outputs import Comparison
-from bc_suite.report import terminal
+from bc_suite.jobs.check import Fixture
+from bc_suite.jobs.check.checker import Checker
+from bc_suite.jobs.check.subjects import select
+from bc_suite.keywords import matcher
+from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.pool import spread
+from bc_suite.readers.reader import open_torch
+from bc_suite.readers.replay import replay
 from bc_suite.readers.requests import Job
-from bc_suite.readers.workers import Torch
-from bc_suite.readers.workers import Worker
-from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.settings import RunSettings
+from bc_suite.readers.workers import Torch, Worker
+from bc_suite.report import terminal
 from bc_suite.schemas.live import take
 from bc_suite.schemas.schema import Schema
 from generators.authoring import crafted
@@ -87,7 +85,7 @@ def _outcomes(worker: Worker, probes: list[Case]) -> Iterator[Outcome]:
             except (WorkerDied, BcSuiteError):
                 yield Outcome(output="no result could be read")
             else:
-                yield seen.first if seen.outcomes else Outcome(error=seen.load_error)
+                yield seen.first if seen.examples else Outcome(error=seen.load_error)
 
 
 def _first_change(probes: list[Case], before: list[Outcome], after: Iterator[Outcome]) -> Case | None:
@@ -98,7 +96,7 @@ def _first_change(probes: list[Case], before: list[Outcome], after: Iterator[Out
 
 
 def _try_operator(
-    worker: Worker, schema: Schema, mutants: list[Mutant], fixtures: list[Subject]
+    worker: Worker, schema: Schema, mutants: list[Mutant], fixtures: list[Fixture]
 ) -> list[tuple[Mutant, str, str]]:
     """Each mutant with its fate: caught, missed or harmless; and the fixture or probe that shows it."""
     torch = worker.torch
@@ -128,15 +126,16 @@ def _try_operator(
 @click.option("-k", "keyword", metavar="EXPR", help="Only mutants whose operator or mutation matches.")
 @common.verbose_option
 @common.guarded
-def main(keyword: str | None, verbose: bool, **options: Any) -> int:
-    with terminal.progress() as progress, open_torch(progress=progress, **options) as torch:
+@common.with_settings
+def main(keyword: str | None, verbose: bool, settings: RunSettings) -> int:
+    with terminal.progress() as progress, open_torch(settings, progress) as torch:
         with Worker(torch) as worker:
             schemas = take(worker, with_yaml=False).options()
         matches, accelerator = matcher(keyword), torch.build.accelerator is not None
         chosen = {s: found for s in schemas if (found := [m for m in _mutants(s, accelerator) if matches(str(m))])}
         if not chosen:
             raise BcSuiteError(f"-k {keyword!r} matches no mutant")
-        graphs = [(each, store.graph_path(each.path).read_text()) for each in select([])]
+        graphs = [(each, store.graph_path(each.path).read_text()) for each in select([]) if isinstance(each, Fixture)]
 
         def work(worker: Worker, schema: Schema) -> list[tuple[Mutant, str, str]]:
             fixtures = [each for each, graph in graphs if f"{schema.operator}(" in graph]

@@ -12,21 +12,18 @@ import click
 
 from bc_suite import releases
 from bc_suite.cli import common
-from bc_suite.keywords import matcher
+from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Step, count
 from bc_suite.golden.values import show
+from bc_suite.keywords import matcher
 from bc_suite.readers import messages
-from bc_suite.readers.observation import Outcome
+from bc_suite.readers.envs import choose_python
+from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.replay import replay
-from bc_suite.compare.outputs import Comparison
+from bc_suite.readers.requests import Job, Setup
+from bc_suite.readers.workers import Torch, Worker
 from bc_suite.report import terminal
 from bc_suite.report.terminal import Line
-from bc_suite.readers.envs import choose_python
-from bc_suite.readers.requests import Job
-from bc_suite.readers.requests import Setup
-from bc_suite.readers.workers import Torch
-from bc_suite.readers.workers import Worker
-from bc_suite.readers.observation import WorkerDied
 from generators import authoring
 from generators.cases import Case, ramp, tensor
 from generators.catalogue import constructors, errors
@@ -49,7 +46,7 @@ Run = Outcome | WorkerDied
 
 
 def _eager(worker: Worker, case: Case, *, compiled: bool = False) -> Outcome:
-    arguments = {"source": case.source, "call": case.examples[0].request()["calls"][0], "compiled": compiled}
+    arguments = {"source": case.source, "call": case.examples[0].without_results().calls[0], "compiled": compiled}
     return worker.run(Job(authoring.AUTHOR, "run_eagerly", arguments), Outcome)
 
 
@@ -60,7 +57,7 @@ def _archived(worker: Worker, case: Case) -> Outcome:
         except BcSuiteError as error:
             return Outcome(error=f"cannot be scripted: {messages.reason(str(error))}")
         seen = replay(worker, path, case.examples, graph=False, rounds=1)
-    return seen.first if seen.outcomes else Outcome(error=seen.load_error)
+    return seen.first if seen.examples else Outcome(error=seen.load_error)
 
 
 def _attempts(worker: Worker, attempt: Callable[[Worker], Outcome], times: int) -> Iterator[Run]:

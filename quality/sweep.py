@@ -10,12 +10,13 @@ import click
 
 from bc_suite import releases
 from bc_suite.cli import common
-from bc_suite.keywords import matcher
-from bc_suite.readers.reader import open_torch
 from bc_suite.findings import EXIT_OK, BcSuiteError, Step
-from bc_suite.report import terminal
-from bc_suite.readers.workers import Worker
+from bc_suite.keywords import matcher
 from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.reader import open_torch
+from bc_suite.readers.settings import RunSettings
+from bc_suite.readers.workers import Worker
+from bc_suite.report import terminal
 from generators import authoring
 from generators.cases import Case
 from quality import trials
@@ -59,14 +60,15 @@ class _Tally:
 @common.torch_options
 @click.option("-k", "keyword", metavar="EXPR", help="Only programs whose code matches.")
 @common.guarded
-def main(writers: tuple[str, ...], keyword: str | None, **options: Any) -> int:
+@common.with_settings
+def main(writers: tuple[str, ...], keyword: str | None, settings: RunSettings) -> int:
     matches, tried, tally = matcher(keyword), [releases.resolve(each) for each in writers or WRITERS], _Tally()
     listed = [*((call, f"return {call}") for call in calls()), *programs()]
     chosen = [(name, code, how) for name, code in listed if matches(code) for how in _ATTEMPTS]
-    with terminal.progress() as progress, open_torch(progress=progress, **options) as today, Worker(today) as reader:
+    with terminal.progress() as progress, open_torch(settings, progress) as today, Worker(today) as reader:
         for release in tried:
             with (
-                open_torch(torch=release, timeout=10, progress=progress) as old,
+                open_torch(RunSettings(torch=release, timeout=10), progress) as old,
                 Worker(old) as writer,
                 tempfile.TemporaryDirectory() as folder,
             ):

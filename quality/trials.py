@@ -1,24 +1,19 @@
 """Trying a program on an old release, and its archive on today's torch, as it is or upgraded."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from bc_suite.archive import write
 from bc_suite.archive.read import Archive
 from bc_suite.changes.repair import repair
-from bc_suite.findings import BcSuiteError, Finding
-from bc_suite.golden.record import FORMAT
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
-from bc_suite.golden.record import Expected
-from bc_suite.golden.record import Golden
-from bc_suite.golden.values import Value
 from bc_suite.compare import runs
-from bc_suite.steps.lifting import observe
-from bc_suite.readers.replay import replay
 from bc_suite.compare.outputs import Comparison
-from bc_suite.readers.workers import Worker
+from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.golden.record import FORMAT, Example, Expected, Golden, RecordedCall
+from bc_suite.golden.values import Value
 from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.replay import replay
+from bc_suite.readers.workers import Worker
+from bc_suite.steps.lifting import observe
 
 
 def accepted(writer: Worker, path: Path, inputs: list[Value]) -> Example | None:
@@ -47,4 +42,4 @@ def differences(
             seen = observe(reader, upgraded if upgrade_from else path, examples)
         except WorkerDied as died:
             return [runs.death(died)]
-    return [*runs.load(golden, replace(seen, refusal=None)), *runs.calls(golden, seen, Comparison())]
+    return [*runs.load(golden, seen), *runs.calls(golden, seen, Comparison())]

@@ -9,10 +9,10 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from bc_suite.cli import main
-from bc_suite.keywords import matcher
-from bc_suite.readers.reader import open_torch
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus, Index, bundled
+from bc_suite.keywords import matcher
+from bc_suite.readers.reader import open_torch
 from bc_suite.readers.workers import Worker
 
 settings.register_profile(

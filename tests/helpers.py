@@ -1,16 +1,17 @@
 import io
 import shutil
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
-from bc_suite.jobs.check import check_subjects
-from bc_suite.jobs.check.checker import Checker
-from bc_suite.jobs.check.subjects import select
-from bc_suite.archive.craft import Method
-from bc_suite.archive.craft import craft
+from bc_suite.archive.craft import Method, craft
 from bc_suite.golden import store
 from bc_suite.golden.corpus import bundled
-from bc_suite.readers.requests import Setup
+from bc_suite.jobs.check import CheckOptions, check_subjects
+from bc_suite.jobs.check.subjects import select
+from bc_suite.readers.reader import Reader
+from bc_suite.readers.settings import RunSettings
 from generators import authoring
 from generators.cases import Case
 
@@ -53,10 +54,16 @@ def edited(path, ending, change):
     return zipped({name: change(data) if name.endswith(ending) else data for name, data in entries(path).items()})
 
 
+@contextmanager
+def reader_of(torch, **settings):
+    """A reader on a torch that is already open, which spares each test an import of its own."""
+    with Reader(RunSettings(jobs=1, **settings), parent=SimpleNamespace(torch=torch, second_torch=torch)) as reader:
+        yield reader
+
+
 def check(torch, *paths, keyword=None, imports=(), **options):
-    """`check` on the tests' shared torch, which spares each test an import of its own."""
-    setup = Setup(imports=tuple(map(str, imports)))
-    report = check_subjects(torch, select(paths, keyword), Checker(**options), jobs=1, setup=setup)
+    with reader_of(torch, imports=tuple(imports)) as reader:
+        report = check_subjects(reader, select(paths, keyword), CheckOptions(**options))
     return report, {result.archive: result for result in report.results}
 
 

@@ -5,8 +5,11 @@ import shlex
 
 import pytest
 
+from bc_suite.changes import known
 from bc_suite.cli import main
 from bc_suite.compare.outputs import TOLERANCES
+from bc_suite.findings.catalogue import AREAS, KINDS
+from generators import findings_page
 from generators.__main__ import main as generators
 from tests.helpers import ROOT
 from tests.manual import PAGES, blocks
@@ -49,11 +52,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], anchor
 
 
-def test_every_finding_id_is_documented():
+def test_every_finding_id_is_in_the_catalogue_and_on_its_page():
     source = "".join(path.read_text() for path in (ROOT / "bc_suite").rglob("*.py"))
-    used = set(re.findall(r'(?:Finding\(|torch_error\(|trial\.add\(|\bid=)\s*"([a-z-]+)"', source))
-    documented = set(re.findall(r"(?:`|^## )([a-z-]+)", "".join(page.read_text() for page in PAGES), re.MULTILINE))
-    assert len(used) > 80 and used - documented == set()
+    used = set(re.findall(r'(?:Finding\(|Difference\(|make\(|raised\(|trial\.add\(|\bid=)\s*"([a-z-]+)"', source))
+    assert len(used) > 80 and used - set(KINDS) - {change.id for change in known.changes()} == set()
+    assert len(KINDS) == sum(map(len, AREAS.values()))
+    assert findings_page.PAGE.read_text() == findings_page.text(), "run python -m generators.findings_page"
 
 
 def test_the_documented_tolerances_are_the_real_ones():

@@ -7,10 +7,13 @@ import sys
 import bc_suite
 from tests.helpers import ROOT
 
+PACKAGE = ROOT / "bc_suite"
 LAYERS = [
-    {"cli", "pytest_plugin", "pytest_items", "__main__", "__init__"}, {"report"}, {"commands"}, {"judge"}, {"changes"},
-    {"schemas"}, {"golden"}, {"runtime"}, {"craft"}, {"archive"}, {"files", "releases"}, {"findings"},
+    {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"steps"}, {"changes"},
+    {"compare", "known_breaks", "folders"}, {"schemas"}, {"readers"}, {"golden"}, {"script", "archive"},
+    {"files", "releases", "linediff", "keywords"}, {"findings"},
 ]  # fmt: skip
+MADE_OF_OTHER_JOBS = {"matrix", "migrate"}
 
 
 def imports(path):
@@ -36,6 +39,28 @@ def test_imports_point_downward():
                 assert depth(rest.partition(".")[0]) >= depth(own), f"{path} imports {name}"
             else:
                 assert package not in ("torch", "generators", "quality", "tests"), f"{path} imports {name}"
+
+
+def test_no_job_imports_the_private_modules_of_another():
+    private = {f"{path.parent.name}.{path.stem}" for path in PACKAGE.glob("jobs/*/*.py")}
+    crossings = set()
+    for path in PACKAGE.glob("jobs/*/**/*.py"):
+        own = path.relative_to(PACKAGE / "jobs").parts[0]
+        for job, *inner in (name.split(".")[2:] for name in imports(path) if name.startswith("bc_suite.jobs.")):
+            if job != own:
+                crossings.add((own, job))
+                assert own in MADE_OF_OTHER_JOBS and ".".join([job, *inner[:1]]) not in private, (
+                    f"{path}: {job} {inner}"
+                )
+    assert ("matrix", "check") in crossings
+
+
+def test_comparing_reaches_no_worker_and_no_file():
+    types = ("build", "observation", "messages")
+    for path in PACKAGE.glob("compare/*.py"):
+        for parts in (name.split(".") for name in imports(path)):
+            assert parts[1:2] not in (["archive"], ["files"]) and parts[0] not in ("os", "pathlib", "subprocess"), path
+            assert parts[1:2] != ["readers"] or parts[2] in types, path
 
 
 def test_inspect_starts_without_heavy_imports():

@@ -4,12 +4,12 @@ from bc_suite import releases
 from bc_suite.archive import write
 from bc_suite.archive.read import Archive
 from bc_suite.changes.repair import repair
-from bc_suite.steps.trial import comparison
-from bc_suite.golden import store
 from bc_suite.compare import runs
+from bc_suite.golden import store
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
+from bc_suite.steps.trial import comparison
 
 # docs/upgrading.md says why for each.
 UNREPAIRABLE = {"xnnpack", "tie-order", "random-stream"}

@@ -7,13 +7,12 @@ import re
 from dataclasses import replace
 from textwrap import indent
 
-from bc_suite.script import edit
-from bc_suite.archive import legacy
-from bc_suite.archive import repickle
+from bc_suite.archive import legacy, repickle
 from bc_suite.archive.code import Source
 from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
+from bc_suite.script import edit
 
 _PACKAGE = "__torch__.lifted"
 _PREAMBLE = re.compile(r"^(op_version_set = \d+|import [\w.]+)\n", re.MULTILINE)

@@ -1,15 +1,16 @@
 """Known changes in torch: spotting them in an archive, explaining them, and repairing them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import channel_scales, known
 from bc_suite.changes.change import Change
-from bc_suite.script.program import Program
 from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.search import Occurrence, occurrences
 from bc_suite.findings import Finding, Severity
+from bc_suite.script.program import Program
 
 _EFFECTS = {
     "load": "does not load",
@@ -57,7 +58,21 @@ def pending(change: Change, program: Program, provenance: Provenance) -> list[Oc
     return found
 
 
-def diagnose(archive: Archive, provenance: Provenance, reader: str | None = None) -> Iterator[Finding]:
+def diagnose(
+    archive: Archive,
+    provenance: Provenance,
+    reader: str | None = None,
+    *,
+    matches_golden: bool = False,
+    upgrade_command: str | None = None,
+) -> Iterator[Finding]:
+    for each in _diagnose(archive, provenance, reader):
+        # With every recorded call unchanged, the line is one that those calls never depend on.
+        severity = "warning" if matches_golden and each.severity == "error" else each.severity
+        yield replace(each, severity=severity, next_step=each.next_step or upgrade_command)
+
+
+def _diagnose(archive: Archive, provenance: Provenance, reader: str | None) -> Iterator[Finding]:
     """The known changes that the archive meets under `reader`, or under the newest torch."""
     if reader is None or releases.minor(reader) >= channel_scales.SINCE:
         yield from channel_scales.spot(archive)

@@ -9,9 +9,9 @@ from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Located, Unpickler
 from bc_suite.changes.change import Change, since
-from bc_suite.script.program import Program
 from bc_suite.changes.site import Hit, Site, literal
 from bc_suite.findings import Finding
+from bc_suite.script.program import Program
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu|xla|hpu|hip|mtia|npu)(:\d+)?")
 

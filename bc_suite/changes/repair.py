@@ -4,19 +4,19 @@ import ast
 from dataclasses import dataclass, field, replace
 
 from bc_suite import releases
-from bc_suite.script import edit
 from bc_suite.archive import repack
 from bc_suite.archive.code import Source
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
 from bc_suite.changes import channel_scales, devices, finding, helpers, known, pending
 from bc_suite.changes.change import Change
-from bc_suite.script.program import Program
 from bc_suite.changes.provenance import RECORD, Provenance
 from bc_suite.changes.search import Occurrence, file_of
 from bc_suite.changes.site import HELPERS, WRAPPERS, Editor
 from bc_suite.changes.writers import span_text
 from bc_suite.findings import BcSuiteError, Finding, count
+from bc_suite.script import edit
+from bc_suite.script.program import Program
 
 # Records that restate the code, and would contradict it once it changes.
 _DERIVED = ("bytecode.pkl", "bytecode/", "mobile_debug", "callstack_debug_map.pkl")

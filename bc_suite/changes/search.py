@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from bc_suite import releases
 from bc_suite.changes.change import Change
-from bc_suite.script.program import Program
 from bc_suite.changes.site import HELPERS, Hit, Site
 from bc_suite.releases import Minor
+from bc_suite.script.program import Program
 
 Span = tuple[Minor, Minor]
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from textwrap import dedent, indent
 
+from bc_suite.releases import Minor
 from bc_suite.script.edit import Render
 from bc_suite.script.kinds import Kind
 from bc_suite.script.program import Function
-from bc_suite.releases import Minor
 
 # `H.name` in a repair stands for a helper that is added to the archive.
 HELPERS = "__torch__.bc_suite_helpers"

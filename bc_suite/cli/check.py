@@ -1,11 +1,12 @@
 """bc-suite check"""
 
-from typing import Any
-
 import click
 
 from bc_suite.cli import common
-from bc_suite.jobs.check import check
+from bc_suite.jobs.check import CheckOptions, check
+from bc_suite.known_breaks import KnownBreaks
+from bc_suite.readers.reader import Reader
+from bc_suite.readers.settings import RunSettings
 from bc_suite.report import machine, terminal, text
 
 
@@ -28,9 +29,24 @@ from bc_suite.report import machine, terminal, text
 @common.format_option("junit", "github")
 @common.verbose_option
 @common.guarded
-def command(form: str, verbose: bool, **options: Any) -> int:
-    with terminal.progress() as progress:
-        report = check(progress=progress, **options)
+@common.with_settings
+def command(
+    paths: tuple[str, ...],
+    settings: RunSettings,
+    keyword: str | None,
+    known_breaks: str | None,
+    accept_graphs: bool,
+    require_accelerator: bool,
+    form: str,
+    verbose: bool,
+) -> int:
+    options = CheckOptions(
+        known_breaks=KnownBreaks.given(known_breaks),
+        accept_graphs=accept_graphs,
+        require_accelerator=require_accelerator,
+    )
+    with terminal.progress() as progress, Reader(settings, progress) as reader:
+        report = check(reader, paths, options, keyword)
     if form == "text":
         terminal.show(text.check_lines(report, verbose=verbose))
     elif form == "json":

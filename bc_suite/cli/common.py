@@ -1,6 +1,7 @@
 """Options that several commands share, and turning errors into messages and exit codes."""
 
 import contextlib
+import dataclasses
 import functools
 import os
 import signal
@@ -10,8 +11,10 @@ from typing import Any, NoReturn, ParamSpec, TypeVar
 
 import click
 
-from bc_suite.findings import EXIT_UNCHECKED, OPTIMISE_WARNING, BcSuiteError
+from bc_suite.findings import EXIT_UNCHECKED, BcSuiteError
+from bc_suite.readers.settings import DEFAULT_TIMEOUT, RunSettings
 from bc_suite.report import terminal
+from bc_suite.report.terminal import OPTIMISE_WARNING
 
 P = ParamSpec("P")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,7 +30,12 @@ torch_options = stacked(
 )
 run_options = stacked(
     click.option(
-        "--timeout", type=float, default=120, show_default=True, metavar="S", help="Seconds that one archive may take."
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        show_default=True,
+        metavar="S",
+        help="Seconds that one archive may take.",
     ),
     click.option(
         "--load-library", "load_libraries", multiple=True, metavar="LIB", help="A shared library of custom operators."
@@ -59,6 +67,18 @@ def format_option(*more: str) -> Callable[[F], F]:
     return click.option(
         "--format", "form", type=click.Choice(["text", "json", *more]), default="text", show_default=True
     )
+
+
+def with_settings(command: Callable[..., int]) -> Callable[..., int]:
+    """Gathers the options that are named after fields of RunSettings into one argument, `settings`."""
+    names = {field.name for field in dataclasses.fields(RunSettings)}
+
+    @functools.wraps(command)
+    def run(**given: Any) -> int:
+        settings = RunSettings(**{name: given.pop(name) for name in names & set(given)})
+        return command(settings=settings, **given)
+
+    return run
 
 
 def warn_if_optimised() -> None:

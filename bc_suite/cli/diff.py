@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from bc_suite.cli import common
-from bc_suite.jobs.diff import diff
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK
+from bc_suite.jobs.diff import diff
 from bc_suite.report import archives, machine, terminal
 
 

@@ -4,9 +4,9 @@ import click
 
 from bc_suite.cli import common
 from bc_suite.findings import EXIT_OK
-from bc_suite.report import machine, terminal, text
 from bc_suite.readers import envs
 from bc_suite.readers.installers import INSTALLERS
+from bc_suite.report import machine, terminal, text
 
 
 @click.group(

@@ -1,11 +1,10 @@
 """bc-suite gate"""
 
-from typing import Any
-
 import click
 
 from bc_suite.cli import common
 from bc_suite.jobs.gate import gate
+from bc_suite.readers.settings import RunSettings
 from bc_suite.report import machine, terminal, text
 
 
@@ -30,9 +29,31 @@ from bc_suite.report import machine, terminal, text
 @common.format_option("junit", "github")
 @common.verbose_option
 @common.guarded
-def command(form: str, verbose: bool, **options: Any) -> int:
+@common.with_settings
+def command(
+    baseline: str | None,
+    settings: RunSettings,
+    schemas: str | None,
+    add_field: str | None,
+    all_ops: bool,
+    witness_dir: str | None,
+    corpus: str | None,
+    known_breaks: str | None,
+    form: str,
+    verbose: bool,
+) -> int:
     with terminal.progress() as progress:
-        report = gate(progress=progress, **options)
+        report = gate(
+            baseline=baseline,
+            settings=settings,
+            schemas=schemas,
+            add_field=add_field,
+            all_ops=all_ops,
+            witness_dir=witness_dir,
+            corpus=corpus,
+            known_breaks=known_breaks,
+            progress=progress,
+        )
     if form == "text":
         terminal.show(text.gate_lines(report, verbose=verbose))
     elif form == "json":

@@ -1,22 +1,22 @@
 """bc-suite inspect"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from bc_suite.cli import common
-from bc_suite.jobs.inspect import inspect
 from bc_suite.findings import EXIT_OK, BcSuiteError
+from bc_suite.jobs.inspect import inspect
+from bc_suite.readers.settings import RunSettings
 from bc_suite.report import archives, machine, terminal
 
 
-def _graph(path: Path, options: dict[str, Any]) -> str:
+def _graph(path: Path, settings: RunSettings) -> str:
     # Only this view needs a torch, and what starts one is slow to import.
     from bc_suite.jobs.inspect.graph import graph
     from bc_suite.readers.reader import open_torch
 
-    with terminal.progress() as progress, open_torch(progress=progress, **options) as torch:
+    with terminal.progress() as progress, open_torch(settings, progress) as torch:
         return graph(torch, path).text()
 
 
@@ -36,21 +36,22 @@ def _graph(path: Path, options: dict[str, Any]) -> str:
 @common.format_option()
 @common.verbose_option
 @common.guarded
+@common.with_settings
 def command(
-    archive: Path, code: bool, graph: bool, ops: bool, tensors: bool, form: str, verbose: bool, **options: Any
+    archive: Path, code: bool, graph: bool, ops: bool, tensors: bool, form: str, verbose: bool, settings: RunSettings
 ) -> int:
     if code + graph + ops + tensors > 1:
         raise BcSuiteError("choose one of --code, --graph, --ops and --tensors")
     with common.naming(archive):
         found, sources = inspect(archive)
     if form == "json":
-        more = {"code": sources} if code else {"graph": _graph(archive, options)} if graph else {}
+        more = {"code": sources} if code else {"graph": _graph(archive, settings)} if graph else {}
         terminal.emit(machine.as_json(vars(found) | more))
     elif code:
         for name, text in sources.items():
             terminal.show_code(name, text)
     elif graph:
-        terminal.show(_graph(archive, options).rstrip("\n").split("\n"))
+        terminal.show(_graph(archive, settings).rstrip("\n").split("\n"))
     elif tensors:
         terminal.show(archives.tensor_lines(found) or ["No tensors"])
     else:

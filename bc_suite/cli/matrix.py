@@ -1,15 +1,17 @@
 """bc-suite matrix"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from bc_suite.cli import common
-from bc_suite.jobs.matrix import code_of
-from bc_suite.jobs.matrix import matrix
 from bc_suite.files import refuse_overwrite, write_file
 from bc_suite.findings import BcSuiteError
+from bc_suite.folders import Search
+from bc_suite.jobs.check import CheckOptions, select
+from bc_suite.jobs.matrix import choose_readers, code_of, matrix
+from bc_suite.known_breaks import KnownBreaks
+from bc_suite.readers.settings import RunSettings
 from bc_suite.report import machine, terminal
 from bc_suite.report import matrix as render
 
@@ -23,11 +25,12 @@ from bc_suite.report import matrix as render
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @click.option(
     "--torch",
+    "torches",
     metavar="R1,R2,...",
     multiple=True,
     help="The readers, installed on demand; or `installed`, or `all` (70 GB or more).",
 )
-@click.option("--python", metavar="EXE", multiple=True, help="Add this interpreter's torch as a reader.")
+@click.option("--python", "pythons", metavar="EXE", multiple=True, help="Add this interpreter's torch as a reader.")
 @click.option(
     "--html",
     metavar="FILE",
@@ -40,14 +43,28 @@ from bc_suite.report import matrix as render
 @common.format_option()
 @common.verbose_option
 @common.guarded
-def command(html: Path | None, form: str, verbose: bool, **options: Any) -> int:
+@common.with_settings
+def command(
+    paths: tuple[str, ...],
+    torches: tuple[str, ...],
+    pythons: tuple[str, ...],
+    html: Path | None,
+    settings: RunSettings,
+    keyword: str | None,
+    known_breaks: str | None,
+    form: str,
+    verbose: bool,
+) -> int:
     if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
         raise BcSuiteError(f"--html would replace {html}, which is not a page")
-    with terminal.progress() as progress:
-        report, subjects = matrix(progress=progress, **options)
+    chosen, search = choose_readers(torches, pythons, settings), Search()
+    subjects = select(paths, keyword, search)
     if html:
-        inputs = [subject.path for subject in subjects] + [*options["imports"], *options["load_libraries"]]
-        refuse_overwrite([html], filter(None, [*inputs, options["known_breaks"]]))
+        inputs = [*(subject.path for subject in subjects), *settings.files, *filter(None, [known_breaks])]
+        refuse_overwrite([html], inputs)
+    with terminal.progress() as progress:
+        report = matrix(chosen, subjects, CheckOptions(known_breaks=KnownBreaks.given(known_breaks)), progress)
+    report.findings.extend(search.findings())
     if form == "json":
         terminal.emit(machine.as_json(report))
     else:

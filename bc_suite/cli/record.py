@@ -1,17 +1,17 @@
 """bc-suite record"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from bc_suite.cli import common
-from bc_suite.jobs.record import Call
-from bc_suite.jobs.record import read_plan
-from bc_suite.jobs.record import record
 from bc_suite.files import refuse_overwrite
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden import store
+from bc_suite.golden.record import Tolerance
+from bc_suite.jobs.record import Call, RecordOptions, read_plan, record
+from bc_suite.readers.reader import Reader
+from bc_suite.readers.settings import RunSettings
 from bc_suite.report import machine, terminal
 
 _SPECS = """\b
@@ -29,7 +29,7 @@ A SPEC is read according to the parameter's type:
     help="Run an archive under the torch you trust, and store a golden and a graph snapshot beside it.",
     epilog=_SPECS,
 )
-@click.argument("archive")
+@click.argument("archive", type=click.Path(path_type=Path, readable=False))
 @click.argument("more_inputs", metavar="", nargs=-1)
 @click.option(
     "--input", "-i", "inputs", metavar="SPEC", multiple=True, help="One input; give it once for each parameter."
@@ -61,7 +61,9 @@ A SPEC is read according to the parameter's type:
 @common.memory_option
 @common.format_option()
 @common.guarded
+@common.with_settings
 def command(
+    archive: Path,
     inputs: tuple[str, ...],
     more_inputs: tuple[str, ...],
     method: str | None,
@@ -70,7 +72,11 @@ def command(
     plan: Path | None,
     raises: str | None,
     form: str,
-    **options: Any,
+    seed: int,
+    rtol: float | None,
+    atol: float | None,
+    force: bool,
+    settings: RunSettings,
 ) -> int:
     if more_inputs and len(inputs) != 1:
         raise BcSuiteError(
@@ -82,14 +88,15 @@ def command(
             "--plan lists every call, so it can't be mixed with --input, --method, --examples, --steps or --raises"
         )
     if plan:
-        refuse_overwrite(store.companions(Path(options["archive"])), [plan])
-    calls = (
-        read_plan(plan)
-        if plan
-        else [[Call(inputs + more_inputs, method=method or "forward", raises=raises)] * steps] * examples
+        refuse_overwrite(store.companions(archive), [plan])
+        calls = read_plan(plan)
+    else:
+        calls = [[Call(inputs + more_inputs, method=method or "forward", raises=raises)] * steps] * examples
+    options = RecordOptions(
+        seed=seed, tolerance=Tolerance.given(rtol, atol), force=force, input_folder=plan.parent if plan else Path()
     )
-    with terminal.progress() as progress, common.naming(options["archive"]):
-        done = record(examples=calls, input_folder=plan.parent if plan else ".", progress=progress, **options)
+    with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
+        done = record(reader, archive, calls, options)
     if form == "json":
         terminal.emit(
             machine.as_json(

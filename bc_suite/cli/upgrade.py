@@ -1,11 +1,14 @@
 """bc-suite upgrade"""
 
-from typing import Any
+from pathlib import Path
 
 import click
 
 from bc_suite.cli import common
-from bc_suite.jobs.upgrade import upgrade
+from bc_suite.findings import BcSuiteError
+from bc_suite.jobs import upgrade
+from bc_suite.readers.reader import Reader
+from bc_suite.readers.settings import RunSettings
 from bc_suite.report import archives, machine, terminal
 
 
@@ -20,18 +23,36 @@ from bc_suite.report import archives, machine, terminal
 @click.option(
     "--written-by", metavar="RELEASE", help="The torch that wrote it, where the file and its golden don't say."
 )
-@click.option("--device", type=click.Choice(["cpu"]), help="Also move every tensor and device in it to the CPU.")
+@click.option(
+    "--device", "move_to", type=click.Choice(["cpu"]), help="Also move every tensor and device in it to the CPU."
+)
 @click.option("--dry-run", is_flag=True, help="Show the repairs and the code diff, and write nothing.")
 @click.option("--force", is_flag=True, help="Replace an existing output.")
 @common.torch_options
 @common.run_options
 @common.format_option()
 @common.guarded
-def command(form: str, **options: Any) -> int:
-    with terminal.progress() as progress, common.naming(options["archive"]):
-        report = upgrade(progress=progress, **options)
+@common.with_settings
+def command(
+    archive: str,
+    output: str | None,
+    written_by: str | None,
+    move_to: str | None,
+    dry_run: bool,
+    force: bool,
+    settings: RunSettings,
+    form: str,
+) -> int:
+    options = upgrade.UpgradeOptions(written_by=written_by, device=move_to, force=force)
+    with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
+        if dry_run:
+            report = upgrade.dry_run(Path(archive), options)
+        elif output is None:
+            raise BcSuiteError("name the new file with -o, or look first with --dry-run")
+        else:
+            report = upgrade.upgrade(reader, Path(archive), Path(output), options)
     if form == "json":
         terminal.emit(machine.as_json(report))
     else:
-        terminal.show(archives.upgrade_lines(report, dry_run=options["dry_run"]))
+        terminal.show(archives.upgrade_lines(report, dry_run=dry_run))
     return report.exit_code

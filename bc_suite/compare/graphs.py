@@ -1,12 +1,11 @@
 """What "identical graphs" means: comparing canonical texts."""
 
-import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from bc_suite import releases
-from bc_suite.findings import Finding, Severity
+from bc_suite import linediff, releases
+from bc_suite.findings import Finding, Severity, make
 from bc_suite.golden.graph import DEFAULT_MARK
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.readers.build import Build
@@ -57,7 +56,7 @@ def _benign(older: str, newer: str) -> list[str] | None:
 
 
 def diff(expected: str, seen: str, labels: tuple[str, str]) -> str:
-    lines = list(difflib.unified_diff(expected.split("\n")[:-1], seen.split("\n")[:-1], *labels, lineterm="", n=2))
+    lines = linediff.unified(expected.split("\n")[:-1], seen.split("\n")[:-1], labels, context=2)
     more = [f"... and {len(lines) - _MOST_DIFF_LINES:,} more lines"] if len(lines) > _MOST_DIFF_LINES else []
     return "\n".join(lines[:_MOST_DIFF_LINES] + more)
 
@@ -80,13 +79,13 @@ def compare(snapshot: GraphSnapshot, graph: str, build: Build) -> Iterator[Findi
     if snapshot.graph is None or snapshot.graph == graph:
         return
     reader_is_older = releases.order(build.version) < releases.order(snapshot.reader)
-    older, newer = (
-        text.split("\n") for text in ((graph, snapshot.graph) if reader_is_older else (snapshot.graph, graph))
-    )
+    older, newer = snapshot.graph.split("\n"), graph.split("\n")
+    if reader_is_older:
+        older, newer = newer, older
     changes = [_benign(*pair) for pair in zip(older, newer, strict=False) if pair[0] != pair[1]]
     if len(older) == len(newer) and None not in changes:
         if notes := sorted({note for change in changes for note in change or ()}):
-            yield Finding("graph-argument-added", "note", "the newer schema differs, to no effect: " + "; ".join(notes))
+            yield make("graph-argument-added", "the newer schema differs, to no effect: " + "; ".join(notes))
         return
     severity: Severity = "note"
     message = f"the graph differs from the snapshot that torch {snapshot.reader} took"
@@ -103,5 +102,7 @@ def compare(snapshot: GraphSnapshot, graph: str, build: Build) -> Iterator[Findi
         # An argument that torch has added would otherwise bury the difference under every call of its operator.
         before, after = _AT_DEFAULT.sub("", before), _AT_DEFAULT.sub("", after)
     detail = diff(before, after, (f"torch {snapshot.reader}", f"torch {build.release}"))
-    step = "If the change is meant, review it and run again with --accept-graphs." if severity == "error" else None
-    yield Finding("graph-changed", severity, message, detail=detail, next_step=step)
+    if severity == "error":
+        yield make("graph-changed", message, detail=detail)
+    else:
+        yield Finding("graph-changed", severity, message, detail=detail)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bc_suite.findings import Finding
+from bc_suite.compare.difference import Difference
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
 
@@ -30,11 +30,9 @@ _EXACT = Bounds(rtol=0, atol=0)
 _PROPERTIES = ("dtype", "shape", "layout", "device", "requires_grad", "pinned", "names")
 
 
-def _differs(aspect: str, path: str, expected: object, seen: object) -> Finding:
-    message = f"{path} differs in {aspect}"
-    return Finding(
-        f"output-{aspect.replace('_', '-')}", "error", message, expected=str(expected)[:300], seen=str(seen)[:300]
-    )
+def _differs(aspect: str, path: str, expected: object, seen: object) -> Difference:
+    id = f"output-{aspect.replace('_', '-')}"
+    return Difference(id, path, f"{path} differs in {aspect}", str(expected)[:300], str(seen)[:300])
 
 
 def _strides(tensor: Tensor) -> list[int]:
@@ -63,13 +61,11 @@ def _scheme(tensor: Tensor) -> Channels | None:
     return tensor.channels
 
 
-def _quantization(path: str, expected: Tensor, seen: Tensor) -> Iterator[Finding]:
+def _quantization(path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
     left, right = _scheme(expected), _scheme(seen)
     if left is None and right and expected.dtype == seen.dtype and seen.channels:
         message = f"the scales of {path} were not compared: its golden is older than their recording"
-        yield Finding(
-            "scales-not-compared", "note", message, next_step="Record it again under the torch that you trust."
-        )
+        yield Difference("scales-not-compared", path, message)
     if left is None or right is None:
         return
     same_axis = (left.axis, len(left.scales)) == (right.axis, len(right.scales))
@@ -85,7 +81,7 @@ class Comparison:
     tolerance: Tolerance | None = None
     cuda_as_cpu: bool = False
 
-    def values(self, path: str, expected: Value, seen: Value) -> Iterator[Finding]:
+    def values(self, path: str, expected: Value, seen: Value) -> Iterator[Difference]:
         match expected, seen:
             case Tensor(), Tensor():
                 yield from self._tensors(path, expected, seen)
@@ -114,7 +110,7 @@ class Comparison:
             usual.rtol if given.rtol is None else given.rtol, usual.atol if given.atol is None else given.atol
         )
 
-    def _dicts(self, path: str, expected: Dict, seen: Dict) -> Iterator[Finding]:
+    def _dicts(self, path: str, expected: Dict, seen: Dict) -> Iterator[Difference]:
         # Order is not compared: before 1.3 a TorchScript dict had none.
         left, right = ({show(key): item for key, item in each.items} for each in (expected, seen))
         if left.keys() != right.keys():
@@ -125,7 +121,7 @@ class Comparison:
     def _device(self, name: str) -> str:
         return "cpu" if self.cuda_as_cpu and name.startswith("cuda") else name
 
-    def _tensors(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Finding]:
+    def _tensors(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
         if expected == seen:
             return
         for aspect in _PROPERTIES:
@@ -145,7 +141,7 @@ class Comparison:
 
 def _elements(
     path: str, expected: NDArray[Any], seen: NDArray[Any], shape: list[int], tolerance: Bounds
-) -> Iterator[Finding]:
+) -> Iterator[Difference]:
     kinds = expected.dtype.kind + seen.dtype.kind
     wrong = expected != seen
     if not wrong.any():
@@ -162,4 +158,4 @@ def _elements(
     message = (
         f"{path}: {int(wrong.sum()):,} of {wrong.size:,} values differ; the worst{at} is off by {distance[worst]:.3g}"
     )
-    yield Finding("output-values", "error", message, expected=str(expected[worst]), seen=str(seen[worst]))
+    yield Difference("output-values", path, message, expected=str(expected[worst]), seen=str(seen[worst]))

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from msgspec import structs
 
-from bc_suite.findings import Finding
+from bc_suite.compare import graphs
+from bc_suite.compare.difference import Difference
+from bc_suite.compare.outputs import Comparison
+from bc_suite.findings import Finding, make
 from bc_suite.golden.corpus import Twin
 from bc_suite.golden.graph import DEFAULT_MARK
 from bc_suite.golden.values import map_tensors
-from bc_suite.compare import graphs
-from bc_suite.readers.observation import Observation
-from bc_suite.readers.observation import Outcome
-from bc_suite.compare.outputs import Comparison
+from bc_suite.readers.observation import Observation, Outcome
 
+IDS = frozenset({"twin-graph", "twin-output", "field-ignored"})
 # Spellings that mean the same as leaving the field out. It applies to twins only, never to a snapshot.
 SAME_AS_ABSENT = {"pin_memory": ("None", "False")}
 _NEUTRAL = re.compile("|".join(rf", {field}=({'|'.join(values)})(?=[,)])" for field, values in SAME_AS_ABSENT.items()))
@@ -30,10 +30,12 @@ def spelling(field: str | None, graph: str | None) -> str | None:
     return match[0] if match else None
 
 
-def _differences(anchor: Outcome, own: Outcome, comparison: Comparison) -> list[Finding]:
+def _differences(anchor: Outcome, own: Outcome, comparison: Comparison) -> list[Difference]:
     if anchor.error is None and own.error is None:
         return list(comparison.values("output", anchor.output, own.output))
-    return [] if anchor.error and own.error else [Finding("", "error", "one raises and the other does not")]
+    return (
+        [] if anchor.error and own.error else [Difference("run-error", "output", "one raises and the other does not")]
+    )
 
 
 def compare(twin: Twin, name: str, anchor: Observation, own: Observation, comparison: Comparison) -> Iterator[Finding]:
@@ -42,10 +44,10 @@ def compare(twin: Twin, name: str, anchor: Observation, own: Observation, compar
         left, right = _plain(anchor.graph), _plain(own.graph)
         if twin.kind == "same" and left != right:
             detail = graphs.diff(left, right, (name, "this archive"))
-            yield Finding("twin-graph", "error", f"the graph differs from that of its twin {name}", detail=detail)
+            yield make("twin-graph", f"the graph differs from that of its twin {name}", detail=detail)
         elif twin.kind != "same" and left == right:
-            yield Finding("field-ignored", "error", f"{twin.field} is lost on loading: the graph equals that of {name}")
-    if not (anchor.outcomes and own.outcomes):
+            yield make("field-ignored", f"{twin.field} is lost on loading: the graph equals that of {name}")
+    if not (anchor.examples and own.examples):
         return
     expected, seen = anchor.first, own.first
     if twin.kind == "pinned":
@@ -54,6 +56,6 @@ def compare(twin: Twin, name: str, anchor: Observation, own: Observation, compar
         )
     differences = _differences(expected, seen, comparison)
     if twin.kind != "contrast":
-        yield from (replace(f, id="twin-output", message=f"against its twin {name}, {f.message}") for f in differences)
+        yield from (each.finding(id="twin-output", lead=f"against its twin {name}, ") for each in differences)
     elif not differences:
-        yield Finding("field-ignored", "error", f"{twin.field} has no effect: the outputs equal those of {name}")
+        yield make("field-ignored", f"{twin.field} has no effect: the outputs equal those of {name}")

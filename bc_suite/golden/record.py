@@ -1,11 +1,13 @@
 """A golden: the calls made on an archive under a trusted torch, and what came of them."""
 
+import math
 from collections.abc import Callable
 from copy import copy
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
+from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, Value, map_tensors
 
 FORMAT = 2
@@ -23,6 +25,14 @@ class Tolerance(_Struct, kw_only=True):
     rtol: Annotated[float, msgspec.Meta(ge=0)] | None = None
     atol: Annotated[float, msgspec.Meta(ge=0)] | None = None
 
+    @classmethod
+    def given(cls, rtol: float | None, atol: float | None) -> "Tolerance | None":
+        """What a user's options ask for, or None if they ask for nothing."""
+        if any(value is not None and not 0 <= value < math.inf for value in (rtol, atol)):
+            raise BcSuiteError("a tolerance must be a finite number, zero or more")
+        tolerance = cls(rtol=rtol, atol=atol)
+        return None if tolerance == cls() else tolerance
+
 
 class Expected(_Struct, kw_only=True):
     """A call's result, with the inputs that it changed, by position; or phrases, one of which its error has."""
@@ -32,7 +42,7 @@ class Expected(_Struct, kw_only=True):
     raises: list[str] = []
 
 
-class Call(_Struct, kw_only=True):
+class RecordedCall(_Struct, kw_only=True):
     """`results` has one entry, or one per round if the module keeps state; none if it could not be recorded.
 
     A repeat that raised, where the first round did not, is None and is not compared.
@@ -52,11 +62,11 @@ class Example(_Struct, kw_only=True):
     """Calls made in order on one fresh load."""
 
     seed: int = 0
-    calls: list[Call]
+    calls: list[RecordedCall]
 
-    def request(self) -> dict[str, Any]:
-        calls = [{"method": c.method, "inputs": c.inputs, "metadata_only": c.metadata_only} for c in self.calls]
-        return {"seed": self.seed, "calls": calls}
+    def without_results(self) -> "Example":
+        """What a worker needs to play it."""
+        return Example(seed=self.seed, calls=[msgspec.structs.replace(call, results=[]) for call in self.calls])
 
 
 class SideFile(_Struct, kw_only=True):
@@ -78,6 +88,10 @@ class Golden(_Struct, kw_only=True):
     side_file: SideFile | None = None
     examples: list[Example] = []
 
+    @property
+    def calls(self) -> list[RecordedCall]:
+        return [call for example in self.examples for call in example.calls]
+
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
         def expected(old: Expected | None) -> Expected | None:
             if old is None:
@@ -85,7 +99,7 @@ class Golden(_Struct, kw_only=True):
             mutated = {index: map_tensors(value, change) for index, value in old.mutated.items()}
             return Expected(output=map_tensors(old.output, change), mutated=mutated, raises=old.raises)
 
-        def call(old: Call) -> Call:
+        def call(old: RecordedCall) -> RecordedCall:
             inputs = [map_tensors(value, change) for value in old.inputs]
             return msgspec.structs.replace(old, inputs=inputs, results=list(map(expected, old.results)))
 

@@ -14,7 +14,7 @@ _HEADER = re.compile(r"# bc-suite graph (\d{1,9}): torch (\d+\.\d+\S*), operator
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class GraphSnapshot:
     """`graph` is None where the reader gave none; `remark` then says why."""
 
     reader: str
@@ -28,7 +28,7 @@ class Snapshot:
         return f"{header}; * marks a default\n{remark}{self.graph or ''}"
 
 
-def save(archive: Path, snapshot: Snapshot) -> None:
+def save(archive: Path, snapshot: GraphSnapshot) -> None:
     write_file(graph_path(archive), snapshot.text())
 
 
@@ -49,7 +49,7 @@ def _indented(lines: list[str]) -> Iterator[str]:
                 indent = indent[4:]
 
 
-def load(archive: Path) -> Snapshot:
+def load(archive: Path) -> GraphSnapshot:
     path = graph_path(archive)
     lines = [line.strip() for line in read_text(path, id="bad-golden").strip().split("\n")]
     header = _HEADER.match(lines[0])
@@ -60,4 +60,4 @@ def load(archive: Path) -> Snapshot:
     body = [line + "\n" for line in _indented([line for line in lines if line and not line.startswith("#")])]
     remark = "\n".join(line[2:] for line in lines[1:] if line.startswith("#"))
     # A snapshot with neither has been emptied, and must not pass for one that had no graph.
-    return Snapshot(header[2], int(header[3]), "".join(body) or (None if remark else "(empty)\n"), remark)
+    return GraphSnapshot(header[2], int(header[3]), "".join(body) or (None if remark else "(empty)\n"), remark)

@@ -59,7 +59,7 @@ def load(archive: Path) -> Golden:
         golden = golden.with_tensors(lambda tensor: _filled(tensor, side))
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise _malformed(path, error) from None
-    calls = [call for example in golden.examples for call in example.calls]
+    calls = golden.calls
     if version < 1 or not (calls or golden.rejected):
         raise _malformed(path, "it records nothing" if version > 0 else f"there is no format {version}")
     if not golden.needs_accelerator and any(

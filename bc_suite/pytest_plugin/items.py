@@ -13,18 +13,16 @@ from typing import Any
 
 import pytest
 
-from bc_suite.jobs.check.checker import Checker
-from bc_suite.jobs.check.results import Result
-from bc_suite.jobs.check.subjects import Subject
-from bc_suite.jobs.check.subjects import select
-from bc_suite.readers.reader import loader_note
-from bc_suite.readers.reader import open_torch
-from bc_suite.findings import OPTIMISE_WARNING, BcSuiteError, Finding, errors
+from bc_suite.findings import BcSuiteError, Finding, errors
+from bc_suite.jobs.check import Checker, CheckOptions, Result, Subject, select
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.pytest_plugin import NODE
+from bc_suite.readers.reader import loader_note, open_torch
+from bc_suite.readers.settings import RunSettings
+from bc_suite.readers.workers import Worker
 from bc_suite.report import terminal
 from bc_suite.report.machine import describe
-from bc_suite.readers.workers import Worker
+from bc_suite.report.terminal import OPTIMISE_WARNING
 
 _COMMAND = re.compile(r"bc-suite [a-z]+ ")
 
@@ -56,11 +54,11 @@ class Suite:
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
         try:
-            own = self._option.bc_suite_known_breaks
-            self._checker = Checker(
-                KnownBreaks.load(Path(own)) if own else KnownBreaks(),
+            options = CheckOptions(
+                known_breaks=KnownBreaks.given(self._option.bc_suite_known_breaks),
                 require_accelerator=self._option.bc_suite_require_accelerator,
             )
+            self._checker = Checker(options)
             self._subjects = select([]) if self._option.bc_suite else []
             self._subjects += select(self._option.bc_suite_path) if self._option.bc_suite_path else []
             if named:
@@ -74,11 +72,14 @@ class Suite:
     def _worker(self) -> Worker | BcSuiteError:
         option = self._option
         try:
-            torch = self._stack.enter_context(open_torch(
-                option.bc_suite_python, option.bc_suite_torch, load_libraries=option.bc_suite_load_library or (),
-                imports=option.bc_suite_import or (), timeout=option.bc_suite_timeout,
-                progress=lambda step: terminal.show([step.text], err=True),
-            ))  # fmt: skip
+            settings = RunSettings(
+                python=option.bc_suite_python,
+                torch=option.bc_suite_torch,
+                load_libraries=tuple(option.bc_suite_load_library or ()),
+                imports=tuple(option.bc_suite_import or ()),
+                timeout=option.bc_suite_timeout,
+            )
+            torch = self._stack.enter_context(open_torch(settings, lambda step: terminal.show([step.text], err=True)))
             for note in loader_note(torch.build):
                 warnings.warn(note.message, BcSuiteWarning, stacklevel=1)
         except BcSuiteError as error:

@@ -1,1 +1,1 @@
-"""Finding or installing a torch; starting, feeding and restarting workers."""
+"""Reading archives with a torch: installing releases, running workers, and what their answers and errors mean."""

@@ -13,8 +13,7 @@ from pathlib import Path
 from bc_suite import releases
 from bc_suite.files import write_file
 from bc_suite.findings import BcSuiteError, Progress, Step, quiet
-from bc_suite.readers.installers import INSTALLERS
-from bc_suite.readers.installers import python_in
+from bc_suite.readers.installers import INSTALLERS, python_in
 from bc_suite.readers.workers import Torch
 
 # Written last, so an environment without it is a half-finished one.

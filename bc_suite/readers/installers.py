@@ -12,8 +12,8 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from bc_suite.findings import BcSuiteError, Progress, Step
-from bc_suite.releases import minor
 from bc_suite.readers import pythons
+from bc_suite.releases import minor
 
 _OLDEST_PYTHON_OF_UV = (3, 8)
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import select
 import signal
 import socket
 import subprocess
@@ -43,12 +42,6 @@ class Launcher:
         except OSError as error:
             self._release()
             raise BcSuiteError(f"cannot start {python}: {error.strerror}", id="no-torch") from None
-
-    def is_starting(self) -> bool:
-        """Whether torch is still being imported."""
-        poll = select.poll()
-        poll.register(self._control, select.POLLIN)
-        return not self._ready and not poll.poll(0)
 
     def _answer(self) -> object:
         with contextlib.suppress(OSError, ValueError):

@@ -1,8 +1,6 @@
-"""Reading torch's error messages: the reason, the place in the archive, and whether the machine is to blame."""
+"""Reading torch's error messages: the reason, and the place in the archive."""
 
 import re
-
-from bc_suite.archive.code import is_custom
 
 _FINAL = re.compile(r"^(?:\w+\.)*\w*(?:Error|Exception): (?:(?:\w+\.)*\w*(?:Error|Exception): )?", re.MULTILINE)
 _QUOTE = re.compile(
@@ -11,12 +9,6 @@ _QUOTE = re.compile(
     r"|:\n(?:.*\n){1,8}? *~+.*<--- HERE)"
 )
 _FRAME = re.compile(r'File "(code/[^"]+)", line (\d+)[^\n]*\n(?:(?! *File ")[^\n]*\n)*?([^\n]*)\n[ ~.]*<--- HERE')
-_NO_DEVICE = re.compile(
-    r"Cannot initialize CUDA|not compiled with (CUDA|XPU|MPS)|NVIDIA driver|No CUDA GPUs|CUDA driver version"
-    r"|invalid device ordinal|no CUDA-capable device|not linked with support for|Cannot access accelerator"
-    r"|arguments from the '(Sparse|Quantized)?(CUDA|MPS|XPU|XLA|HPU|HIP|Vulkan|Metal)' backend"
-    r"|[Pp]inned memory requires|pin_memory allocator|pin memory without|Cannot get \w+ generator without",
-)
 
 
 def reason(message: str) -> str:
@@ -48,16 +40,3 @@ def place(message: str) -> str | None:
 def mentions(message: str, phrases: list[str]) -> bool:
     text = reason(message).lower()
     return any(phrase.lower() in text for phrase in phrases)
-
-
-def lacks_device(message: str) -> bool:
-    return bool(_NO_DEVICE.search(reason(message)))
-
-
-def missing_custom(message: str) -> str | None:
-    """The operator or class of the model's own that torch didn't find."""
-    if (operator := re.search(r"Unknown builtin op: (\w+::\w+)", message)) and is_custom(operator[1]):
-        return operator[1]
-    if (kind := re.search(r"__torch__\.torch\.classes\.(\w+)\.(\w+)", reason(message))) and is_custom(kind[1]):
-        return f"{kind[1]}.{kind[2]}"
-    return None

@@ -2,16 +2,14 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from bc_suite.readers.requests import Setup
-from bc_suite.readers.workers import Torch
-from bc_suite.readers.workers import Worker
+from bc_suite.readers.workers import Torch, Worker
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
+_MOST_BY_DEFAULT = 4
 
 
 def cores() -> int:
@@ -20,41 +18,36 @@ def cores() -> int:
 
 def spread(
     torch: Torch,
-    work: Callable[[Worker, Item], Result],
+    work: Callable[[Worker, Item], Answer],
     items: Sequence[Item],
     *,
     jobs: int | None = None,
-    setup: Setup | None = None,
-    together: Sequence[int] = (),
     on_done: Callable[[int, Item], None] = lambda done, item: None,
-) -> list[Result]:
-    """`work` for each item, with the results in order. The first exception stops the rest and is raised here.
-
-    The items at the positions in `together` all go to one worker.
-    """
-    shared = iter(sorted(set(range(len(items))) - set(together)))
-    results: dict[int, Result] = {}
+) -> list[Answer]:
+    """`work` for each item, with the answers in order. The first exception stops the rest and is raised here."""
+    queue = iter(range(len(items)))
+    answers: dict[int, Answer] = {}
     failures: list[BaseException] = []
     lock = threading.Lock()
 
-    def drain(queue: Iterator[int]) -> None:
+    def drain() -> None:
         try:
-            with Worker(torch, setup) as worker:
+            with Worker(torch) as worker:
                 while not failures:
                     with lock:
                         index = next(queue, None)
                     if index is None:
                         return
-                    result = work(worker, items[index])
+                    answer = work(worker, items[index])
                     with lock:
-                        results[index] = result
-                        on_done(len(results), items[index])
+                        answers[index] = answer
+                        on_done(len(answers), items[index])
         except BaseException as error:
             failures.append(error)
 
-    queues = [chain(together, shared), *[shared] * (min(jobs or min(cores(), 4), len(items)) - 1)]
+    workers = min(jobs or min(cores(), _MOST_BY_DEFAULT), len(items))
     # Daemon threads, so that Ctrl-C needn't wait for a slow archive: closing the torch ends their work.
-    threads = [threading.Thread(target=drain, args=[queue], daemon=True) for queue in queues]
+    threads = [threading.Thread(target=drain, daemon=True) for _ in range(workers)]
     try:
         for thread in threads:
             thread.start()
@@ -64,4 +57,4 @@ def spread(
         failures.append(error)
     if failures:
         raise failures[0]
-    return [results[index] for index in range(len(items))]
+    return [answers[index] for index in range(len(items))]

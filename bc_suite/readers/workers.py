@@ -1,6 +1,7 @@
 """`Torch`, a torch under test, and the `Worker`s that run things in it."""
 
 import contextlib
+import copy
 import itertools
 import os
 import select
@@ -9,64 +10,22 @@ import socket
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 import msgspec
 
-from bc_suite import releases
 from bc_suite.findings import BcSuiteError
-from bc_suite.readers.launcher import LOG_BYTES
-from bc_suite.readers.launcher import Launcher
-from bc_suite.readers.launcher import last_lines
+from bc_suite.readers.build import Build
+from bc_suite.readers.launcher import LOG_BYTES, Launcher, last_lines
+from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.requests import Job, Request, Setup
+from bc_suite.readers.settings import DEFAULT_TIMEOUT
 
 T = TypeVar("T")
-DEFAULT_TIMEOUT = 120.0
 # torch keeps a little of every archive that it loads, so a worker is replaced now and then.
 _REQUESTS_PER_WORKER = 2000
-
-
-class Job(msgspec.Struct, frozen=True):
-    """A function in a Python file, to be called inside a worker."""
-
-    file: str
-    function: str
-    arguments: dict[str, Any] = {}
-
-
-class Setup(msgspec.Struct, frozen=True):
-    """What every worker does before its first archive. `memory_cap` is bytes beyond what torch itself maps."""
-
-    libraries: tuple[str, ...] = ()
-    imports: tuple[str, ...] = ()
-    jobs: tuple[Job, ...] = ()
-    threads: int = 1
-    memory_cap: int = 0
-
-
-class Upgrader(msgspec.Struct, frozen=True):
-    operator: str
-    name: str
-    version: int
-    old_schema: str
-
-
-class Build(msgspec.Struct, frozen=True):
-    version: str
-    build: str
-    accelerator: str | None
-    private_loader: str | None
-    upgraders: list[Upgrader]
-
-    @property
-    def release(self) -> str:
-        return releases.release_of(self.version)
-
-    @property
-    def operator_version(self) -> int:
-        return max((upgrader.version for upgrader in self.upgraders), default=0)
 
 
 class _Answer(msgspec.Struct, Generic[T]):
@@ -74,30 +33,25 @@ class _Answer(msgspec.Struct, Generic[T]):
     failure: str | None = None
 
 
-@dataclass
-class WorkerDied(Exception):
-    """A crash or a hang. `how` completes the sentence "torch ..."."""
-
-    hung: bool
-    stage: str
-    how: str
-    log: str
-
-    def __str__(self) -> str:
-        return f"torch {self.how} at the {self.stage} stage"
+def _require_files(setup: Setup) -> None:
+    for path in (*setup.libraries, *(name for name in setup.imports if name.endswith(".py"))):
+        if not os.path.isfile(path):
+            raise BcSuiteError(f"there is no file {path}")
 
 
 class Torch:
     """An interpreter's torch. Closing it ends every worker."""
 
     def __init__(
-        self, python: str, *, setup: Setup | None = None, timeout: float = DEFAULT_TIMEOUT,
+        self,
+        python: str,
+        *,
+        setup: Setup | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
         environment: dict[str, str] | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.python, self.setup, self.timeout = python, setup or Setup(), timeout
-        for path in (*self.setup.libraries, *(name for name in self.setup.imports if name.endswith(".py"))):
-            if not os.path.isfile(path):
-                raise BcSuiteError(f"there is no file {path}")
+        _require_files(self.setup)
         self.launcher = Launcher(python, environment or {})
         self._scratch = tempfile.TemporaryDirectory(prefix="bc-suite-", ignore_cleanup_errors=True)
         self._scratch_numbers = itertools.count()
@@ -108,6 +62,14 @@ class Torch:
     def __exit__(self, *_: object) -> None:
         self.launcher.close()
         self._scratch.cleanup()
+
+    def shared(self, setup: Setup, timeout: float) -> "Torch":
+        """The same start of torch, for workers that are set up in another way. It closes with this one."""
+        _require_files(setup)
+        other = copy.copy(self)
+        other.setup, other.timeout = setup, timeout
+        vars(other).pop("build", None)
+        return other
 
     @cached_property
     def build(self) -> Build:
@@ -147,7 +109,7 @@ class Worker:
         self._pid: int | None = None
         self._files = contextlib.ExitStack()
         self.requests = 0
-        self.on_restart: list[dict[str, Any]] = []
+        self.on_restart: list[Request[Any]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -167,8 +129,7 @@ class Worker:
         with theirs, their_log:
             self._pid = self.torch.launcher.fork([theirs.fileno(), self._stage.fileno(), their_log.fileno()])
         try:
-            request = {"op": "setup", **msgspec.structs.asdict(self._setup)}
-            return self._exchange(request, Build, max(self.torch.timeout, DEFAULT_TIMEOUT))
+            return self._exchange(self._setup, Build, max(self.torch.timeout, DEFAULT_TIMEOUT))
         except (WorkerDied, BcSuiteError) as error:
             self.stop()
             what = " or ".join((*self._setup.libraries, *self._setup.imports)) or "torch"
@@ -180,7 +141,14 @@ class Worker:
         with self._files:
             return self.torch.launcher.end(pid) if pid else 0
 
-    def ask(self, request: dict[str, Any], kind: type[T]) -> T:
+    def ask(self, request: Request[T]) -> T:
+        answer: T = self._ask(request, request.answer)
+        return answer
+
+    def run(self, job: Job, kind: type[T]) -> T:
+        return self._ask(job, kind)
+
+    def _ask(self, request: Request[Any], kind: type[T]) -> T:
         if self._pid is None or self.requests >= _REQUESTS_PER_WORKER:
             self.start()
             for earlier in self.on_restart:
@@ -188,15 +156,12 @@ class Worker:
         self.requests += 1
         return self._exchange(request, kind, self.torch.timeout)
 
-    def run(self, job: Job, kind: type[T]) -> T:
-        return self.ask({"op": "job", **msgspec.structs.asdict(job)}, kind)
-
-    def _exchange(self, request: dict[str, Any], kind: type[T], timeout: float) -> T:
+    def _exchange(self, request: Request[Any], kind: type[T], timeout: float) -> T:
         deadline = time.monotonic() + timeout
         self._logged = b""
         try:
             self._channel.settimeout(timeout)
-            self._channel.sendall(msgspec.json.encode(request) + b"\n")
+            self._channel.sendall(msgspec.json.encode({"handler": request.handler, "arguments": request}) + b"\n")
             line = self._receive(deadline)
         except OSError as error:
             raise self._died(isinstance(error, TimeoutError), timeout) from None

@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from bc_suite.archive.code import unmangled
-from bc_suite.jobs.inspect import Inspection
 from bc_suite.findings import Finding, count
+from bc_suite.jobs.inspect import Inspection
 from bc_suite.report.terminal import Line
 from bc_suite.report.text import coloured_diff, finding_lines, prose, table
 

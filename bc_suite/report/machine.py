@@ -12,8 +12,8 @@ from bc_suite.report.terminal import plain, safe
 from bc_suite.report.text import finding_lines
 
 if TYPE_CHECKING:
+    from bc_suite.jobs.check import CheckReport
     from bc_suite.jobs.gate import GateReport
-    from bc_suite.jobs.check.results import CheckReport
 
 SCHEMA = 1
 _MOST_SUMMARISED = 50

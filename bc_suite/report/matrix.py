@@ -7,9 +7,8 @@ from pathlib import Path
 import jinja2
 
 from bc_suite import releases
-from bc_suite.jobs.matrix import MatrixReport
-from bc_suite.jobs.matrix import Row
 from bc_suite.findings import count
+from bc_suite.jobs.matrix import MatrixReport, Row
 from bc_suite.report.machine import describe
 from bc_suite.report.terminal import Line, safe
 from bc_suite.report.text import prose, table

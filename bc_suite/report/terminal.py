@@ -9,6 +9,9 @@ import click
 
 from bc_suite.findings import Progress, Step
 
+OPTIMISE_WARNING = (
+    "under -O or PYTHONOPTIMIZE, torch's Python-level checks (its asserts) are off; bc-suite's verdicts are the same"
+)
 # A line is plain text, or pieces of text each with a colour ("" for none, or "bold").
 Line = str | list[tuple[str, str]]
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

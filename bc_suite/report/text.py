@@ -11,9 +11,8 @@ from bc_suite.findings import Finding, count
 from bc_suite.report.terminal import Line
 
 if TYPE_CHECKING:  # `inspect` prints findings too, and must start without NumPy.
+    from bc_suite.jobs.check import CheckReport, Result
     from bc_suite.jobs.gate import GateReport
-    from bc_suite.jobs.check.results import CheckReport
-    from bc_suite.jobs.check.results import Result
 
 COLOURS = {
     "error": "red", "warning": "yellow", "note": "cyan", "pass": "green", "known-break": "yellow", "too-new": "cyan",

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from bc_suite import releases
-from bc_suite.archive.read import CURRENT, LEGACY
 from bc_suite.archive.craft import craft
+from bc_suite.archive.read import CURRENT, LEGACY
 from bc_suite.readers.workers import Worker
+from bc_suite.schemas.requests import RegisterSchemas
 from bc_suite.schemas.schema import Argument, Schema
 from bc_suite.schemas.witnesses import Witness, concrete
 
@@ -47,8 +48,8 @@ class Loader:
     def register(self, schemas: Iterable[Schema]) -> None:
         numbered = {f"o{number}": schema for number, schema in enumerate(schemas)}
         texts = [scratch_text(schema, overload) for overload, schema in numbered.items()]
-        request = {"op": "register", "namespace": self.namespace, "schemas": texts}
-        refusals = self.worker.ask(request, list[str | None])
+        request = RegisterSchemas(str(self.namespace), texts)
+        refusals = self.worker.ask(request)
         self.refusals = {
             schema: refusal for schema, refusal in zip(numbered.values(), refusals, strict=True) if refusal
         }

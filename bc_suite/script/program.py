@@ -10,13 +10,7 @@ from bc_suite.archive import legacy
 from bc_suite.archive.code import Source, dotted, operator_name
 from bc_suite.archive.objects import Tensor
 from bc_suite.archive.read import Archive
-from bc_suite.script.kinds import MASK
-from bc_suite.script.kinds import REAL
-from bc_suite.script.kinds import TENSOR
-from bc_suite.script.kinds import UNKNOWN
-from bc_suite.script.kinds import Inference
-from bc_suite.script.kinds import Kind
-from bc_suite.script.kinds import annotated
+from bc_suite.script.kinds import MASK, REAL, TENSOR, UNKNOWN, Inference, Kind, annotated
 
 _MAKES_COMPLEX = re.compile(r"\btorch\.(complex|polar|view_as_complex|stft|fft_\w+)\(")
 

@@ -4,18 +4,19 @@ from pathlib import Path
 
 from msgspec import structs
 
-from bc_suite.findings import Finding
-from bc_suite.golden.record import Golden
-from bc_suite.readers.observation import Outcome
-from bc_suite.steps.lifting import observe
 from bc_suite.compare.outputs import Comparison
+from bc_suite.findings import Finding, make
+from bc_suite.golden.record import Golden
+from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.workers import Worker
-from bc_suite.readers.observation import WorkerDied
+from bc_suite.steps.lifting import observe
 
 
-def explain(worker: Worker, path: Path, golden: Golden, found: list[Finding], comparison: Comparison) -> list[Finding]:
+def explain(
+    worker: Worker, path: Path, golden: Golden, findings: list[Finding], comparison: Comparison
+) -> list[Finding]:
     """If values differ, a warning when they repeat under the golden's seed and change under another."""
-    if not any(finding.id == "output-values" for finding in found):
+    if not any(finding.id == "output-values" for finding in findings):
         return []
 
     def differ(left: list[Outcome], right: list[Outcome]) -> bool:
@@ -27,9 +28,8 @@ def explain(worker: Worker, path: Path, golden: Golden, found: list[Finding], co
             seen = observe(worker, path, [example, example, reseeded], graph=False, rounds=1)
         except WorkerDied:
             return []
-        runs = [rounds[0] for rounds in seen.outcomes]
+        runs = [played.first_round for played in seen.examples]
         if runs and not differ(runs[0], runs[1]) and differ(runs[0], runs[2]):
             message = "the outputs depend on random numbers, and releases may draw different ones from the same seed"
-            step = "If that is a surprise, the model may have been saved in training mode, with dropout on."
-            return [Finding("seed-dependent", "warning", message, next_step=step)]
+            return [make("seed-dependent", message)]
     return []

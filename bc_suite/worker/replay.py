@@ -57,27 +57,27 @@ def _play(module: Any, example: dict[str, Any], rounds: int) -> list[list[dict[s
     return played
 
 
-def replay(request: dict[str, Any]) -> dict[str, Any]:
+def replay(path: str, examples: list[dict[str, Any]], graph: bool, rounds: int) -> dict[str, Any]:
     """Each example gets a fresh load, on which its calls are played `rounds` times."""
     build.reset()
     stage.enter("load")
     try:
-        module = build.load(request["path"])
+        module = build.load(path)
     except Exception as error:
         return {"load_error": message(error)}
     answer: dict[str, Any] = {"examples": []}
-    if request["graph"]:
+    if graph:
         stage.enter("graph")
         try:
             answer["graphs"] = graphs.describe(module)
         except Exception as error:
             answer["graph_error"] = message(error)
-    for index, example in enumerate(request["examples"]):
+    for index, example in enumerate(examples):
         if index:
             stage.enter("load")
-            module = build.load(request["path"])
+            module = build.load(path)
         stage.enter("run")
         if build.IS_1_0:
             _warm_up(module, example)
-        answer["examples"].append(_play(module, example, request["rounds"]))
+        answer["examples"].append({"rounds": _play(module, example, rounds)})
     return answer

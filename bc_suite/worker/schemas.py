@@ -34,22 +34,22 @@ def _completed(text: str, schema: Any) -> str:
     return text + "()" if text.endswith("-> ") else text
 
 
-def dump(request: dict[str, Any]) -> list[str]:
+def dump(names: list[str]) -> list[str]:
     """Every aten schema. Before 1.3 they can only be asked for by name, so `names` adds to what Python exposes."""
     if hasattr(torch._C, "_jit_get_all_schemas"):
         return [str(schema) for schema in torch._C._jit_get_all_schemas() if schema.name.startswith("aten::")]
-    names = set(request["names"])
+    wanted = set(names)
     for owner in (torch, torch.Tensor, torch._C._nn, torch._C._VariableFunctions):
-        names.update("aten::" + name for name in dir(owner))
+        wanted.update("aten::" + name for name in dir(owner))
     found = []
-    for name in sorted(names):
+    for name in sorted(wanted):
         schemas = torch._C._jit_get_schemas_for_operator(name)
         texts = _texts_in_1_0(name) if schemas and str(schemas[0]).startswith("<") else map(str, schemas)
         found += [_completed(text, schema) for text, schema in zip(texts, schemas)]
     return found
 
 
-def declared(request: dict[str, Any]) -> str | None:
+def declared() -> str | None:
     """Where this torch keeps the native_functions.yaml that it was built from, if it ships it."""
     path = os.path.join(os.path.dirname(torch.__path__[0]), "torchgen/packaged/ATen/native/native_functions.yaml")
     return path if os.path.isfile(path) else None
@@ -66,12 +66,12 @@ def _refusals(attempt: Callable[[str], object], texts: list[str]) -> list[str | 
     return found
 
 
-def parse(request: dict[str, Any]) -> list[str | None]:
+def parse(schemas: list[str]) -> list[str | None]:
     """Per schema, why this torch can't parse it, or None."""
-    return _refusals(torch._C.parse_schema, request["schemas"])
+    return _refusals(torch._C.parse_schema, schemas)
 
 
-def register(request: dict[str, Any]) -> list[str | None]:
+def register(namespace: str, schemas: list[str]) -> list[str | None]:
     """Defines each schema in `namespace`; per schema, why it was refused, or None."""
-    _libraries.append(torch.library.Library(request["namespace"], "DEF"))
-    return _refusals(_libraries[-1].define, request["schemas"])
+    _libraries.append(torch.library.Library(namespace, "DEF"))
+    return _refusals(_libraries[-1].define, schemas)

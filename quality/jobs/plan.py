@@ -9,6 +9,9 @@ from bc_worker import values
 
 
 def write(archives: list[Any], path: str) -> None:
-    plan = [(name, [(call["method"], values.decode(call["inputs"])) for call in calls]) for name, calls in archives]
+    plan = [
+        (name, [(call.get("method", "forward"), values.decode(call.get("inputs", []))) for call in calls])
+        for name, calls in archives
+    ]
     with open(path, "wb") as file:
         pickle.dump(plan, file)

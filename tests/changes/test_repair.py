@@ -1,10 +1,9 @@
 """Applying repairs."""
 
 from bc_suite.archive import write
+from bc_suite.archive.craft import Method, craft
 from bc_suite.archive.read import Archive
 from bc_suite.changes.repair import repair
-from bc_suite.archive.craft import Method
-from bc_suite.archive.craft import craft
 
 
 def test_a_repair_that_fails_is_reported_again_and_one_that_works_is_made_once():

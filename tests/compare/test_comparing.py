@@ -7,32 +7,25 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from msgspec.structs import replace
 
-from bc_suite.keywords import matcher
+from bc_suite.compare import graphs, twins
+from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import store, values
 from bc_suite.golden.corpus import Twin
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
-from bc_suite.golden.record import Expected
-from bc_suite.golden.record import Golden
-from bc_suite.golden.record import Tolerance
+from bc_suite.golden.record import Example, Expected, Golden, RecordedCall, Tolerance
 from bc_suite.golden.snapshot import GraphSnapshot
-from bc_suite.compare import graphs
-from bc_suite.compare import twins
-from bc_suite.readers.observation import Observation
-from bc_suite.readers.observation import Outcome
+from bc_suite.keywords import matcher
+from bc_suite.readers.build import Build, Upgrader
+from bc_suite.readers.observation import Observation, Outcome, Played
 from bc_suite.readers.replay import replay
-from bc_suite.compare.outputs import Comparison
-from bc_suite.readers.build import Build
-from bc_suite.readers.build import Upgrader
 from generators.cases import ramp, tensor
 from tests.helpers import crafted, ids
 
 BASE = ramp(2, 3)
 
 
-def compared(expected, seen):
-    return list(Comparison().values("output", expected, seen))
+def compared(expected, seen, tolerance=None):
+    return [each.finding() for each in Comparison(tolerance).values("output", expected, seen)]
 
 
 @pytest.mark.parametrize(
@@ -158,8 +151,8 @@ def test_a_graph_does_not_depend_on_value_names_or_loads(worker, tmp_path):
 
 
 def twin_ids(kind, arguments, outcome):
-    anchor = Observation(None, graph("dtype=6, pin_memory=None*"), None, [[[Outcome(BASE)]]])
-    own = Observation(None, graph(arguments), None, [[[outcome]]] if outcome else [])
+    anchor = Observation(None, graph("dtype=6, pin_memory=None*"), None, [Played([[Outcome(BASE)]])])
+    own = Observation(None, graph(arguments), None, [Played([[outcome]])] if outcome else [])
     return ids(twins.compare(Twin("anchor", "pin_memory", kind), "anchor.pt", anchor, own, Comparison()))
 
 
@@ -216,6 +209,6 @@ def test_an_older_golden_says_that_it_lacks_the_scales():
 
 
 def test_one_bound_leaves_the_other_at_its_dtypes_default():
-    strict = Comparison(Tolerance(rtol=1e-12))
-    assert ids(strict.values("output", tensor([1.0], "float64"), tensor([1 + 1e-8], "float64"))) == {"output-values"}
-    assert ids(strict.values("output", tensor([1.0]), tensor([1 + 1e-5]))) == set()
+    strict = Tolerance(rtol=1e-12)
+    assert ids(compared(tensor([1.0], "float64"), tensor([1 + 1e-8], "float64"), strict)) == {"output-values"}
+    assert ids(compared(tensor([1.0]), tensor([1 + 1e-5]), strict)) == set()

@@ -8,24 +8,21 @@ import sys
 import pytest
 
 from bc_suite import releases
-from bc_suite.script.options import FIELDS
+from bc_suite.archive.craft import Method, craft
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known
-from bc_suite.archive.craft import Method
-from bc_suite.archive.craft import craft
+from bc_suite.compare.outputs import Comparison
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
+from bc_suite.golden.record import Example, RecordedCall
 from bc_suite.jobs.gate import fields
 from bc_suite.known_breaks import KnownBreaks
-from bc_suite.readers.replay import replay
-from bc_suite.readers.replay import resolve
-from bc_suite.compare.outputs import Comparison
+from bc_suite.readers.replay import replay, resolve
 from bc_suite.schemas import snapshots
 from bc_suite.schemas.history import bind
 from bc_suite.schemas.live import take
 from bc_suite.schemas.schema import parse
+from bc_suite.script.options import FIELDS
 from generators import breaks_page, catalogue
 from generators.authoring import ABSOLUTE_PATH
 from generators.catalogue import breaks, constructors, overloads, upgraders
@@ -111,7 +108,11 @@ def test_every_subset_of_the_fields_means_the_same(live, worker, tmp_path):
             craft([Method(case.code, case.parameters, name=f"m{n}") for n, case in enumerate(cases)], format_version=10)
         )
         examples = [
-            Example(calls=[RecordedCall(method=f"m{n}", inputs=list(case.inputs.values()), metadata_only=case.metadata_only)])
+            Example(
+                calls=[
+                    RecordedCall(method=f"m{n}", inputs=list(case.inputs.values()), metadata_only=case.metadata_only)
+                ]
+            )
             for n, case in enumerate(cases)
         ]
         seen = replay(
@@ -122,7 +123,7 @@ def test_every_subset_of_the_fields_means_the_same(live, worker, tmp_path):
             rounds=1,
         )
         assert seen.load_error is None, schema.full_name
-        for case, rounds in zip(cases, seen.outcomes[1:], strict=False):
+        for case, rounds in zip(cases, [each.rounds for each in seen.examples[1:]], strict=False):
             assert rounds[0][0].error is None, case.code
             assert not list(Comparison().values(case.code, seen.first.output, rounds[0][0].output))
         tried += len(cases)

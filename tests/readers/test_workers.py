@@ -10,15 +10,14 @@ import venv
 import pytest
 
 from bc_suite import releases
-from bc_suite.readers.reader import open_torch
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
-from bc_suite.readers.replay import replay
-from bc_suite.readers import envs
-from bc_suite.readers import installers
-from bc_suite.readers.workers import Worker
+from bc_suite.golden.record import Example, RecordedCall
+from bc_suite.readers import envs, installers
 from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.reader import open_torch
+from bc_suite.readers.replay import replay
+from bc_suite.readers.settings import RunSettings
+from bc_suite.readers.workers import Worker
 from tests.helpers import ROOT, crafted, plant
 
 
@@ -80,7 +79,7 @@ def test_a_printing_loop_fills_no_file(tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))"
     (tmp_path / "small_disk.py").write_text(limit)
     with (
-        open_torch(imports=[tmp_path / "small_disk.py"]) as torch,
+        open_torch(RunSettings(imports=(tmp_path / "small_disk.py",))) as torch,
         Worker(torch) as worker,
         pytest.raises(WorkerDied, match="SIGFPE") as died,
     ):

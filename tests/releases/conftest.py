@@ -7,6 +7,7 @@ import pytest
 
 from bc_suite import releases
 from bc_suite.readers.reader import open_torch
+from bc_suite.readers.settings import RunSettings
 
 ALLOWED = os.environ.get("BC_SUITE_RELEASES", "").replace(",", " ").split()
 
@@ -40,7 +41,7 @@ def release(allowed):
             if len(opened) > 8:
                 opened.pop(next(iter(opened)))[0].close()
             stack = ExitStack()
-            opened[name] = stack, stack.enter_context(open_torch(torch=name, timeout=30))
+            opened[name] = stack, stack.enter_context(open_torch(RunSettings(torch=name, timeout=30)))
         return opened[name][1]
 
     yield get

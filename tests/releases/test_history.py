@@ -6,13 +6,12 @@ import sys
 import pytest
 
 from bc_suite import releases
-from bc_suite.jobs.check import check_subjects
-from bc_suite.jobs.check.checker import Checker
+from bc_suite.jobs.check import CheckOptions, check_subjects
 from bc_suite.jobs.check.subjects import select
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.workers import Worker
 from generators.cases import ramp
-from tests.helpers import ROOT, ids, saved
+from tests.helpers import ROOT, ids, reader_of, saved
 from tests.upgrading import still_differing
 
 
@@ -20,7 +19,8 @@ from tests.upgrading import still_differing
 def test_known_breaks_hold_on_each_side_of_their_boundaries(reader, release, corpus):
     """Inside its range a break must be seen, or it is stale; outside, its cases must pass."""
     cases = {case for entry in KnownBreaks.of(corpus).breaks for case in entry.cases} | {"zeros"}
-    report = check_subjects(release(reader), [subject for subject in select([]) if subject.case in cases], Checker())
+    with reader_of(release(reader), timeout=30) as opened:
+        report = check_subjects(opened, [subject for subject in select([]) if subject.case in cases], CheckOptions())
     assert {
         result.archive: ids(result.findings) for result in report.results if result.verdict in ("fail", "unchecked")
     } == {}

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.program import assignments
 from bc_suite.changes.site import Hit, Site
+from bc_suite.script.program import assignments
 
 
 def _compiled(statements: list[ast.stmt]) -> Iterator[ast.stmt]:

@@ -1,8 +1,8 @@
 """The dtype that a constructor gives when none is asked for."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import FLOAT
 from bc_suite.changes.site import Hit, Site
+from bc_suite.script.kinds import FLOAT
 
 _FLOAT32, _FLOAT64, _UINT8 = "6", "7", "0"
 

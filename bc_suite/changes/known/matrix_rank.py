@@ -1,9 +1,8 @@
 """torch.matrix_rank."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import FLOAT
-from bc_suite.script.kinds import NUMBER
 from bc_suite.changes.site import Hit, Site
+from bc_suite.script.kinds import FLOAT, NUMBER
 
 
 def spot(site: Site) -> Hit | None:

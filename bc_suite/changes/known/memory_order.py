@@ -1,8 +1,8 @@
 """Operators that used to give a contiguous result whatever their input's strides."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import COMPARISONS
 from bc_suite.changes.site import Hit, Site
+from bc_suite.script.kinds import COMPARISONS
 
 _UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p
     log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose fmod pow

@@ -1,8 +1,8 @@
 """The Frobenius norm of integers."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import REAL
 from bc_suite.changes.site import Hit, Site, Spelling
+from bc_suite.script.kinds import REAL
 
 
 def spot(site: Site) -> Hit | None:

@@ -1,8 +1,8 @@
 """round() of a Python float."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import FLOAT
 from bc_suite.changes.site import Hit, Site
+from bc_suite.script.kinds import FLOAT
 
 
 def spot(site: Site) -> Hit | None:

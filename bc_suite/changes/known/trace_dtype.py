@@ -1,8 +1,8 @@
 """The dtype of a trace of small integers."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import REAL
 from bc_suite.changes.site import Hit, Site
+from bc_suite.script.kinds import REAL
 
 
 def spot(site: Site) -> Hit | None:

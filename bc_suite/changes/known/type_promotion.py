@@ -1,11 +1,8 @@
 """Arithmetic between a tensor of integers and a float."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import FLOAT
-from bc_suite.script.kinds import MASK
-from bc_suite.script.kinds import NUMBER
-from bc_suite.script.kinds import REAL
 from bc_suite.changes.site import Hit, Site, Spelling
+from bc_suite.script.kinds import FLOAT, MASK, NUMBER, REAL
 
 _BOUNDS = {"clamp": (1, 2), "clamp_min": (1,), "clamp_max": (1,)}
 

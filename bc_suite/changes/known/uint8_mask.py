@@ -3,8 +3,8 @@
 import ast
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import MASK
 from bc_suite.changes.site import Hit, Site, literal
+from bc_suite.script.kinds import MASK
 
 
 def _is_boolean(site: Site, node: ast.expr) -> bool:

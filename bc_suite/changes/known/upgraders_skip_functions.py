@@ -1,9 +1,8 @@
 """Integer division, and full, in a function that is not a method."""
 
 from bc_suite.changes.change import Change, since
-from bc_suite.script.kinds import FLOAT
-from bc_suite.script.kinds import REAL
 from bc_suite.changes.site import Hit, Site, Spelling
+from bc_suite.script.kinds import FLOAT, REAL
 
 
 def spot(site: Site) -> Hit | None:

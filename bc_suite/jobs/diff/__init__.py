@@ -4,13 +4,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bc_suite.archive.read import Archive
-from bc_suite.jobs.diff.code import Code
-from bc_suite.jobs.diff.code import call_differences
-from bc_suite.jobs.diff.code import code_differences
-from bc_suite.jobs.diff.structure import Structure
-from bc_suite.jobs.diff.structure import structure_differences
-from bc_suite.jobs.diff.weights import weight_differences
 from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.jobs.diff.code import Code, call_differences, code_differences
+from bc_suite.jobs.diff.structure import Structure, structure_differences
+from bc_suite.jobs.diff.weights import weight_differences
 
 
 def _open(path: Path, stack: ExitStack) -> Archive:

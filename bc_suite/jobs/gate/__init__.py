@@ -9,19 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bc_suite import releases
-from bc_suite.jobs.gate import candidates
-from bc_suite.jobs.gate.affected import Affected
-from bc_suite.files import StrPath
-from bc_suite.readers.reader import open_torch
-from bc_suite.files import refuse_overwrite, write_files
+from bc_suite.files import StrPath, refuse_overwrite, write_files
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, Progress, Step, count, errors, quiet
 from bc_suite.golden.corpus import Corpus, bundled
-from bc_suite.jobs.gate import fields
-from bc_suite.known_breaks import KnownBreaks
-from bc_suite.known_breaks import excuse
-from bc_suite.jobs.gate.schema_changes import SchemaJudge
-from bc_suite.jobs.gate.schema_changes import Trial
-from bc_suite.jobs.gate.schema_changes import load
+from bc_suite.jobs.gate import candidates, fields
+from bc_suite.jobs.gate.affected import Affected
+from bc_suite.jobs.gate.schema_changes import SchemaJudge, Trial, load
+from bc_suite.known_breaks import KnownBreaks, excuse
+from bc_suite.readers.reader import open_torch
+from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas import difference, snapshots, witnesses
 from bc_suite.schemas.live import take
@@ -51,8 +47,7 @@ class GateReport:
 def gate(
     *,
     baseline: str | None = None,
-    python: StrPath | None = None,
-    torch: str | None = None,
+    settings: RunSettings | None = None,
     schemas: StrPath | None = None,
     add_field: str | None = None,
     all_ops: bool = False,
@@ -64,7 +59,7 @@ def gate(
     if schemas is not None and add_field is not None:
         raise BcSuiteError("--schemas and --add-field both describe the candidate; give only one")
     with ExitStack() as stack:
-        live = stack.enter_context(open_torch(python, torch, progress=progress))
+        live = stack.enter_context(open_torch(settings, progress))
         worker = stack.enter_context(Worker(live))
         stored = Corpus.open(Path(corpus) if corpus else None)
         accepted = KnownBreaks.of(stored) + (KnownBreaks.load(Path(known_breaks)) if known_breaks else KnownBreaks())
@@ -120,9 +115,9 @@ def gate(
 
 def _scratch_worker(stack: ExitStack, progress: Progress) -> Worker:
     """An old torch has no scratch namespaces, so the running one lends its own."""
-    torch = stack.enter_context(open_torch(sys.executable))
+    torch = stack.enter_context(open_torch())
     if releases.minor(torch.build.version) < SCRATCH_SINCE:
-        torch = stack.enter_context(open_torch(torch=releases.REFERENCE, progress=progress))
+        torch = stack.enter_context(open_torch(RunSettings(torch=releases.REFERENCE), progress))
     return stack.enter_context(Worker(torch))
 
 

@@ -10,6 +10,7 @@ from bc_suite.readers import messages
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas import native_yaml, snapshots
 from bc_suite.schemas.loader import scratch_text
+from bc_suite.schemas.requests import ParseSchemas
 from bc_suite.schemas.schema import Schema, parse_argument
 from bc_suite.schemas.snapshots import Snapshot
 
@@ -50,9 +51,7 @@ def with_field(declaration: str, schemas: list[Schema]) -> dict[Schema, str]:
 def validate(worker: Worker, schemas: dict[Schema, str]) -> None:
     """torch's own parser has the last word on what someone typed."""
     texts = [scratch_text(schema, "") for schema in schemas]
-    for (schema, place), answer in zip(
-        schemas.items(), worker.ask({"op": "parse", "schemas": texts}, list[str | None]), strict=True
-    ):
+    for (schema, place), answer in zip(schemas.items(), worker.ask(ParseSchemas(texts)), strict=True):
         unknown = [
             word
             for a in schema.arguments

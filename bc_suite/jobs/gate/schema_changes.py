@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from bc_suite.findings import Finding, Severity
 from bc_suite.readers import messages
-from bc_suite.readers.replay import resolve
 from bc_suite.readers.build import Upgrader
 from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.replay import resolve
 from bc_suite.schemas import witnesses
 from bc_suite.schemas.difference import Change
 from bc_suite.schemas.loader import Loader

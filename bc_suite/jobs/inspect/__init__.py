@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bc_suite import changes, releases
-from bc_suite.script import options
 from bc_suite.archive.code import is_custom
 from bc_suite.archive.objects import Tensor
 from bc_suite.archive.read import Archive
@@ -15,6 +14,7 @@ from bc_suite.changes import devices
 from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.writers import OPEN_ENDED
 from bc_suite.findings import Finding
+from bc_suite.script import options
 
 # What torch's own pickles name. It would refuse any other, but Python's pickle module would call it.
 _EXPECTED_GLOBAL = re.compile(r"__torch__(\.|$)|(torch|torch\._utils|torch\._tensor|torch\.jit\._pickle|collections)$")

@@ -5,10 +5,9 @@ from pathlib import Path
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.readers import messages
-from bc_suite.steps.lifting import observe
-from bc_suite.readers.workers import Torch
-from bc_suite.readers.workers import Worker
 from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.workers import Torch, Worker
+from bc_suite.steps.lifting import observe
 
 
 def graph(torch: Torch, path: Path) -> GraphSnapshot:

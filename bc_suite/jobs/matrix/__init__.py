@@ -2,23 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
-from bc_suite.jobs.check import check_subjects
-from bc_suite.jobs.check.checker import Checker
-from bc_suite.folders import Search
-from bc_suite.jobs.check.results import CheckReport
-from bc_suite.jobs.check.results import Result
 from bc_suite.files import StrPath
-from bc_suite.jobs.check.subjects import Subject
-from bc_suite.jobs.check.subjects import select
-from bc_suite.readers.reader import open_torch
 from bc_suite.findings import BcSuiteError, Finding, Progress, Verdict, exit_code, quiet
-from bc_suite.known_breaks import KnownBreaks
+from bc_suite.jobs.check import CheckOptions, CheckReport, Result, Subject, check_subjects
 from bc_suite.readers import envs
-from bc_suite.readers.settings import DEFAULT_TIMEOUT
+from bc_suite.readers.reader import Reader
+from bc_suite.readers.settings import RunSettings
 
 _MOST_CODE = 50_000
 
@@ -67,61 +59,38 @@ def _row(readers: list[str], results: list[Result]) -> Row:
     return Row(results[0].archive, results[0].written_by, works, broken[0] if broken and works else None, cells)
 
 
-def _wanted(choices: Iterable[str]) -> list[str]:
-    named = [part.strip() for choice in choices for part in choice.split(",") if part.strip()]
+def choose_readers(torches: Iterable[str], pythons: Iterable[StrPath], shared: RunSettings) -> list[RunSettings]:
+    """Each of `torches` lists releases, or the words `all` and `installed`."""
     groups = {"all": list(releases.RELEASES), "installed": [env.release for env in envs.installed()]}
-    return list(
-        dict.fromkeys(
-            release for name in named for release in (groups[name] if name in groups else [releases.resolve(name)])
-        )
-    )
+    wanted: list[str] = []
+    for name in filter(None, (part.strip() for choice in torches for part in choice.split(","))):
+        wanted += groups[name] if name in groups else [releases.resolve(name)]
+    chosen = [replace(shared, torch=release) for release in dict.fromkeys(wanted)]
+    chosen += [replace(shared, python=python) for python in pythons]
+    if not chosen:
+        step = "For example --torch 1.6,1.12,2.13, or --torch installed, or --torch all."
+        raise BcSuiteError("name the readers", next_step=step)
+    return chosen
 
 
 def matrix(
-    paths: Iterable[StrPath] = (),
-    *,
-    torch: Iterable[str] = (),
-    python: Iterable[StrPath] = (),
-    keyword: str | None = None,
-    jobs: int | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-    known_breaks: StrPath | None = None,
-    load_libraries: Iterable[StrPath] = (),
-    imports: Iterable[StrPath] = (),
-    progress: Progress = quiet,
-) -> tuple[MatrixReport, list[Subject]]:
-    choices = [*((None, release) for release in _wanted(torch)), *((each, None) for each in python)]
-    if not choices:
-        raise BcSuiteError(
-            "name the readers", next_step="For example --torch 1.6,1.12,2.13, or --torch installed, or --torch all."
-        )
-    search = Search()
-    subjects, own = (
-        select(paths, keyword, search),
-        KnownBreaks.load(Path(known_breaks)) if known_breaks else KnownBreaks(),
-    )
+    chosen: list[RunSettings], subjects: list[Subject], options: CheckOptions, progress: Progress = quiet
+) -> MatrixReport:
     reports: dict[str, CheckReport] = {}
-    for choice in choices:
-        with open_torch(
-            *choice, load_libraries=load_libraries, imports=imports, timeout=timeout, progress=progress
-        ) as reader:
-            label = (
-                reader.build.release
-                if reader.build.release not in reports
-                else f"{reader.build.version} ({reader.python})"
-            )
-            reports[label] = check_subjects(reader, subjects, Checker(own), jobs=jobs, progress=progress)
+    for settings in chosen:
+        with Reader(settings, progress) as reader:
+            label = reader.build.release
+            if label in reports:
+                label = f"{reader.build.version} ({reader.torch.python})"
+            reports[label] = check_subjects(reader, subjects, options)
     readers = sorted(reports, key=releases.order)
-    rows = [
-        _row(readers, list(results)) for results in zip(*(reports[reader].results for reader in readers), strict=True)
-    ]
-    reasons = {label: reason for report in reports.values() for label, reason in report.known_breaks.items()}
+    by_archive = zip(*(reports[reader].results for reader in readers), strict=True)
     return MatrixReport(
-        readers,
-        rows,
-        [finding for reader in readers for finding in reports[reader].findings] + search.findings(),
-        reasons,
-    ), subjects
+        readers=readers,
+        results=[_row(readers, list(results)) for results in by_archive],
+        findings=[finding for reader in readers for finding in reports[reader].findings],
+        known_breaks={label: reason for report in reports.values() for label, reason in report.known_breaks.items()},
+    )
 
 
 def code_of(subject: Subject) -> str:

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from bc_suite.archive.problems import MAX_NESTING
-from bc_suite.jobs.record import tensor_specs
-from bc_suite.jobs.record.tensor_specs import FORMS
 from bc_suite.files import read_text
 from bc_suite.findings import BcSuiteError, count
 from bc_suite.golden import values
 from bc_suite.golden.values import NUMPY_DTYPES, Value
+from bc_suite.jobs.record import tensor_specs
+from bc_suite.jobs.record.tensor_specs import FORMS
 
 _FILE = re.compile(r".*\.(npy|npz|json)", re.IGNORECASE)
 # Not JSON that merely holds such a name.

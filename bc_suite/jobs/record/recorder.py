@@ -6,20 +6,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from bc_suite.findings import BcSuiteError, Finding
-from bc_suite.golden import store
-from bc_suite.golden.record import FORMAT
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
-from bc_suite.golden.record import Expected
-from bc_suite.golden.record import Golden
-from bc_suite.golden.record import Tolerance
-from bc_suite.readers import messages
 from bc_suite.compare import runs
-from bc_suite.readers.observation import Observation
-from bc_suite.readers.observation import Outcome
-from bc_suite.readers.replay import replay
 from bc_suite.compare.outputs import Comparison
+from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.findings.catalogue import KINDS
+from bc_suite.golden import store
+from bc_suite.golden.record import FORMAT, Example, Expected, Golden, RecordedCall, Tolerance
+from bc_suite.readers import lacks, messages
+from bc_suite.readers.observation import Observation, Outcome
+from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
 
 
@@ -32,7 +27,8 @@ class Refused(BcSuiteError):
         super().__init__(
             f"{lead}: {messages.reason(error)}" + (f"\n  at {place}" if place else ""), id="record-refused"
         )
-        self.error, self.call = error, call
+        self.call = call
+        self.lack = lacks.in_call(error) if call else lacks.in_load(error)
 
 
 @dataclass
@@ -62,11 +58,11 @@ class Recorder:
             replace(
                 example,
                 calls=[
-                    _recorded(call, [each[step] for each in rounds], comparison)
+                    _recorded(call, [outcomes[step] for outcomes in played.rounds], comparison)
                     for step, call in enumerate(example.calls)
                 ],
             )
-            for example, rounds in zip(examples, seen.outcomes, strict=True)
+            for example, played in zip(examples, seen.examples, strict=True)
         ]
         golden = replace(self.blank(path), tolerance=tolerance, examples=recorded)
         for where, worker in (("on a fresh load", self.first), ("in a second process", self.second)):
@@ -74,7 +70,7 @@ class Recorder:
                 raise BcSuiteError(
                     f"the result varies {where}, so it cannot be frozen: " + "; ".join(_described(differences[:3])),
                     id="result-varies",
-                    next_step="If that much drift is acceptable, allow it with --rtol and --atol.",
+                    next_step=KINDS["result-varies"].next_step,
                 )
         return golden, seen
 
@@ -90,7 +86,7 @@ def _recorded(call: RecordedCall, rounds: list[Outcome], comparison: Comparison)
     for outcome in rounds:
         if outcome.error is None:
             results.append(Expected(output=outcome.output, mutated=outcome.mutated))
-        elif messages.lacks_device(outcome.error):
+        elif lacks.in_call(outcome.error):
             raise Refused(outcome.error, call)
         elif messages.mentions(outcome.error, phrases):
             results.append(Expected(raises=phrases))

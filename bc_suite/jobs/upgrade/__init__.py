@@ -1,36 +1,29 @@
 """`upgrade`: rewrite an archive so that plain torch computes today what its writer computed."""
 
-import difflib
 import os
 import re
 import shutil
-from collections.abc import Iterable
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import structs
 
-from bc_suite import releases
+from bc_suite import linediff, releases
 from bc_suite.archive import write
 from bc_suite.archive.read import Archive
 from bc_suite.changes.repair import Repaired, repair
-from bc_suite.steps.trial import comparison
-from bc_suite.files import StrPath
-from bc_suite.readers.reader import loader_note
-from bc_suite.readers.reader import open_torch
-from bc_suite.files import claimed, refuse_overwrite, settled, staged
-from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, Progress, errors, quiet
+from bc_suite.compare import runs
+from bc_suite.files import StrPath, claimed, refuse_overwrite, settled, staged
+from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, errors, make
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.record import Golden
-from bc_suite.readers import messages
-from bc_suite.compare import runs
-from bc_suite.steps import seeds
-from bc_suite.readers.observation import Observation
+from bc_suite.readers import lacks
+from bc_suite.readers.observation import Observation, WorkerDied
+from bc_suite.readers.reader import Reader, loader_note
 from bc_suite.readers.replay import replay
-from bc_suite.readers.settings import DEFAULT_TIMEOUT
 from bc_suite.readers.workers import Worker
-from bc_suite.readers.observation import WorkerDied
+from bc_suite.steps import seeds
+from bc_suite.steps.trial import comparison
 
 
 @dataclass(frozen=True)
@@ -51,6 +44,15 @@ class UpgradeReport:
         return EXIT_INCOMPATIBLE if errors(self.findings) else EXIT_OK
 
 
+@dataclass(frozen=True, kw_only=True)
+class UpgradeOptions:
+    """What an upgrade can be asked to do differently. Each field is named after its option."""
+
+    written_by: str | None = None
+    device: str | None = None
+    force: bool = False
+
+
 class _Unverified(Exception):
     """Leaves the staging block, so that the new file is discarded."""
 
@@ -59,9 +61,7 @@ def _code_diff(repaired: Repaired) -> str:
     return "\n".join(
         line
         for name, after in repaired.after.items()
-        for line in difflib.unified_diff(
-            repaired.before[name].splitlines(), after.splitlines(), name, name, lineterm="", n=1
-        )
+        for line in linediff.unified(repaired.before[name].splitlines(), after.splitlines(), (name, name), context=1)
     )
 
 
@@ -104,102 +104,71 @@ def _verify(worker: Worker, path: Path, golden: Golden | None) -> tuple[list[Fin
         seen = replay(worker, path, golden.examples if golden and comparable else [])
     except WorkerDied as died:
         return [runs.death(died)], None
-    if seen.load_error and (custom := messages.missing_custom(seen.load_error)):
-        step = "Register it with --load-library LIB.so or --import MODULE."
-        raise BcSuiteError(
-            f"nothing was written: loading it needs {custom}, which is not part of torch", next_step=step
-        )
-    for error in (outcome.error for rounds in seen.outcomes for outcome in rounds[0] if outcome.error):
-        if messages.lacks_device(error):
-            step = "Use --device cpu, or a machine with that device."
-            raise BcSuiteError(
-                f"nothing was written: running it needs a device that this machine lacks: {messages.reason(error)}",
-                next_step=step,
-            )
-    found = list(runs.load(golden, seen))
+    if lack := lacks.in_replay(seen):
+        step = lack.finding("Use --device cpu, or a machine with that device.").next_step
+        raise BcSuiteError(f"nothing was written: it {lack.message}", id=lack.id, next_step=step)
+    findings = list(runs.load(golden, seen))
     if golden:
         compare = comparison(golden, worker.torch.build)
-        found += runs.calls(golden, seen, compare)
-        found += seeds.explain(worker, path, golden, found, compare)
-    return found, seen
+        findings += runs.calls(golden, seen, compare)
+        findings += seeds.explain(worker, path, golden, findings, compare)
+    return findings, seen
 
 
-def upgrade(
-    archive: StrPath,
-    output: StrPath | None,
-    *,
-    written_by: str | None = None,
-    device: str | None = None,
-    dry_run: bool = False,
-    force: bool = False,
-    python: StrPath | None = None,
-    torch: str | None = None,
-    timeout: float = DEFAULT_TIMEOUT,
-    load_libraries: Iterable[StrPath] = (),
-    imports: Iterable[StrPath] = (),
-    progress: Progress = quiet,
-) -> UpgradeReport:
-    source = Path(archive)
-    if output is None and not dry_run:
-        raise BcSuiteError("name the new file with -o, or look first with --dry-run")
-    load_libraries, imports = list(load_libraries), list(imports)
-    with Archive.open(source) as old, ExitStack() as claims:
-        if output is not None and not dry_run:
-            target = settled(Path(output))
-            if target.is_dir():
-                raise BcSuiteError(f"{target} is a folder", next_step="Give -o the new file's name.")
-            claims.enter_context(claimed(target))
-            claims.enter_context(claimed(store.golden_path(target)))
-            _check_target(source, target, [*load_libraries, *imports, *([python] if python else [])], force)
-        old.verify()
-        golden = _golden(source)
-        try:
-            repaired = repair(
-                old,
-                meaning=golden.torch if golden else None,
-                written_by=written_by and releases.resolve(written_by),
-                to_cpu=device == "cpu",
-            )
-        except RecursionError:
-            raise BcSuiteError("the code is nested too deeply to rewrite", id="limit-exceeded") from None
-        report = UpgradeReport(
-            str(source), None, None, False, repaired.repairs, repaired.dropped, repaired.left, _code_diff(repaired)
+def _planned(source: Path, archive: Archive, options: UpgradeOptions) -> tuple[Golden | None, Repaired, UpgradeReport]:
+    archive.verify()
+    golden = _golden(source)
+    try:
+        repaired = repair(
+            archive,
+            meaning=golden.torch if golden else None,
+            written_by=options.written_by and releases.resolve(options.written_by),
+            to_cpu=options.device == "cpu",
         )
-        if dry_run or output is None:
-            return report
-        if golden and device == "cpu":
-            golden = golden.with_tensors(lambda t: t if t.device == "meta" else structs.replace(t, device="cpu"))
-        with (
-            open_torch(
-                python, torch, load_libraries=load_libraries, imports=imports, timeout=timeout, progress=progress
-            ) as reader,
-            Worker(reader) as worker,
-        ):
-            try:
-                with staged(target) as partial:
-                    _write(old, repaired, source, partial)
-                    problems, seen = _verify(worker, partial, golden)
-                    if errors(problems) or seen is None:
-                        raise _Unverified
-                    if golden:
-                        # Before the archive, which a check would pass if it stood there without them.
-                        build = reader.build
-                        graph = snapshot.GraphSnapshot(
-                            build.release, build.operator_version, seen.graph, "" if seen.graph else "No graph."
-                        )
-                        store.save(
-                            target, structs.replace(golden, sha256=store.sha256(partial), writer=None), graph.text()
-                        )
-            except _Unverified:
-                return replace(report, torch=reader.build.version, findings=[*repaired.left, *problems])
-            build = reader.build
+    except RecursionError:
+        raise BcSuiteError("the code is nested too deeply to rewrite", id="limit-exceeded") from None
+    if golden and options.device == "cpu":
+        golden = golden.with_tensors(lambda t: t if t.device == "meta" else structs.replace(t, device="cpu"))
+    report = UpgradeReport(
+        str(source), None, None, False, repaired.repairs, repaired.dropped, repaired.left, _code_diff(repaired)
+    )
+    return golden, repaired, report
+
+
+def dry_run(source: Path, options: UpgradeOptions) -> UpgradeReport:
+    """The repairs and their code diff. Nothing is written or loaded."""
+    with Archive.open(source) as archive:
+        _, _, report = _planned(source, archive, options)
+    return report
+
+
+def upgrade(reader: Reader, source: Path, output: Path, options: UpgradeOptions) -> UpgradeReport:
+    target = settled(output)
+    if target.is_dir():
+        raise BcSuiteError(f"{target} is a folder", next_step="Give -o the new file's name.")
+    with Archive.open(source) as archive, claimed(target), claimed(store.golden_path(target)):
+        _check_target(source, target, reader.settings.files, options.force)
+        golden, repaired, report = _planned(source, archive, options)
+        reader.worker.stop()  # An earlier archive may have left its mark on it.
+        try:
+            with staged(target) as partial:
+                _write(archive, repaired, source, partial)
+                problems, seen = _verify(reader.worker, partial, golden)
+                if errors(problems) or seen is None:
+                    raise _Unverified
+                if golden:
+                    # Before the archive, which a check would pass if it stood there without them.
+                    remark = "" if seen.graph else "No graph."
+                    graph = snapshot.GraphSnapshot(
+                        reader.build.release, reader.build.operator_version, seen.graph, remark
+                    )
+                    store.save(target, structs.replace(golden, sha256=store.sha256(partial), writer=None), graph.text())
+        except _Unverified:
+            return replace(report, torch=reader.build.version, findings=[*repaired.left, *problems])
     verified = golden is not None and not golden.needs_accelerator
     # What can't be repaired is no error once a golden shows that it doesn't matter here.
     findings = [replace(each, severity="warning", next_step=None) if verified else each for each in repaired.left]
     if not golden and store.golden_path(target).exists():
-        findings.append(
-            Finding("stale-golden", "warning", f"{store.golden_path(target)} belongs to the file that was replaced")
-        )
-    return replace(
-        report, output=str(target), torch=build.version, verified=verified, findings=findings + loader_note(build)
-    )
+        findings.append(make("stale-golden", f"{store.golden_path(target)} belongs to the file that was replaced"))
+    findings += loader_note(reader.build)
+    return replace(report, output=str(target), torch=reader.build.version, verified=verified, findings=findings)

@@ -10,6 +10,7 @@ import pytest
 
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import Corpus
+from bc_suite.jobs.check import Checker, select
 from bc_suite.known_breaks import KnownBreaks
 from generators.catalogue.constructors import CONSTRUCTORS
 from tests.helpers import check, ids, plant
@@ -252,10 +253,12 @@ def test_usage_errors_exit_2(arguments, cause, cli):
     assert run.code == 2 and cause in run.err
 
 
-def test_a_twin_is_compared_even_if_the_cache_is_cleared_at_once(torch, small_corpus):
+def test_a_twin_is_compared_even_if_the_cache_is_cleared_at_once(worker, small_corpus):
     class Forgetful(dict):
         def __setitem__(self, key, value):
             pass
 
-    _, results = check(torch, small_corpus("<eye-fields> or <eye-pin-false>"), _anchors=Forgetful())
-    assert "twin" in results["crafted/eye-pin-false.pt"].compared
+    checker = Checker()
+    checker.fixtures.recent = Forgetful()
+    (fixture,) = select([small_corpus("<eye-fields> or <eye-pin-false>")], "pin-false")
+    assert "twin" in checker.check(worker, fixture).compared

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from bc_suite import releases
+from bc_suite.golden.corpus import bundled
 from bc_suite.jobs import gate as gate_command
 from bc_suite.jobs.gate import gate
-from bc_suite.golden.corpus import bundled
 from bc_suite.readers.replay import replay
-from bc_suite.report.machine import describe
 from bc_suite.readers.requests import Job
+from bc_suite.report.machine import describe
 from bc_suite.schemas import difference, snapshots
 from bc_suite.schemas.schema import parse
 from tests.helpers import ROOT, crafted, ids

@@ -9,10 +9,9 @@ import pytest
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
-from bc_suite.jobs.diff import diff
-from bc_suite.jobs.inspect import describe
-from bc_suite.jobs.inspect import inspect
 from bc_suite.golden.corpus import bundled
+from bc_suite.jobs.diff import diff
+from bc_suite.jobs.inspect import describe, inspect
 from bc_suite.readers.requests import Job
 from generators.cases import ramp
 from tests.helpers import crafted, edited, entries, ids, saved, zipped

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from bc_suite.jobs.matrix import _row
 from bc_suite.jobs.check.results import Result
+from bc_suite.jobs.matrix import _row
 from tests.helpers import as_users_file, crafted
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"

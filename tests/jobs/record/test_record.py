@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import bc_suite
-from bc_suite.jobs.record.inputs import Inputs
-from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import snapshot, store, values
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
+from bc_suite.golden.record import Example, RecordedCall
+from bc_suite.jobs.record.inputs import Inputs
+from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.requests import Setup
 from bc_suite.readers.workers import Worker
@@ -213,7 +212,7 @@ def test_a_result_that_varies_is_refused(noise, where, torch, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda golden: golden | {"format": 2}, "newer"),
+        (lambda golden: golden | {"format": 99}, "newer"),
         (lambda golden: golden | {"examples": []}, "records nothing"),
         (lambda golden: golden | {"exmaples": []}, "exmaples"),
         (lambda golden: json.loads(json.dumps(golden).replace("[10]", "[11]")), "10 values"),
@@ -235,7 +234,7 @@ def test_sidecars_and_known_breaks_survive_a_windows_editor(torch, tmp_path):
         each.write_bytes(b"\xef\xbb\xbf" + each.read_bytes().replace(b"\n", b"\r\n"))
     (result,) = check(torch, path)[0].results
     assert (ids(result.findings), ids(result.findings, "warning")) == ({"output-values"}, {"floor-divide"})
-    assert check(torch, path, own_breaks=KnownBreaks.load(breaks))[0].results[0].verdict == "known-break"
+    assert check(torch, path, known_breaks=KnownBreaks.load(breaks))[0].results[0].verdict == "known-break"
 
 
 def test_verdicts_on_users_files(torch, tmp_path):

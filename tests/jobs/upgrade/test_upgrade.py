@@ -14,10 +14,9 @@ from bc_suite.archive import write
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known
 from bc_suite.changes.repair import repair
-from bc_suite.jobs.inspect import inspect
 from bc_suite.golden import store
-from bc_suite.golden.record import RecordedCall
-from bc_suite.golden.record import Example
+from bc_suite.golden.record import Example, RecordedCall
+from bc_suite.jobs.inspect import inspect
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.replay import replay
 from generators.cases import ramp, tensor

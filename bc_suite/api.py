@@ -1,0 +1,89 @@
+"""The Python front end: keyword arguments to settings, and those to a job."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from bc_suite.files import StrPath
+from bc_suite.findings import Progress, quiet
+from bc_suite.golden.record import Tolerance
+from bc_suite.jobs import check as checking
+from bc_suite.jobs import record as recording
+from bc_suite.jobs.check import CheckOptions, CheckReport, Result
+from bc_suite.jobs.record import Call, Recording, RecordOptions
+from bc_suite.known_breaks import KnownBreaks
+from bc_suite.readers.reader import Reader
+from bc_suite.readers.settings import DEFAULT_TIMEOUT, RunSettings
+
+__all__ = ["Call", "CheckReport", "Recording", "Result", "check", "record"]
+
+
+def check(
+    paths: StrPath | Iterable[StrPath] = (),
+    *,
+    python: StrPath | None = None,
+    torch: str | None = None,
+    keyword: str | None = None,
+    jobs: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory_cap: int | None = None,
+    known_breaks: StrPath | None = None,
+    load_libraries: Iterable[StrPath] = (),
+    imports: Iterable[StrPath] = (),
+    accept_graphs: bool = False,
+    require_accelerator: bool = False,
+    progress: Progress = quiet,
+) -> CheckReport:
+    """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
+    settings = RunSettings(
+        torch=torch,
+        python=python,
+        load_libraries=tuple(load_libraries),
+        imports=tuple(imports),
+        timeout=timeout,
+        memory_cap=memory_cap,
+        jobs=jobs,
+    )
+    options = CheckOptions(
+        known_breaks=KnownBreaks.given(known_breaks),
+        accept_graphs=accept_graphs,
+        require_accelerator=require_accelerator,
+    )
+    with Reader(settings, progress) as reader:
+        return checking.check(reader, [paths] if isinstance(paths, str | os.PathLike) else paths, options, keyword)
+
+
+def record(
+    archive: StrPath,
+    examples: Iterable[Call | Sequence[Call]],
+    *,
+    python: StrPath | None = None,
+    torch: str | None = None,
+    seed: int = 0,
+    rtol: float | None = None,
+    atol: float | None = None,
+    force: bool = False,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory_cap: int | None = None,
+    load_libraries: Iterable[StrPath] = (),
+    imports: Iterable[StrPath] = (),
+    input_folder: StrPath = ".",
+    progress: Progress = quiet,
+) -> Recording:
+    """Each example is one call, or a sequence of calls on one fresh load. Raises BcSuiteError if nothing is stored."""
+    settings = RunSettings(
+        torch=torch,
+        python=python,
+        load_libraries=tuple(load_libraries),
+        imports=tuple(imports),
+        timeout=timeout,
+        memory_cap=memory_cap,
+    )
+    options = RecordOptions(
+        seed=seed,
+        tolerance=Tolerance.given(rtol, atol),
+        force=force,
+        input_folder=Path(input_folder),
+    )
+    with Reader(settings, progress) as reader:
+        return recording.record(reader, Path(archive), examples, options)

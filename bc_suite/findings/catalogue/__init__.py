@@ -1,0 +1,11 @@
+"""Every finding id, declared once. A known change is an id too, which its own module in `changes/known/` declares."""
+
+from bc_suite.findings.catalogue import archives, gate, replay, upgrade
+
+AREAS = {
+    "Replaying an archive": replay.KINDS,
+    "Files, `inspect` and `diff`": archives.KINDS,
+    "`upgrade`": upgrade.KINDS,
+    "`gate`": gate.KINDS,
+}
+KINDS = {kind.id: kind for kinds in AREAS.values() for kind in kinds}

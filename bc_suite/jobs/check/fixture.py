@@ -1,0 +1,104 @@
+"""Checking a corpus's fixture: against its golden and snapshot, then against its twin."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bc_suite.archive.container import Container
+from bc_suite.archive.read import CURRENT, LEGACY
+from bc_suite.compare import runs, twins
+from bc_suite.findings import BcSuiteError, Finding, errors, make
+from bc_suite.golden import store
+from bc_suite.golden.corpus import Corpus
+from bc_suite.jobs.check.examination import Examination
+from bc_suite.jobs.check.options import CheckOptions
+from bc_suite.jobs.check.subjects import Fixture
+from bc_suite.known_breaks import KnownBreaks
+from bc_suite.readers.observation import Observation
+from bc_suite.readers.workers import Worker
+from bc_suite.steps import trial
+
+_RECENT_KEPT = 256
+
+
+@dataclass
+class Fixtures:
+    """Shared by the threads of a run. Twins are neighbours in a corpus, so `recent` spares most second replays."""
+
+    options: CheckOptions
+    recent: dict[Path, Examination] = field(default_factory=dict)
+    _breaks: dict[Path, KnownBreaks] = field(default_factory=dict)
+
+    def examine(self, worker: Worker, fixture: Fixture, *, afresh: bool) -> Examination:
+        """With `afresh`, nothing that was seen earlier is relied on."""
+        examination = self._alone(worker, fixture)
+        twin, anchor, seen = fixture.twin, fixture.anchor, examination.seen
+        examination.twin = anchor.name if anchor else None
+        examination.spells = twins.spelling(twin.field, seen.graph) if twin and seen else None
+        if not (twin and anchor and seen and seen.load_error is None):
+            return examination
+        if other := self._sound(worker, anchor, afresh=afresh):
+            comparison = trial.comparison(examination.golden, worker.torch.build)
+            examination.findings += twins.compare(twin, anchor.name, other, seen, comparison)
+            examination.compared.append("twin")
+        else:
+            examination.findings.append(make("twin-not-compared", f"its twin {anchor.name} does not pass by itself"))
+            # A pinned run has no golden, so without its twin only an error can count against it.
+            if examination.golden and examination.golden.needs_accelerator and seen.examples and seen.first.error:
+                examination.findings.append(runs.raised("run-error", "forward raises", seen.first.error).finding())
+        return examination
+
+    def _sound(self, worker: Worker, anchor: Fixture, *, afresh: bool) -> Observation | None:
+        """What was seen of a twin, if it passes by itself. `recent` is read once: another thread may clear it."""
+        examination = (None if afresh else self.recent.get(anchor.path)) or self._alone(worker, anchor)
+        excused = {id for entry in examination.known_breaks for id in entry.findings}
+        # What its own twin says of it is no fault of its replay.
+        excused |= twins.IDS
+        if self.options.accept_graphs:
+            excused.add("graph-changed")
+        return examination.seen if all(finding.id in excused for finding in errors(examination.findings)) else None
+
+    def _alone(self, worker: Worker, fixture: Fixture) -> Examination:
+        examination = Examination(worker, fixture.path, self.options)
+        try:
+            _read(examination)
+            _compare(examination)
+        except BcSuiteError as error:
+            if error.id == "no-torch":
+                raise
+            id = "fixture-altered" if error.id == "bad-golden" else error.id
+            examination.findings.append(Finding(id, "error", str(error), next_step=error.next_step))
+        examination.known_breaks = self._declared(fixture.corpus).covering(
+            [fixture.case, fixture.name], examination.container, fixture.writers, worker.torch.build.version
+        )
+        if len(self.recent) > _RECENT_KEPT:
+            self.recent.clear()
+        self.recent[fixture.path] = examination
+        return examination
+
+    def _declared(self, corpus: Corpus) -> KnownBreaks:
+        if corpus.folder not in self._breaks:
+            self._breaks[corpus.folder] = self.options.known_breaks + KnownBreaks.of(corpus)
+        return self._breaks[corpus.folder]
+
+
+def _read(examination: Examination) -> None:
+    needed = [examination.path, store.golden_path(examination.path)]
+    if not examination.options.accept_graphs:
+        needed.append(store.graph_path(examination.path))
+    for path in needed:
+        if not path.is_file():
+            raise BcSuiteError(f"{path.name} is missing", id="fixture-missing", next_step="Restore it from git.")
+    examination.read_expectations(if_altered="Restore it from git: fixtures are frozen.")
+    container = Container.open(examination.path)
+    examination.container = CURRENT if CURRENT in container else LEGACY
+    container.close()
+
+
+def _compare(examination: Examination) -> None:
+    seen = examination.replay()
+    if seen is None:
+        return
+    examination.findings += [*runs.container(seen), *runs.load(examination.golden, seen)]
+    if examination.golden and examination.loaded:
+        examination.compare_graph(seen)
+        examination.compare_outputs(examination.golden, seen)

@@ -1,0 +1,28 @@
+"""What a torch says of itself."""
+
+import msgspec
+
+from bc_suite import releases
+
+
+class Upgrader(msgspec.Struct, frozen=True):
+    operator: str
+    name: str
+    version: int
+    old_schema: str
+
+
+class Build(msgspec.Struct, frozen=True):
+    version: str
+    build: str
+    accelerator: str | None
+    private_loader: str | None
+    upgraders: list[Upgrader]
+
+    @property
+    def release(self) -> str:
+        return releases.release_of(self.version)
+
+    @property
+    def operator_version(self) -> int:
+        return max((upgrader.version for upgrader in self.upgraders), default=0)

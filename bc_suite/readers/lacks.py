@@ -1,0 +1,54 @@
+"""When an error of torch's is the machine's fault and not the archive's: a device or a custom operator is missing."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from bc_suite.archive.code import is_custom
+from bc_suite.findings import Finding, make
+from bc_suite.readers import messages
+from bc_suite.readers.observation import Observation
+
+_NO_DEVICE = re.compile(
+    r"Cannot initialize CUDA|not compiled with (CUDA|XPU|MPS)|NVIDIA driver|No CUDA GPUs|CUDA driver version"
+    r"|invalid device ordinal|no CUDA-capable device|not linked with support for|Cannot access accelerator"
+    r"|arguments from the '(Sparse|Quantized)?(CUDA|MPS|XPU|XLA|HPU|HIP|Vulkan|Metal)' backend"
+    r"|[Pp]inned memory requires|pin_memory allocator|pin memory without|Cannot get \w+ generator without",
+)
+
+
+@dataclass(frozen=True)
+class Lack:
+    """Something that an archive needs and this machine does not have. `message` starts with "needs"."""
+
+    id: Literal["missing-device", "missing-operator"]
+    message: str
+    place: str | None = None
+
+    def finding(self, device_step: str) -> Finding:
+        """`device_step` says how the command at hand can do without the device."""
+        step = device_step if self.id == "missing-device" else None
+        return make(self.id, self.message, place=self.place, next_step=step)
+
+
+def in_call(error: str) -> Lack | None:
+    reason = messages.reason(error)
+    if _NO_DEVICE.search(reason):
+        return Lack("missing-device", f"needs a device that this machine lacks: {reason}", messages.place(error))
+    return None
+
+
+def in_load(error: str) -> Lack | None:
+    operator = re.search(r"Unknown builtin op: (\w+::\w+)", error)
+    custom_class = re.search(r"__torch__\.torch\.classes\.((\w+)\.\w+)", messages.reason(error))
+    if operator and is_custom(operator[1]):
+        return Lack("missing-operator", f"needs {operator[1]}, which is not part of torch")
+    if custom_class and is_custom(custom_class[2]):
+        return Lack("missing-operator", f"needs {custom_class[1]}, which is not part of torch")
+    return in_call(error)
+
+
+def in_replay(seen: Observation) -> Lack | None:
+    if seen.load_error is not None:
+        return in_load(seen.load_error)
+    return next(filter(None, map(in_call, seen.errors())), None)

@@ -1,0 +1,40 @@
+"""What a worker can be asked. A new request is a class like these, and the function in `worker/` that it names."""
+
+from typing import Any, ClassVar, Generic, TypeVar
+
+import msgspec
+
+from bc_suite.readers.build import Build
+
+T = TypeVar("T")
+
+
+class Request(msgspec.Struct, Generic[T], frozen=True):
+    """Its fields are the arguments of `handler`, a `module.function` in `worker/`, which returns an `answer`."""
+
+    handler: ClassVar[str]
+    answer: ClassVar[Any]
+
+
+class Job(Request[Any], frozen=True):
+    """A function in any Python file, to be called inside a worker."""
+
+    handler = "jobs.run"
+    answer = object
+
+    file: str
+    function: str
+    arguments: dict[str, Any] = {}
+
+
+class Setup(Request[Build], frozen=True):
+    """What every worker does before its first archive. `memory_cap` is bytes beyond what torch itself maps."""
+
+    handler = "setup.setup"
+    answer = Build
+
+    libraries: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+    jobs: tuple[Job, ...] = ()
+    threads: int = 1
+    memory_cap: int = 0
