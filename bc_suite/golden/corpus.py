@@ -15,7 +15,7 @@ FORMAT = 1
 INDEX = "index.json"
 CRAFTED = "crafted"
 _Release = Annotated[str, msgspec.Meta(pattern=r"^\d+\.\d+")]
-_Fixture = Annotated[str, msgspec.Meta(pattern=r"^\w[^/]*/[^/]+\.pt$")]
+_Fixture = Annotated[str, msgspec.Meta(pattern=r"^\w[^/]*/[^/]+\.ptl?$")]
 
 
 class Twin(msgspec.Struct, omit_defaults=True, frozen=True):
@@ -32,8 +32,12 @@ class Twin(msgspec.Struct, omit_defaults=True, frozen=True):
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
-    """One case. `fixtures` and `inexpressible` map a file, or an error, to the releases that gave it."""
+    """One case. `fixtures` and `inexpressible` map a file, or an error, to the releases that gave it.
 
+    `group` is the kind of case, such as `constructors`, by which `-k` can select it.
+    """
+
+    group: str = ""
     twin: Twin | None = None
     fixtures: dict[_Fixture, Annotated[list[_Release], msgspec.Meta(min_length=1)]] = {}
     inexpressible: dict[str, list[_Release]] = {}
