@@ -1,22 +1,21 @@
 """The tests that the pytest plugin adds when it is asked to."""
 
 import os
-import re
-import shlex
 import sys
 import warnings
+from argparse import Namespace
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from bc_suite.findings import BcSuiteError, Finding, errors
+from bc_suite.findings import BcSuiteError, Step, errors
 from bc_suite.jobs.check import Checker, CheckOptions, Result, Subject, select
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.pytest_plugin import NODE
+from bc_suite.pytest_plugin.advice import Advice
 from bc_suite.readers.reader import loader_note, open_torch
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
@@ -24,25 +23,52 @@ from bc_suite.report import terminal
 from bc_suite.report.machine import describe
 from bc_suite.report.terminal import OPTIMISE_WARNING
 
-_COMMAND = re.compile(r"bc-suite [a-z]+ ")
-
 
 class BcSuiteWarning(UserWarning):
     """Something about a passing archive that its owner should know."""
 
 
-def _named(names: list[str], offered: list[Subject]) -> list[Subject]:
-    """The archives that node ids name: among those that the options offer, else by path, else in the corpus."""
-    known = {terminal.plain(subject.name): subject for subject in offered}
-    for name in names:
+def _settings(option: Namespace) -> RunSettings:
+    return RunSettings(
+        python=option.bc_suite_python,
+        torch=option.bc_suite_torch,
+        load_libraries=tuple(option.bc_suite_load_library or ()),
+        imports=tuple(option.bc_suite_import or ()),
+        timeout=option.bc_suite_timeout,
+    )
+
+
+def _check_options(option: Namespace) -> CheckOptions:
+    return CheckOptions(
+        known_breaks=KnownBreaks.given(option.bc_suite_known_breaks),
+        require_accelerator=option.bc_suite_require_accelerator,
+    )
+
+
+def _by_name(subjects: list[Subject]) -> dict[str, Subject]:
+    return {terminal.plain(subject.name): subject for subject in subjects}
+
+
+def _subjects(option: Namespace, named: list[str]) -> list[Subject]:
+    """Those that the options offer; or, if node ids are given, only those that they name."""
+    offered = select([]) if option.bc_suite else []
+    if option.bc_suite_path:
+        offered += select(option.bc_suite_path)
+    if not named:
+        return offered
+    known = _by_name(offered)
+    for name in named:
+        if name not in known and os.path.isfile(name):
+            known[name] = select([name])[0]
         if name not in known:
-            further = select([name] if os.path.isfile(name) else [])
-            known = {terminal.plain(subject.name): subject for subject in further} | known
-            if os.path.isfile(name):
-                known[name] = further[0]
+            known = _by_name(select([])) | known
         if name not in known:
             raise BcSuiteError(f"not found: {NODE}::{name}")
-    return [known[name] for name in names]
+    return [known[name] for name in named]
+
+
+def _show_step(step: Step) -> None:
+    terminal.show([step.text], err=True)
 
 
 class Suite:
@@ -54,15 +80,9 @@ class Suite:
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
         try:
-            options = CheckOptions(
-                known_breaks=KnownBreaks.given(self._option.bc_suite_known_breaks),
-                require_accelerator=self._option.bc_suite_require_accelerator,
-            )
-            self._checker = Checker(options)
-            self._subjects = select([]) if self._option.bc_suite else []
-            self._subjects += select(self._option.bc_suite_path) if self._option.bc_suite_path else []
-            if named:
-                self._subjects = _named(named, self._subjects)
+            self._settings = _settings(config.option)
+            self._checker = Checker(_check_options(config.option))
+            self._subjects = _subjects(config.option, named)
         except BcSuiteError as error:
             raise pytest.UsageError(f"bc-suite: {error}\n{error.next_step or ''}".strip()) from None
         for subject in self._subjects:
@@ -70,16 +90,8 @@ class Suite:
 
     @cached_property
     def _worker(self) -> Worker | BcSuiteError:
-        option = self._option
         try:
-            settings = RunSettings(
-                python=option.bc_suite_python,
-                torch=option.bc_suite_torch,
-                load_libraries=tuple(option.bc_suite_load_library or ()),
-                imports=tuple(option.bc_suite_import or ()),
-                timeout=option.bc_suite_timeout,
-            )
-            torch = self._stack.enter_context(open_torch(settings, lambda step: terminal.show([step.text], err=True)))
+            torch = self._stack.enter_context(open_torch(self._settings, _show_step))
             for note in loader_note(torch.build):
                 warnings.warn(note.message, BcSuiteWarning, stacklevel=1)
         except BcSuiteError as error:
@@ -108,31 +120,8 @@ class Suite:
         # pytest counts the tests in reports, not those in `items`.
         session.ihook.pytest_collectreport(report=pytest.CollectReport(NODE, "passed", None, added))
 
-    def advice(self, step: str, subject: Subject) -> str:
-        """A next step that was worded for the command line, in terms that work from pytest."""
-        if _COMMAND.search(step):
-            return step
-        path = shlex.quote(os.path.relpath(subject.path, self._folder))
-        check = ["bc-suite check", path]
-        for flag, given in (("--torch", self._option.bc_suite_torch), ("--python", self._option.bc_suite_python)):
-            check += [flag, shlex.quote(given)] if given else []
-        for library in self._option.bc_suite_load_library or ():
-            check += ["--load-library", shlex.quote(library)]
-        for module in self._option.bc_suite_import or ():
-            check += ["--import", shlex.quote(module)]
-        commands = {
-            "--accept-graphs": " ".join(check),
-            "--force": f"bc-suite record {path} --input ...",
-            "--installer": "bc-suite envs add RELEASE",
-        }
-
-        def reworded(match: re.Match[str]) -> str:
-            flag = match[0]
-            if hasattr(self._option, "bc_suite_" + flag[2:].replace("-", "_")):
-                return f"--bc-suite-{flag[2:]}"
-            return f"{commands[flag]} {flag}" if flag in commands else flag
-
-        return re.sub(r"--[a-z][a-z-]+", reworded, step)
+    def advice(self, subject: Subject) -> Advice:
+        return Advice(self._option, self._settings, os.path.relpath(subject.path, self._folder))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if sys.flags.optimize:
@@ -140,48 +129,40 @@ class Suite:
 
 
 class ArchiveItem(pytest.Item):
-    def __init__(self, *, suite: Suite, subject: Subject, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    """The test of one archive."""
+
+    def __init__(self, name: str, parent: pytest.Session, nodeid: str, suite: Suite, subject: Subject) -> None:
+        super().__init__(name, parent, nodeid=nodeid)
         self._suite, self._subject = suite, subject
 
     def setup(self) -> None:
-        # An archive that could not be checked is an error, which to pytest is a failure during setup.
         self._result = self._suite.check(self._subject)
+        self._advice = self._suite.advice(self._subject)
+        # An archive that could not be checked is an error, which to pytest is a failure during setup.
         if self._result.verdict == "unchecked":
-            pytest.fail(self._described(self._result.findings), pytrace=False)
-
-    def _described(self, findings: list[Finding]) -> str:
-        return describe([replace(finding, next_step=self._advice(finding)) for finding in findings])
-
-    def _advice(self, finding: Finding) -> str | None:
-        return finding.next_step and self._suite.advice(finding.next_step, self._subject)
+            pytest.fail(self._advice.reworded(describe(self._result.findings)), pytrace=False)
 
     def runtest(self) -> None:
         result = self._result
+        doubts = [finding for finding in result.findings if finding.severity == "warning"]
         if result.verdict == "fail":
-            pytest.fail(
-                self._described(errors(result.findings) + [f for f in result.findings if f.severity == "warning"]),
-                pytrace=False,
-            )
-        for finding in result.findings:
-            if finding.severity == "warning":
-                text = f"{result.archive}: {finding.message}"
-                if step := self._advice(finding):
-                    text += f". Next: {step}"
-                warnings.warn(terminal.plain(text), BcSuiteWarning, stacklevel=1)
-        if result.verdict != "pass":
+            pytest.fail(self._advice.reworded(describe([*errors(result.findings), *doubts])), pytrace=False)
+        for finding in doubts:
+            text = f"{result.archive}: {finding.message}"
+            if finding.next_step:
+                text += self._advice.reworded(f". Next: {finding.next_step}")
+            warnings.warn(terminal.plain(text), BcSuiteWarning, stacklevel=1)
+        if result.verdict == "known-break":
             labels = dict.fromkeys(finding.known_break for finding in result.findings if finding.known_break)
-            pytest.xfail(
-                f"known break: {', '.join(labels)}" if result.verdict == "known-break" else "too new for this torch"
-            )
+            pytest.xfail(f"known break: {', '.join(labels)}")
+        if result.verdict == "too-new":
+            pytest.xfail("too new for this torch")
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         # The traceback of an xfail is never shown, and takes longer to build than the check does.
-        return (
-            str(excinfo.value)
-            if isinstance(excinfo.value, pytest.fail.Exception)
-            else super().repr_failure(excinfo, style)
-        )
+        if isinstance(excinfo.value, pytest.fail.Exception):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self._subject.path, 0, f"archive {self.name}"

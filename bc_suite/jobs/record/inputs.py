@@ -4,9 +4,9 @@ import ast
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -63,11 +63,23 @@ def _not_arrays(path: Path) -> BcSuiteError:
     )
 
 
-def _parts(kind: ast.expr) -> tuple[str, list[ast.expr]]:
-    """`Dict[str, int]` as ("Dict", [str, int])."""
-    if isinstance(kind, ast.Subscript):
-        return getattr(kind.value, "id", "Any"), kind.slice.elts if isinstance(kind.slice, ast.Tuple) else [kind.slice]
-    return getattr(kind, "id", "Any"), []
+class _Declared(NamedTuple):
+    """A parameter's type: `Dict[str, int]` has the name "Dict" and two arguments."""
+
+    name: str
+    arguments: list[ast.expr]
+    is_class: bool = False
+
+    @classmethod
+    def of(cls, annotation: ast.expr | None) -> "_Declared":
+        match annotation:
+            case ast.Subscript(ast.Name(name), ast.Tuple(arguments)):
+                return cls(name, arguments)
+            case ast.Subscript(ast.Name(name), argument):
+                return cls(name, [argument])
+            case ast.Name(name):
+                return cls(name, [])
+        return cls("Any", [], is_class=isinstance(annotation, ast.Attribute))
 
 
 class Inputs:
@@ -81,47 +93,52 @@ class Inputs:
         self.folder = folder
         self.warnings: list[str] = []
 
-    def convert(self, given: object, kind: ast.expr | None = None, depth: int = 0) -> Value:
+    def convert(self, given: object, annotation: ast.expr | None = None, depth: int = 0) -> Value:
         if depth > MAX_NESTING:
             raise BcSuiteError("an input is nested too deeply")
-        name, inner = _parts(kind or _ANY)
-        if name == "Optional":
-            is_none = given is None or (depth == 0 and isinstance(given, str) and given in ("None", "null"))
-            return None if is_none else self.convert(given, inner[0], depth)
+        declared = _Declared.of(annotation)
+        if declared.name == "Optional":
+            inner = declared.arguments[0]
+            return None if _means_none(given, inner, depth) else self.convert(given, inner, depth)
         if isinstance(given, Path):
-            return self.convert(self._file(str(given)), kind, depth + 1)
-        if isinstance(given, str) and name not in ("str", "Device"):
-            given = self._parsed(given, nested=depth > 0 and name in ("Any", "Union"))
-        if isinstance(given, str) and name not in _TAKES_TEXT:
-            raise _not_text(given, name)
+            return self.convert(self._file(str(given)), annotation, depth + 1)
+        if isinstance(given, str) and declared.name not in ("str", "Device"):
+            given = self._parsed(given, may_be_text=depth > 0 and declared.name in _TAKES_TEXT)
         if hasattr(given, "detach"):
             return _from_torch(given)
         match given:
+            case str() if declared.name not in _TAKES_TEXT:
+                raise _not_text(given, declared.name)
             case values.Tensor():
                 return given
-            case np.generic() if name != "Tensor":
-                return self.convert(given.item(), kind, depth + 1)
+            case np.generic() if declared.name != "Tensor":
+                return self.convert(given.item(), annotation, depth + 1)
             case np.ndarray() | np.generic():
                 return _tensor(np.asarray(given))
-            case list() | tuple() | int() | float() if name == "Tensor":
+            case list() | tuple() | int() | float() if declared.name == "Tensor":
                 return self._literal_tensor(given)
             case Mapping():
-                key, item = inner if name == "Dict" else (ast.Name("str"), _ANY)
-                return values.Dict(
-                    [(self.convert(k, key, depth + 1), self.convert(v, item, depth + 1)) for k, v in given.items()]
-                )
+                return self._dict(given, declared, depth + 1)
             case list() | tuple():
-                kinds = (
-                    inner
-                    if name == "Tuple" and len(inner) == len(given)
-                    else [inner[0] if name == "List" else _ANY] * len(given)
-                )
-                items = [self.convert(item, each, depth + 1) for item, each in zip(given, kinds, strict=True)]
-                is_tuple = name == "Tuple" or (
-                    name != "List" and (isinstance(given, tuple) or isinstance(kind, ast.Attribute))
-                )
-                return values.Tuple(items) if is_tuple else values.List(items)
-        return _scalar(given, name, quoted=depth == 0)
+                return self._sequence(given, declared, depth + 1)
+        return _scalar(given, declared.name, quoted=depth == 0)
+
+    def _dict(self, given: Mapping[object, object], declared: _Declared, depth: int) -> Value:
+        key_type, item_type = declared.arguments if declared.name == "Dict" else (ast.Name("str"), _ANY)
+        pairs = [(self.convert(k, key_type, depth), self.convert(v, item_type, depth)) for k, v in given.items()]
+        return values.Dict(pairs)
+
+    def _sequence(self, given: Sequence[object], declared: _Declared, depth: int) -> Value:
+        if declared.name == "List":
+            return values.List([self.convert(item, declared.arguments[0], depth) for item in given])
+        types: list[ast.expr] = [_ANY] * len(given)
+        if declared.name == "Tuple" and len(declared.arguments) == len(given):
+            types = declared.arguments
+        items = [self.convert(item, each, depth) for item, each in zip(given, types, strict=True)]
+        # The only class that can be written as a list is a named tuple.
+        if declared.name == "Tuple" or declared.is_class or isinstance(given, tuple):
+            return values.Tuple(items)
+        return values.List(items)
 
     def _literal_tensor(self, given: object) -> values.Tensor:
         array = _array_of(given)
@@ -146,19 +163,28 @@ class Inputs:
             return read_json(self.folder / name)
         return read_arrays(self.folder / name)
 
-    def _parsed(self, text: str, *, nested: bool) -> object:
+    def _parsed(self, text: str, *, may_be_text: bool) -> object:
         if _FILE.fullmatch(text) or _KEYED_FILE.fullmatch(text):
             return self._file(text.removeprefix("@"))
         if spec := tensor_specs.parse(text):
             return spec.draw(self._random)
-        for parse in () if nested else (json.loads, ast.literal_eval, float):
+        if may_be_text:
+            return text
+        for parse in (json.loads, ast.literal_eval, float):
             try:
                 return parse(text)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
-        if not nested and re.search(r"[\[{(]", text):
+        if re.search(r"[\[{(]", text):
             raise BcSuiteError(f"cannot read the input {text!r}", next_step=FORMS)
         return text
+
+
+def _means_none(given: object, annotation: ast.expr, depth: int) -> bool:
+    """TOML has no null, so the word counts inside a value too, except where it could be text."""
+    if isinstance(given, str) and given in ("None", "null"):
+        return depth == 0 or _Declared.of(annotation).name not in _TAKES_TEXT
+    return given is None
 
 
 def _not_text(text: str, kind: str) -> BcSuiteError:
@@ -191,12 +217,12 @@ def _from_torch(tensor: Any) -> values.Tensor:
         if "tensor" not in str(tensor.qscheme()):
             raise BcSuiteError("a tensor that is quantized by channel cannot be an input")
         integers = _tensor(plain.int_repr().long().numpy())
-        found = replace(integers, quantization=(tensor.q_scale(), tensor.q_zero_point()))
+        converted = replace(integers, quantization=(tensor.q_scale(), tensor.q_zero_point()))
     else:
-        found = _tensor((plain if dtype in NUMPY_DTYPES else plain.float()).numpy())
+        converted = _tensor((plain if dtype in NUMPY_DTYPES else plain.float()).numpy())
     overlaps = 0 in tensor.stride()
     strides = None if tensor.is_contiguous() or overlaps else list(tensor.stride())
-    return replace(found, dtype=dtype, strides=strides, requires_grad=tensor.requires_grad)
+    return replace(converted, dtype=dtype, strides=strides, requires_grad=tensor.requires_grad)
 
 
 def _scalar(given: object, name: str, *, quoted: bool) -> Value:
