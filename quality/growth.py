@@ -11,6 +11,7 @@ from pathlib import Path
 from bc_suite.archive import problems
 from bc_suite.archive.craft import Method, craft
 from bc_suite.findings import EXIT_UNCHECKED, BcSuiteError
+from bc_suite.script.parse import MAX_STATEMENT_LENGTH
 
 _LINES = 2_000
 _MOST_GROWTH = 12
@@ -104,7 +105,7 @@ def _entries(path: Path, number: int) -> Path:
 
 _LIMITS: dict[str, tuple[Callable[[Path, int], Path], int]] = {
     "code": (lambda path, size: _code(path, size=size), problems.MAX_CODE_BYTES),
-    "one statement": (_statement, problems.MAX_STATEMENT_BYTES),
+    "one statement": (_statement, MAX_STATEMENT_LENGTH),
     "pickle opcodes": (_opcodes, problems.MAX_PICKLE_STEPS),
     "pickle bytes": (_pickle, problems.MAX_PICKLE_BYTES),
     "zip entries": (_entries, problems.MAX_ENTRIES),

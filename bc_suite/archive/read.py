@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Self
 
 from bc_suite.archive import legacy, problems
-from bc_suite.archive.code import Operator, Source
 from bc_suite.archive.container import Container
 from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
 from bc_suite.archive.unpickle import Unpickler
+from bc_suite.script.source import Operator, Source
 
 LEGACY = "model.json"
 CURRENT = "data.pkl"

@@ -1,61 +1,32 @@
 """Known changes in torch: spotting them in an archive, explaining them, and repairing them."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
-from bc_suite.changes import channel_scales, known
+from bc_suite.changes import known, wording
 from bc_suite.changes.change import Change
 from bc_suite.changes.provenance import Provenance
-from bc_suite.changes.search import Occurrence, occurrences
+from bc_suite.changes.search import Occurrence, Search
+from bc_suite.changes.site import Concerns, Odds
 from bc_suite.findings import Finding, Severity
-from bc_suite.script.program import Program
+from bc_suite.releases import Minor
 
-_EFFECTS = {
-    "load": "does not load",
-    "run": "loads, then raises when run",
-    "silent": "silently gives other results",
-    "order": "gives the same values in another memory order",
+# The findings of a run that a change of each effect could explain.
+_SYMPTOMS = {
+    "load": frozenset({"load-error"}),
+    "run": frozenset({"run-error"}),
+    "silent": frozenset({"output-values", "output-dtype", "output-shape", "run-error"}),
+    "order": frozenset({"output-strides", "run-error"}),
+    "gradient": frozenset({"gradient-values", "output-requires-grad", "output-values"}),
 }
 
 
-def finding(change: Change, found: list[Occurrence], severity: Severity | None = None) -> Finding:
-    """One finding for all the places where a change is met, the surest first."""
-    found = sorted(
-        found,
-        key=lambda each: (
-            not (each.hit.certain and each.settled),
-            each.site.function.source.name,
-            each.site.node.lineno,
-        ),
-    )
-    first = found[0]
-    doubts = ["run-time types or values"] * (not first.hit.certain) + ["which release wrote the file"] * (
-        not first.settled
-    )
-    when = releases.show(min(each.since for each in found))
-    message = f"Since torch {when} this {_EFFECTS[change.effect]}" + (
-        f", depending on {' and '.join(doubts)}" if doubts else ""
-    )
-    return Finding(
-        change.id,
-        severity or ("note" if change.effect == "order" else "warning" if doubts else "error"),
-        f"{message}: {change.explanation}",
-        place=first.place,
-        detail="\n".join(f"also {each.place}" for each in found[1:]) or None,
-        next_step=None
-        if any(each.hit.rewrite for each in found)
-        else "No rewrite restores this; change the model's source.",
-    )
-
-
-def pending(change: Change, program: Program, provenance: Provenance) -> list[Occurrence]:
-    """Where the change is met, less the places that an earlier upgrade repaired."""
-    found = list(occurrences(change, program, provenance.written, provenance.meant))
-    if change.id in provenance.repaired and change.id != "device":
-        return [each for each in found if not (each.hit.rewrite and each.settled)]
-    return found
+def _severity(change: Change, occurrences: list[Occurrence], matches_golden: bool) -> Severity:
+    if change.effect == "order":
+        return "note"
+    # With every recorded call unchanged, the line is one that those calls never depend on.
+    return "error" if any(map(wording.is_sure, occurrences)) and not matches_golden else "warning"
 
 
 def diagnose(
@@ -64,24 +35,37 @@ def diagnose(
     reader: str | None = None,
     *,
     matches_golden: bool = False,
+    symptoms: Collection[str] = (),
     upgrade_command: str | None = None,
 ) -> Iterator[Finding]:
-    for each in _diagnose(archive, provenance, reader):
-        # With every recorded call unchanged, the line is one that those calls never depend on.
-        severity = "warning" if matches_golden and each.severity == "error" else each.severity
-        yield replace(each, severity=severity, next_step=each.next_step or upgrade_command)
+    """The known changes that the archive meets under `reader`, or under the newest torch.
 
-
-def _diagnose(archive: Archive, provenance: Provenance, reader: str | None) -> Iterator[Finding]:
-    """The known changes that the archive meets under `reader`, or under the newest torch."""
-    if reader is None or releases.minor(reader) >= channel_scales.SINCE:
-        yield from channel_scales.spot(archive)
-    program = Program.of(archive)
+    `symptoms` are the ids of the findings that running it gave. A change that is a remote possibility is named only if
+    it could explain one. `upgrade_command` is suggested where it has a repair, unless the file `matches_golden`.
+    """
+    metadata = "output-strides" in symptoms or "output-requires-grad" in symptoms
+    search = Search(archive, provenance, Concerns(metadata, gradients="gradient-values" in symptoms))
     for change in known.changes():
         try:
-            found = pending(change, program, provenance)
+            occurrences = search.pending(change)
         except RecursionError:
             yield Finding("code-unparsed", "warning", "the code is nested too deeply to look for known changes in it")
             return
-        if found := [each for each in found if reader is None or each.since <= releases.minor(reader)]:
-            yield finding(change, found)
+        if reader is not None:
+            occurrences = [each for each in occurrences if each.since <= releases.minor(reader)]
+        if _SYMPTOMS[change.effect].isdisjoint(symptoms):
+            occurrences = [each for each in occurrences if each.odds is not Odds.REMOTE]
+        if not occurrences:
+            continue
+        next_step = None
+        if not matches_golden:
+            repairable = any(each.repairable for each in occurrences)
+            next_step = upgrade_command if repairable else wording.why_unrepaired(occurrences)
+        yield wording.finding(change, occurrences, _severity(change, occurrences, matches_golden), next_step)
+
+
+def met(archive: Archive, provenance: Provenance) -> dict[str, Minor]:
+    """Each change that may alter the archive's values, however remotely, with the first release that has it."""
+    search = Search(archive, provenance, Concerns())
+    pending = {change.id: search.pending(change) for change in known.changes() if change.effect != "order"}
+    return {id: min(each.since for each in occurrences) for id, occurrences in pending.items() if occurrences}

@@ -8,29 +8,35 @@ from bc_suite.archive import repickle
 from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Located, Unpickler
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site, literal
+from bc_suite.changes.analysis import Analysis
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.draft import Draft
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 from bc_suite.findings import Finding
-from bc_suite.script.program import Program
+from bc_suite.script.constants import literal
+from bc_suite.script.flow import Flow, Slot
+from bc_suite.script.program import Member
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu|xla|hpu|hip|mtia|npu)(:\d+)?")
 
 
 def _spot(site: Site) -> Hit | None:
     if site.name == "cuda":
-        return Hit(site.route("torch.cpu"), certain=True)
+        return Hit(route("torch.cpu"), Odds.CERTAIN)
     name = literal(site.argument(0))
     if not isinstance(name, str):
-        return Hit(site.edit(lambda call: f"H.cpu_instead({call})"))
-    return Hit(site.edit(lambda call: 'torch.device("cpu")'), certain=True) if _ACCELERATOR.fullmatch(name) else None
+        return Hit(lambda call: f"H.cpu_instead({call})")
+    return Hit(lambda call: 'torch.device("cpu")', Odds.CERTAIN) if _ACCELERATOR.fullmatch(name) else None
 
 
-TO_CPU = Change(
+TO_CPU = CallChange(
     id="device",
     effect="load",
     operators=since("1.0", "device cuda"),
     explanation="a device that the code names, or computes, is now the CPU.",
     spot=_spot,
+    example=Sample('torch.to(x, torch.device("cuda:0"))', 'torch.to(x, torch.device("cpu"))'),
     cases=(),
     helpers="""
     def cpu_instead(device: Device) -> Device:
@@ -39,46 +45,36 @@ TO_CPU = Change(
 )
 
 
-def device_attributes(program: Program) -> set[tuple[str, str]]:
-    """The class and name of each attribute whose value can reach torch.device."""
-    found = set()
-    for source in program.sources.values():
-        for function in program.functions(source):
-            for call in (call for name, call in function.calls if name == "device" and call.args):
-                for holder, origin in function.origins(call.args[0]):
-                    while isinstance(origin, ast.Subscript):
-                        origin = next(holder.origins(origin.value), (holder, None))[1]  # type: ignore[assignment]
-                    if isinstance(origin, ast.Attribute):
-                        found.add((holder.kinds.of(origin.value).name, origin.attr))
-    return found
+def _device_attributes(flow: Flow) -> set[Member]:
+    """The attributes whose values can reach torch.device."""
+    names = [name for call in flow.program.calls.get("device", ()) for name in call.node.args[:1]]
+    return {origin.attribute for origin in flow.origins(names) if isinstance(origin, Slot) and origin.attribute}
 
 
 def fixed(archive: Archive) -> Iterator[Finding]:
     """The accelerators that the code insists on. Loading maps tensors to the CPU, but not these."""
-    uses = [each for each in archive.operators if each.name in ("aten::device", "aten::cuda")]
-    attributes = device_attributes(Program.of(archive)) if uses else set()
-    named = [
-        (each.place, "cuda" if each.name == "aten::cuda" else literal(next(iter(each.node.args), None)))
-        for each in uses
-    ]
-    for module in archive.root.walk() if attributes else ():
-        named += [
-            (module.qualify(name), value)
-            for name, value in module.values
-            if (module.code or module.type, name) in attributes
-        ]
-    if found := [(place, name) for place, name in named if isinstance(name, str) and _ACCELERATOR.fullmatch(name)]:
-        message = f"it names the device {found[0][1]}, so that code runs only where there is one"
-        yield Finding(
-            "fixed-device",
-            "warning",
-            message,
-            place=found[0][0],
-            next_step="To run it on a CPU: bc-suite upgrade --device cpu",
-        )
+    named: list[tuple[str, object]] = []
+    computed = False
+    for operator in archive.operators:
+        if operator.name == "aten::cuda":
+            named.append((operator.place, "cuda"))
+        elif operator.name == "aten::device" and operator.node.args:
+            named.append((operator.place, literal(operator.node.args[0])))
+            computed |= not isinstance(operator.node.args[0], ast.Constant)
+    if computed:
+        attributes = _device_attributes(Analysis(archive).flow)
+        for module in archive.root.walk():
+            owner = module.code or module.type
+            named += [(module.qualify(name), value) for name, value in module.values if (owner, name) in attributes]
+    for place, name in named:
+        if isinstance(name, str) and _ACCELERATOR.fullmatch(name):
+            message = f"it names the device {name}, so that code runs only where there is one"
+            next_step = "To run it on a CPU: bc-suite upgrade --device cpu"
+            yield Finding("fixed-device", "warning", message, place=place, next_step=next_step)
+            return
 
 
-def _devices(root: object, attributes: set[tuple[str, str]]) -> Iterator[object]:
+def _devices(root: object, attributes: set[Member]) -> Iterator[object]:
     pending, seen = [(root, False)], set()
     while pending:
         value, is_device = pending.pop()
@@ -103,7 +99,7 @@ def _devices(root: object, attributes: set[tuple[str, str]]) -> Iterator[object]
                 pending += [(item, is_device) for item in value]
 
 
-def pickle_on_cpu(data: bytes, name: str, attributes: set[tuple[str, str]]) -> tuple[bytes, int]:
+def _pickle_on_cpu(data: bytes, name: str, attributes: set[Member]) -> tuple[bytes, int]:
     """The pickle with only those strings replaced, and how many there were."""
     strings: list[Located] = []
     devices = {id(each) for each in _devices(Unpickler(data, name).load(strings), attributes)}
@@ -116,3 +112,14 @@ def pickle_on_cpu(data: bytes, name: str, attributes: set[tuple[str, str]]) -> t
         parts += [data[done : text.span[0]], repickle.string("cpu" if id(text) in devices else text)]
         done = text.span[1]
     return b"".join([*parts, data[done:]]), moved
+
+
+def move_data_to_cpu(draft: Draft) -> int:
+    """Changes the devices of tensors and attributes; how many there were."""
+    attributes, total = _device_attributes(draft.flow()), 0
+    for name in ("data.pkl", "constants.pkl"):
+        data, moved = _pickle_on_cpu(draft.read(name), name, attributes)
+        if moved:
+            draft.records[name] = data
+        total += moved
+    return total

@@ -7,9 +7,9 @@ import msgspec
 from bc_suite import releases
 from bc_suite.archive import problems
 from bc_suite.archive.read import Archive
-from bc_suite.changes.search import Span
 from bc_suite.changes.writers import WriterRange, writer_range
 
+Span = tuple[releases.Minor, releases.Minor]
 RECORD = ".data/bc_suite_upgrade.json"
 
 

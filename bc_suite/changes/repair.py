@@ -1,168 +1,200 @@
-"""Applying every known change's rewrite to an archive, which gives the records of a new one."""
+"""Making every known repair to an archive, which gives the records of a new one."""
 
-import ast
+import copy
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bc_suite import releases
 from bc_suite.archive import repack
-from bc_suite.archive.code import Source
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
-from bc_suite.changes import channel_scales, devices, finding, helpers, known, pending
+from bc_suite.changes import devices, helpers, known, rewriting, wording
 from bc_suite.changes.change import Change
+from bc_suite.changes.draft import Draft
 from bc_suite.changes.provenance import RECORD, Provenance
-from bc_suite.changes.search import Occurrence, file_of
-from bc_suite.changes.site import HELPERS, WRAPPERS, Editor
+from bc_suite.changes.search import Occurrence, Search
+from bc_suite.changes.site import Concerns, Odds
 from bc_suite.changes.writers import span_text
-from bc_suite.findings import BcSuiteError, Finding, count
-from bc_suite.script import edit
-from bc_suite.script.program import Program
+from bc_suite.findings import BcSuiteError, Finding, Severity, count
 
 # Records that restate the code, and would contradict it once it changes.
 _DERIVED = ("bytecode.pkl", "bytecode/", "mobile_debug", "callstack_debug_map.pkl")
+_SAY_THE_WRITER = "Say which with --written-by RELEASE, or record a golden under the torch that you trust."
+
+
+class _Unrepaired(NamedTuple):
+    change: Change
+    occurrences: list[Occurrence]
+    severity: Severity
+    next_step: str
 
 
 @dataclass
 class Repaired:
-    """`before` and `after` are the code files that differ. `left` is what no rewrite can restore."""
+    """The new archive, with what was done and what was not. `before` and `after` are the code files that differ."""
 
-    records: dict[str, bytes | Copy]
+    records: dict[str, bytes | Copy] = field(default_factory=dict)
     repairs: list[Finding] = field(default_factory=list)
-    left: list[Finding] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     before: dict[str, str] = field(default_factory=dict)
     after: dict[str, str] = field(default_factory=dict)
+    unparsed: list[str] = field(default_factory=list)
+    unrepaired: list[_Unrepaired] = field(default_factory=list)
+
+    @property
+    def left(self) -> list[Finding]:
+        return self.remaining(verified=False)
+
+    def remaining(self, *, verified: bool) -> list[Finding]:
+        """What could not be repaired. It is no error once a golden has `verified` that it doesn't matter here."""
+        message = "this file could not be parsed, so nothing in it was repaired"
+        findings = [
+            Finding("code-unparsed", "warning" if verified else "error", message, place=name) for name in self.unparsed
+        ]
+        for change, occurrences, severity, next_step in self.unrepaired:
+            if verified:
+                findings.append(wording.finding(change, occurrences, "warning" if severity == "error" else severity))
+            else:
+                findings.append(wording.finding(change, occurrences, severity, next_step))
+        return findings
 
 
-def _bytes(record: bytes | Copy) -> bytes:
-    return record if isinstance(record, bytes) else record.container.read(record.name)
-
-
-class _Rewriter:
-    def __init__(self, archive: Archive, records: dict[str, bytes | Copy], provenance: Provenance) -> None:
-        self._archive, self._provenance = archive, provenance
-        lifted = {
-            name: Source(name, _bytes(record).decode(errors="surrogateescape"))
-            for name, record in records.items()
-            if archive.legacy and name.startswith("code/")
-        }
-        self.sources = lifted or dict(archive.sources)
-        self.program = self._program()
-
-    def _program(self) -> Program:
-        return Program(self.sources, self._archive.constants, self._archive.format_version)
-
-    def _set(self, name: str, text: str) -> None:
-        if text and (name not in self.sources or self.sources[name].text != text):
-            self.sources[name] = Source(name, text)
-
-    def _text(self, package: str) -> str:
-        return self.sources[file_of(package)].text if file_of(package) in self.sources else ""
-
-    def apply(self, change: Change) -> None:
-        """Rewrites each settled occurrence."""
-        found = pending(change, self.program, self._provenance)
-        todo: dict[ast.expr, Occurrence] = {each.site.node: each for each in found if each.settled and each.hit.rewrite}
-        wrappers: dict[str, str] = {}
-
-        def replacement(node: ast.expr, render: edit.Render) -> str | None:
-            rewrite = todo[node].hit.rewrite if node in todo else None
-            return helpers.qualified(rewrite(Editor(render, wrappers))) if rewrite else None
-
-        if todo:
-            for source in {each.site.function.source for each in todo.values()}:
-                self._set(source.name, edit.rewrite(source, replacement))
-            present = helpers.definitions(self._text(WRAPPERS))
-            self._set(
-                file_of(WRAPPERS), helpers.qualified("".join((dict(sorted(wrappers.items())) | present).values()))
+def _refuse_to_guess(change: Change, occurrences: list[Occurrence], provenance: Provenance) -> None:
+    """Raises if a result may well depend on which release wrote the file."""
+    for each in occurrences if change.effect == "silent" else ():
+        if each.repairable and not each.settled and each.odds is not Odds.REMOTE:
+            raise BcSuiteError(
+                f"the meaning of this line depends on which torch wrote the file, "
+                f"which may be {span_text(*provenance.meant)}:\n"
+                f"  {each.places[0]}\n  [{change.id}] From torch {releases.show(each.since)}: {change.explanation}",
+                id="writer-unknown",
+                next_step=_SAY_THE_WRITER,
             )
-            self._set(
-                file_of(HELPERS),
-                helpers.source_for("".join(s.text for s in self.sources.values()), self._text(HELPERS)),
-            )
-            self.program = self._program()
 
 
-def _undecided(change: Change, found: list[Occurrence]) -> BcSuiteError:
-    return BcSuiteError(
-        f"the meaning of this line depends on which torch wrote the file, "
-        f"which may be {span_text(*found[0].site.writers)}:\n"
-        f"  {found[0].place}\n  [{change.id}] From torch {releases.show(found[0].since)}: {change.explanation}",
-        id="writer-unknown",
-        next_step="Say which with --written-by RELEASE, or record a golden under the torch that you trust.",
-    )
+def _with_calls_repaired(archive: Archive, found: dict[str, list[Occurrence]]) -> tuple[Archive, dict[str, str]]:
+    """The archive with its calls rewritten, and the wrappers that they need."""
+    calls = (each.call for occurrences in found.values() for each in occurrences if each.call and each.settled)
+    sources, wrappers = rewriting.rewritten(calls)
+    rewritten = copy.copy(archive)
+    rewritten.sources = archive.sources | sources
+    return rewritten, wrappers
+
+
+def _attempted(draft: Draft, occurrence: Occurrence) -> Occurrence:
+    """The occurrence once its edit has been tried."""
+    if occurrence.edit and (obstacle := draft.attempt(occurrence.edit)):
+        return replace(occurrence, edit=None, obstacle=obstacle)
+    return occurrence
+
+
+def _add_functions(draft: Draft, wrappers: dict[str, str], changes: list[Change]) -> None:
+    def present(package: str) -> str:
+        source = draft.sources.get(helpers.file_of(package))
+        return source.text if source else ""
+
+    if wrappers:
+        definitions = helpers.definitions(present(rewriting.WRAPPERS)) | dict(sorted(wrappers.items()))
+        draft.set_source(helpers.file_of(rewriting.WRAPPERS), "".join(definitions.values()))
+    code = "".join(source.text for source in draft.sources.values())
+    if text := helpers.source_for(code, present(helpers.HELPERS), [change.helpers for change in changes]):
+        draft.set_source(helpers.file_of(helpers.HELPERS), text)
+
+
+def _is_slight(change: Change, occurrences: list[Occurrence]) -> bool:
+    return change.effect == "order" or all(each.odds is Odds.REMOTE for each in occurrences)
+
+
+def _report(result: Repaired, change: Change, occurrences: list[Occurrence]) -> None:
+    mended = [each for each in occurrences if each.repairable and each.settled]
+    undecided = [each for each in occurrences if each.repairable and not each.settled]
+    hopeless = [each for each in occurrences if not each.repairable]
+    if mended:
+        result.repairs.append(wording.finding(change, mended, "note"))
+    if undecided:
+        severity: Severity = "note" if _is_slight(change, undecided) else "warning"
+        result.unrepaired.append(_Unrepaired(change, undecided, severity, _SAY_THE_WRITER))
+    if hopeless:
+        severity = "error"
+        if _is_slight(change, hopeless):
+            severity = "warning" if any(each.obstacle for each in hopeless) else "note"
+        result.unrepaired.append(_Unrepaired(change, hopeless, severity, wording.why_unrepaired(hopeless)))
+
+
+def _is_done(change: Change, occurrences: list[Occurrence], concerns: Concerns) -> bool:
+    """Whether a later upgrade must leave the change's calls alone: they may be repaired ones, or a repair's own."""
+    if occurrences:
+        return any(each.repairable and each.settled for each in occurrences)
+    # One that was not looked for may yet be, once there is a golden.
+    return {"order": concerns.metadata, "gradient": concerns.gradients}.get(change.effect, True)
+
+
+def _repacking(archive: Archive) -> list[Finding]:
+    findings = []
+    if archive.legacy:
+        findings.append(Finding("legacy-container", "note", "moved from the model.json container to data.pkl"))
+    if archive.quirks:
+        message = f"zipped again as torch would: {'; '.join(archive.quirks)}"
+        findings.append(Finding("rezipped-archive", "note", message))
+    return findings
+
+
+def _drop_stale(result: Repaired, archive: Archive, *, data_changed: bool) -> None:
+    stale = [f"{name}.debug_pkl" for name in result.after]
+    if result.after or data_changed:
+        stale += [name for name in result.records if name.startswith(_DERIVED)]
+    result.dropped = [name for name in stale if result.records.pop(name, None) is not None]
+    if archive.legacy:
+        result.dropped += [name for name in archive.container if name.startswith("debug/")]
 
 
 def repair(
-    archive: Archive, *, meaning: str | None = None, written_by: str | None = None, to_cpu: bool = False
+    archive: Archive,
+    *,
+    meaning: str | None = None,
+    written_by: str | None = None,
+    to_cpu: bool = False,
+    gradients: bool = False,
 ) -> Repaired:
-    """Raises BcSuiteError rather than guess what the writer meant."""
-    provenance, original = Provenance.of(archive, meaning=meaning, written_by=written_by), Program.of(archive)
-    result = Repaired(repack.clean_records(archive))
-    rewriter = _Rewriter(archive, result.records, provenance)
-    start = {name: source.text for name, source in rewriter.sources.items()}
-    if archive.legacy:
-        result.repairs.append(Finding("legacy-container", "note", "moved from the model.json container to data.pkl"))
-    if archive.quirks:
-        result.repairs.append(
-            Finding("rezipped-archive", "note", f"zipped again as torch would: {'; '.join(archive.quirks)}")
-        )
-    for source in (source for source in archive.sources.values() if source.tree is None):
-        result.left.append(
-            Finding(
-                "code-unparsed",
-                "error",
-                "this file could not be parsed, so nothing in it was repaired",
-                place=source.name,
-            )
-        )
+    """`meaning` is the release that recorded the golden, and `gradients` says that the golden has some.
 
-    for listed in channel_scales.spot(archive):
-        result.repairs.append(replace(listed, severity="note"))
-        for folder in ("data", "constants"):
-            result.records |= channel_scales.rewritten(_bytes(result.records[f"{folder}.pkl"]), folder)
-    done = set()
-    for change in [*known.changes(), *([devices.TO_CPU] if to_cpu else [])]:
-        # Places are reported in the file as its owner has it, not as earlier repairs have left it.
-        found = pending(change, original, provenance)
-        unsettled = [each for each in found if each.hit.rewrite and not each.settled]
-        if unsettled and change.effect != "order":
-            raise _undecided(change, unsettled)
-        if mended := [each for each in found if each.hit.rewrite and each.settled]:
-            rewriter.apply(change)
-            result.repairs.append(finding(change, mended, "note"))
-        if unsettled:
-            result.left.append(finding(change, unsettled, "warning"))
-        if hopeless := [each for each in found if not each.hit.rewrite]:
-            result.left.append(finding(change, hopeless, "error"))
-        if mended or not found:
-            done.add(change.id)
+    Raises BcSuiteError rather than guess what the writer meant.
+    """
+    provenance = Provenance.of(archive, meaning=meaning, written_by=written_by)
+    concerns = Concerns(metadata=meaning is not None, gradients=gradients)
+    search = Search(archive, provenance, concerns)
+    changes = list(known.changes())
+    found = {change.id: search.pending(change) for change in changes}
+    if to_cpu:
+        changes.append(devices.TO_CPU)
+        found[devices.TO_CPU.id] = search.occurrences(devices.TO_CPU)
+    for change in changes:
+        _refuse_to_guess(change, found[change.id], provenance)
 
-    moved = (
-        _move_to_cpu(result, devices.device_attributes(original if not archive.legacy else rewriter.program))
-        if to_cpu
-        else False
-    )
-    result.after = {name: source.text for name, source in rewriter.sources.items() if start.get(name) != source.text}
-    result.before = {name: start.get(name, "") for name in result.after}
-    result.records |= {name: rewriter.sources[name].data for name in result.after}
-    stale = [f"{name}.debug_pkl" for name in result.after]
-    stale += [name for name in result.records if name.startswith(_DERIVED) and (result.after or moved)]
-    result.dropped = [name for name in stale if result.records.pop(name, None) is not None]
-    result.dropped += [name for name in archive.container if archive.legacy and name.startswith("debug/")]
+    rewritten, wrappers = _with_calls_repaired(archive, found)
+    draft = Draft(repack.clean_records(rewritten))
+    unedited, unedited_sources = dict(draft.records), dict(draft.sources)
+    result = Repaired(repairs=_repacking(archive))
+    result.unparsed = [source.name for source in archive.sources.values() if source.tree is None]
+    for change in changes:
+        found[change.id] = [_attempted(draft, each) for each in found[change.id]]
+        _report(result, change, found[change.id])
+    if to_cpu and (moved := devices.move_data_to_cpu(draft)):
+        message = f"{count(moved, 'device')} of tensors and attributes changed to the CPU"
+        result.repairs.append(Finding("device", "note", message))
+    _add_functions(draft, wrappers, changes)
+
+    # Calls are shown in the files that the owner has, which for a legacy archive are not the draft's.
+    edited = {name: source for name, source in draft.sources.items() if source is not unedited_sources.get(name)}
+    original = unedited_sources | archive.sources
+    for name, source in (rewritten.sources | edited).items():
+        if source is not original.get(name):
+            result.before[name] = original[name].text if name in original else ""
+            result.after[name] = source.text
+    result.records = draft.records
+    _drop_stale(result, archive, data_changed=draft.records != unedited)
     if result.repairs:
+        done = {change.id for change in changes if _is_done(change, found[change.id], concerns)}
         result.records.pop(".data/serialization_id", None)
         result.records[RECORD] = provenance.record(done)
     return result
-
-
-def _move_to_cpu(result: Repaired, attributes: set[tuple[str, str]]) -> bool:
-    total = 0
-    for name in ("data.pkl", "constants.pkl"):
-        result.records[name], moved = devices.pickle_on_cpu(_bytes(result.records[name]), name, attributes)
-        total += moved
-    if total:
-        result.repairs.append(
-            Finding("device", "note", f"{count(total, 'device')} of tensors and attributes changed to the CPU")
-        )
-    return total > 0

@@ -1,48 +1,97 @@
-"""Finding the calls in a program that a known change applies to."""
+"""Finding the places in an archive that a known change reaches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bc_suite import releases
-from bc_suite.changes.change import Change
-from bc_suite.changes.site import HELPERS, Hit, Site
+from bc_suite.archive.read import Archive
+from bc_suite.changes import helpers, rewriting
+from bc_suite.changes.analysis import Analysis
+from bc_suite.changes.change import ArchiveChange, CallChange, Change
+from bc_suite.changes.draft import Draft
+from bc_suite.changes.provenance import Provenance
+from bc_suite.changes.site import UNKNOWN_TYPE, Concerns, Odds, Site, odds
+from bc_suite.changes.spelling import Rewrite
 from bc_suite.releases import Minor
-from bc_suite.script.program import Program
 
-Span = tuple[Minor, Minor]
-
-
-def file_of(package: str) -> str:
-    return f"code/{package.replace('.', '/')}.py"
+_ADDED_FILES = (helpers.file_of(helpers.HELPERS), helpers.file_of(rewriting.WRAPPERS))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Occurrence:
-    """`settled` is False if the file may as well have been written after the change, and mean the new thing."""
+    """Where a change is met, and how it is repaired: by rewriting a call, by editing the archive, or not at all.
 
-    site: Site
-    hit: Hit
+    `settled` is False if the file may as well have been written after the change, and mean the new thing.
+    `obstacle` is why a repair that exists can't be made here.
+    """
+
+    places: tuple[str, ...]
     since: Minor
-    settled: bool
+    odds: Odds
+    settled: bool = True
+    call: tuple[Site, Rewrite] | None = None
+    edit: Callable[[Draft], None] | None = None
+    obstacle: str | None = None
 
     @property
-    def place(self) -> str:
-        source = self.site.function.source
-        return f"{source.name}:{self.site.node.lineno}  {source.segment(self.site.node)[:160]}"
+    def repairable(self) -> bool:
+        return self.call is not None or self.edit is not None
 
 
-def occurrences(change: Change, program: Program, written: Span, meant: Span) -> Iterator[Occurrence]:
-    """`written` bounds the writer. `meant` is the same, unless a golden says whose results are the ones to keep."""
-    silent = change.effect in ("silent", "order")
-    oldest, newest = meant[0] if silent else min(meant[0], written[0]), meant[1]
-    unconditional = change.effect == "load"
-    names = {name for name, release in change.operators.items() if unconditional or oldest < releases.minor(release)}
-    for source in program.sources.values():
-        if source.name == file_of(HELPERS) or not any(f"{name.rpartition('::')[2]}(" in source.text for name in names):
-            continue
-        for function in program.functions(source):
-            for name, node in function.calls:
-                site = Site(name, node, function, meant)
-                if name in names and (hit := change.spot(site)):
-                    release = releases.minor(change.operators[name])
-                    yield Occurrence(site, hit, release, not silent or change.any_writer or newest < release)
+class Search:
+    """Looks through one archive, for any number of changes."""
+
+    def __init__(self, archive: Archive, provenance: Provenance, concerns: Concerns) -> None:
+        self._archive, self._provenance, self._concerns = archive, provenance, concerns
+        self.analysis = Analysis(archive, promotes=provenance.meant[0] >= (1, 3))
+
+    def pending(self, change: Change) -> list[Occurrence]:
+        """Where the change is met, less the places that an earlier upgrade repaired."""
+        occurrences = self.occurrences(change)
+        if isinstance(change, CallChange) and change.id in self._provenance.repaired:
+            return [each for each in occurrences if not (each.repairable and each.settled)]
+        return occurrences
+
+    def occurrences(self, change: Change) -> list[Occurrence]:
+        if isinstance(change, CallChange):
+            return list(self._in_calls(change))
+        if isinstance(change, ArchiveChange):
+            since = releases.minor(change.since)
+            edits = change.spot(self._archive)
+            return [
+                Occurrence(tuple(edit.places), since, odds(certain=edit.certain), edit=edit.apply) for edit in edits
+            ]
+        raise TypeError(change)
+
+    def _sites(self, change: CallChange) -> Iterator[Site]:
+        written, meant = self._provenance.written, self._provenance.meant
+        # No later release can have written what raises; but a golden may give a call a later release's meaning.
+        oldest = min(meant[0], written[0]) if change.effect == "run" else meant[0]
+        names = [
+            name
+            for name, release in change.operators.items()
+            if change.effect == "load" or change.any_writer or oldest < releases.minor(release)
+        ]
+        calls = [(name, call) for name in names for call in self.analysis.program.calls.get(name, ())]
+        calls.sort(key=lambda named: (named[1].function.source.name, named[1].node.lineno, named[1].node.col_offset))
+        for name, call in calls:
+            if call.function.source.name not in _ADDED_FILES:
+                yield Site(name, call, self.analysis, meant, self._concerns)
+
+    def _in_calls(self, change: CallChange) -> Iterator[Occurrence]:
+        raises = change.effect in ("load", "run")
+        for site in self._sites(change):
+            hit = change.spot(site)
+            # The loader compiles even a call that is never reached.
+            if hit is None or (change.effect != "load" and not self.analysis.constants.may_run(site.call)):
+                continue
+            since = releases.minor(change.operators[site.name])
+            settled = raises or change.any_writer or site.writers[1] < since
+            source = site.call.function.source
+            places = (f"{source.name}:{site.node.lineno}  {source.segment(site.node)[:160]}",)
+            if hit.rewrite is None:
+                yield Occurrence(places, since, hit.odds, settled, obstacle=hit.obstacle)
+            elif rewriting.can_write(site, hit.rewrite):
+                yield Occurrence(places, since, hit.odds, settled, call=(site, hit.rewrite))
+            else:
+                yield Occurrence(places, since, hit.odds, settled, obstacle=UNKNOWN_TYPE)

@@ -1,155 +1,124 @@
-"""One call in archived code, as a known change sees it: its arguments, and the ways to rewrite it."""
+"""One call in archived code, as a known change sees it."""
 
 import ast
-import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
-from textwrap import dedent, indent
+from enum import IntEnum
 
+from bc_suite.changes.analysis import Analysis
+from bc_suite.changes.spelling import Rewrite, Spelling
 from bc_suite.releases import Minor
-from bc_suite.script.edit import Render
-from bc_suite.script.kinds import Kind
-from bc_suite.script.program import Function
-
-# `H.name` in a repair stands for a helper that is added to the archive.
-HELPERS = "__torch__.bc_suite_helpers"
-# Wrappers of single calls. They live apart from the helpers because later repairs look inside them.
-WRAPPERS = "__torch__.bc_suite_wrappers"
-_MISSING = object()
+from bc_suite.script import types
+from bc_suite.script.constants import Constants
+from bc_suite.script.program import Invocation
+from bc_suite.script.traits import Traits
+from bc_suite.script.types import Type
 
 
-@dataclass
-class Editor:
-    """What a rewrite is given: `render` for the call's arguments, and `wrappers` to add definitions to."""
+class Odds(IntEnum):
+    """How surely a change reaches a call. Each is repaired; a remote one is named only to explain a failure."""
 
-    render: Render
-    wrappers: dict[str, str]
+    CERTAIN = 0
+    # It depends on types or values that ordinary use can give.
+    POSSIBLE = 1
+    # It takes unusual ones, of which the code shows no sign.
+    REMOTE = 2
 
 
-Rewrite = Callable[[Editor], str]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Hit:
-    """`rewrite` is None if there is no repair. `certain` is False if it depends on run-time types or values."""
+    """A change reaches a call. `rewrite` is None if there is no repair, or if `obstacle` stands in its way."""
 
     rewrite: Rewrite | None
-    certain: bool = False
+    odds: Odds = Odds.POSSIBLE
+    obstacle: str | None = None
 
 
-@dataclass
-class Spelling:
-    """A call as text."""
-
-    callee: str
-    arguments: list[str]
-    keywords: dict[str, str]
-
-    def but(self, index: int, text: str) -> "Spelling":
-        return Spelling(self.callee, [*self.arguments[:index], text, *self.arguments[index + 1 :]], self.keywords)
-
-    def __getitem__(self, index: int) -> str:
-        return self.arguments[index]
-
-    def __str__(self) -> str:
-        return (
-            f"{self.callee}({', '.join([*self.arguments, *(f'{key}={text}' for key, text in self.keywords.items())])})"
-        )
+UNKNOWN_TYPE = "the type of an argument could not be worked out"
+# For a call that a change reaches only if its arguments are of certain types.
+UNTYPED = Hit(None, Odds.REMOTE, UNKNOWN_TYPE)
 
 
-def literal(node: ast.expr | None, otherwise: object = _MISSING) -> object:
-    try:
-        return ast.literal_eval(node) if node else otherwise
-    except (ValueError, TypeError):
-        return _MISSING
+def odds(*, certain: bool = False, likely: bool = True) -> Odds:
+    if certain:
+        return Odds.CERTAIN
+    return Odds.POSSIBLE if likely else Odds.REMOTE
 
 
 @dataclass(frozen=True)
+class Concerns:
+    """What must be kept beyond the outputs' values, because a golden compares it.
+
+    `metadata` is their strides, and whether they require grad.
+    """
+
+    metadata: bool = False
+    gradients: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Site:
-    """`writers` are the oldest and newest release whose meaning the call may have."""
+    """`writers` are the oldest and newest release whose meaning the call may have.
+
+    An argument is asked for by its position, its keyword, or both.
+    """
 
     name: str
-    node: ast.Call
-    function: Function
+    call: Invocation
+    analysis: Analysis
     writers: tuple[Minor, Minor]
+    concerns: Concerns
+
+    @property
+    def node(self) -> ast.Call:
+        return self.call.node
 
     @property
     def base(self) -> str:
         """The name without the underscore of an in-place form."""
-        return self.name[:-1] if self.name.endswith("_") and not self.name.endswith("__") else self.name
+        return self.name if self.name.endswith("__") else self.name.removesuffix("_")
+
+    @property
+    def in_place(self) -> bool:
+        return self.name != self.base or self.name in ("__ilshift__", "__irshift__")
 
     @property
     def writes(self) -> bool:
         """Whether it stores its result in a tensor that it was given."""
-        return (
-            self.name != self.base or self.name.startswith(("__il", "__ir")) or self.argument(None, "out") is not None
-        )
+        return self.in_place or self.argument(None, "out") is not None
 
-    def argument(self, index: int | None, keyword: str | None = None) -> ast.expr | None:
-        if index is not None and index < len(self.node.args):
-            return self.node.args[index]
+    @property
+    def result(self) -> Type:
+        return self.analysis.flow.type_of(self.node)
+
+    @property
+    def cares_for_gradients(self) -> bool:
+        """Whether a golden has gradients, or the code takes some itself, as a potential does for its forces."""
+        calls = self.analysis.program.calls
+        return self.concerns.gradients or "grad" in calls or "backward" in calls
+
+    def argument(self, position: int | None, keyword: str | None = None) -> ast.expr | None:
+        if position is not None and position < len(self.node.args):
+            return self.node.args[position]
         return next((each.value for each in self.node.keywords if each.arg == keyword), None)
 
-    def kind(self, index: int | None, keyword: str | None = None) -> Kind:
-        node = self.argument(index, keyword)
-        return self.function.kinds.of(node) if node else Kind("None")
+    def type(self, position: int | None, keyword: str | None = None) -> Type:
+        node = self.argument(position, keyword)
+        return self.analysis.flow.type_of(node) if node else types.NONE
 
-    def values(self, index: int | None, keyword: str | None = None) -> list[object]:
-        """The literals that an argument can be: None if it is omitted, and an opaque object for all that isn't one."""
-        node = self.argument(index, keyword)
-        return [literal(origin) for _, origin in self.function.origins(node)] if node else [None]
+    def constants(self, position: int | None, keyword: str | None = None) -> Constants:
+        """The values that an argument can have; None if it is omitted."""
+        node = self.argument(position, keyword)
+        return self.analysis.constants.of(node) if node else frozenset({None})
 
-    def stored(self, call: Spelling, result: str) -> str:
+    def traits(self, position: int | None, keyword: str | None = None) -> Traits:
+        node = self.argument(position, keyword)
+        return self.analysis.traits.of(node) if node else Traits.NONE
+
+    def may_be_whole(self, position: int) -> bool:
+        """Whether the argument may be a tensor of integers or bools."""
+        return bool(self.traits(position) & Traits.WHOLE)
+
+    def stored(self, call: Spelling, result: object) -> str:
         """`result`, copied to where an in-place or `out=` form puts it."""
-        target = call.keywords.get("out") or (call[0] if self.writes else None)
-        return f"H.into1({result}, {target})" if target else result
-
-    def spelling(self, render: Render) -> Spelling:
-        keywords = {each.arg or "": render(each.value) for each in self.node.keywords}
-        return Spelling(self.function.source.segment(self.node.func), list(map(render, self.node.args)), keywords)
-
-    def edit(self, change: Callable[[Spelling], object]) -> Rewrite:
-        """The call as `change` spells it. It must use each argument once, since arguments may have effects."""
-        return lambda editor: str(change(self.spelling(editor.render)))
-
-    def keyword(self, name: str, text: str) -> Rewrite:
-        return self.edit(lambda call: Spelling(call.callee, call.arguments, call.keywords | {name: text}))
-
-    def route(self, callee: str, *, outs: tuple[str, ...] = ("out",), **more: object) -> Rewrite:
-        """The same arguments, given to another function. The results are copied to any of `outs` that were passed."""
-
-        def routed(call: Spelling) -> object:
-            targets = [call.keywords.pop(name) for name in outs if name in call.keywords]
-            plain = Spelling(callee, call.arguments, call.keywords | {key: str(value) for key, value in more.items()})
-            return f"H.into{len(targets)}({', '.join([str(plain), *targets])})" if targets else plain
-
-        return self.edit(routed)
-
-    def wrap(self, body: Callable[[Spelling], str]) -> Rewrite | None:
-        """A new function that returns a tensor. Each argument is evaluated once, so `body` may use it freely.
-
-        None if an argument's type is unknown, since the function must declare it.
-        """
-        nodes = [*self.node.args, *(each.value for each in self.node.keywords)]
-        if any(literal(node) is _MISSING and "?" in str(self.function.kinds.of(node)) for node in nodes):
-            return None
-
-        def wrapped(editor: Editor) -> str:
-            parameters: list[str] = []
-            passed: list[str] = []
-
-            def parameter(node: ast.expr) -> str:
-                if literal(node) is not _MISSING:
-                    return editor.render(node)
-                kind = self.function.kinds.of(node)
-                parameters.append(f"a{len(passed)}: {kind}")
-                passed.append(editor.render(node))
-                return f"a{len(passed) - 1}"
-
-            text = indent(dedent(body(self.spelling(parameter))).strip(), "  ")
-            definition = f"({', '.join(parameters)}) -> Tensor:\n{text}\n"
-            name = f"{self.name.strip('_')}_{hashlib.sha256(definition.encode()).hexdigest()[:6]}"
-            editor.wrappers[name] = f"def {name}{definition}"
-            return f"{WRAPPERS}.{name}({', '.join(passed)})"
-
-        return wrapped
+        target = call[0] if self.in_place else call.keywords.get("out")
+        return f"H.into1({result}, {target})" if target else str(result)

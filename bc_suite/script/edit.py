@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Callable
 
-from bc_suite.archive.code import Source
+from bc_suite.script.source import Source
 
 Render = Callable[[ast.expr], str]
-Rewrite = Callable[[ast.expr, Render], str | None]
+Replace = Callable[[ast.expr, Render], str | None]
 
 
 def _outermost(node: ast.AST) -> list[ast.expr]:
@@ -21,7 +21,7 @@ def _outermost(node: ast.AST) -> list[ast.expr]:
     return found
 
 
-def rewrite(source: Source, replace: Rewrite) -> str:
+def rewrite(source: Source, replace: Replace) -> str:
     """The source with each expression replaced by what `replace` returns for it, or kept if that is None.
 
     `replace` is handed a function that renders a subexpression with its own replacements made.

@@ -2,8 +2,8 @@
 
 import ast
 
-from bc_suite.archive.code import Operator, operator_name
 from bc_suite.archive.objects import DTYPES
+from bc_suite.script.source import Operator, operator_name
 
 FIELDS = ("dtype", "layout", "device", "pin_memory", "memory_format")
 _NAMES = {

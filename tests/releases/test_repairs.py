@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from bc_suite.changes import channel_scales, known
+from bc_suite.changes import known
 from bc_suite.findings import BcSuiteError
 from bc_suite.readers.workers import Worker
 from quality import trials
@@ -17,7 +17,7 @@ BROKEN_ONLY_LATER = {"qr", "cholesky"}
 
 
 def test_every_repair_has_a_program():
-    repairs = {channel_scales.ID, *(change.id for change in known.changes())} - UNREPAIRABLE
+    repairs = {change.id for change in known.changes()} - UNREPAIRABLE
     assert {name.split()[0] for name in PROGRAMS} == repairs
 
 

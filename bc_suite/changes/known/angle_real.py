@@ -1,19 +1,25 @@
 """The angle of real numbers."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import UNTYPED, Hit, Site, odds
+from bc_suite.changes.spelling import route
+from bc_suite.script import types
+from bc_suite.script.traits import Traits
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(site.route("H.angle"))
+    if site.type(0) != types.TENSOR:
+        return None if site.type(0).known else UNTYPED
+    return Hit(route("H.angle"), odds(likely=Traits.COMPLEX not in site.traits(0)))
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="angle-real",
     effect="silent",
     operators=since("1.8", "angle"),
     explanation="the angle of a negative real number is pi, where every real number's used to be zero.",
     spot=spot,
+    example=Sample("torch.angle(x)", "H.angle(x)", "1.6"),
     cases=("break-angle-real",),
     helpers="""
     def angle(x: Tensor) -> Tensor:

@@ -1,19 +1,21 @@
 """torch.cholesky."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(site.route("H.cholesky"), certain=True)
+    return Hit(route("H.cholesky"), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="cholesky",
     effect="load",
     operators=since("2.14", "cholesky"),
     explanation="cholesky gave way to linalg.cholesky.",
     spot=spot,
+    example=Sample("torch.cholesky(x, True)", "H.cholesky(x, True)", "1.12"),
     cases=("break-cholesky",),
     helpers="""
     def cholesky(x: Tensor, upper: bool=False) -> Tensor:

@@ -2,52 +2,68 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
-from bc_suite.script.program import assignments
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.script import types
+from bc_suite.script.constants import literal
 
 
-def _compiled(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
-    for statement in statements:
-        match statement:
+def _compiled(function: ast.FunctionDef) -> Iterator[ast.stmt]:
+    """The statements outside the dead branches of `if True` and `if False`."""
+    pending = function.body[::-1]
+    while pending:
+        match pending.pop():
             case ast.If(ast.Constant(bool() as taken), body, orelse):
-                yield from _compiled(body if taken else orelse)
+                pending += reversed(body if taken else orelse)
             case ast.If(_, body, orelse) | ast.For(body=body, orelse=orelse) | ast.While(_, body, orelse):
-                yield from _compiled(body + orelse)
-            case _:
+                pending += reversed(body + orelse)
+            case statement:
                 yield statement
 
 
-def _only_none(node: ast.expr, assigned: dict[str, list[ast.expr]], seen: set[str]) -> bool:
-    if isinstance(node, ast.Name) and node.id in assigned:
-        unseen = [] if node.id in seen else assigned[node.id]
-        seen.add(node.id)
-        return all(_only_none(each, assigned, seen) for each in unseen)
-    return isinstance(node, ast.Constant) and node.value is None
+def _assignments(statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+    match statement:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+            yield from zip(targets, values, strict=False)
+        case ast.Assign([target], value) | ast.AnnAssign(target, _, value):
+            yield target, value
+
+
+@lru_cache(maxsize=1)
+def _reads_of_none(function: ast.FunctionDef) -> set[ast.AST]:
+    """The compiled reads of variables that have so far been set only to None."""
+    only_none: dict[str, bool] = {}
+    reads: set[ast.AST] = set()
+    for statement in _compiled(function):
+        reads.update(node for node in ast.walk(statement) if isinstance(node, ast.Name) and only_none.get(node.id))
+        for target, value in _assignments(statement):
+            if isinstance(target, ast.Name):
+                only_none[target.id] = only_none.get(target.id, True) and (value in reads or literal(value) is None)
+    return reads
 
 
 def spot(site: Site) -> Hit | None:
-    optional = site.argument(0)
-    if not isinstance(optional, ast.Name):
+    if site.argument(0) not in _reads_of_none(site.call.function.node):
         return None
-    compiled = list(_compiled(site.function.node.body))
-    if not _only_none(optional, assignments(compiled), set()):
-        return None
-    if not any(site.node in ast.walk(each) for each in compiled):
-        return None
-    kind = site.kind(0)
-    if "?" in str(kind) or kind.name == "None":
-        return Hit(None, certain=True)
-    return Hit(site.edit(lambda call: call.but(0, f"unchecked_cast(Optional[{kind}], {call[0]})")), certain=True)
+    held = site.type(0).required
+    if not held.known or held == types.NONE:
+        return Hit(None, Odds.CERTAIN)
+    return Hit(lambda call: call.but(0, f"unchecked_cast(Optional[{held}], {call[0]})"), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="constant-condition",
     effect="load",
     operators=since("1.8", "prim::unchecked_unwrap_optional _unwrap_optional"),
     explanation="only the live branch of `if True` is compiled, so an optional that it sets to None can't be "
     "unwrapped.",
     spot=spot,
+    example=Sample(
+        "if True:\n  bias = None\nelse:\n  bias = y\ntorch._unwrap_optional(bias)",
+        "if True:\n  bias = None\nelse:\n  bias = y\ntorch._unwrap_optional(unchecked_cast(Optional[Tensor], bias))",
+        "1.3",
+    ),
     cases=("break-constant-condition",),
 )

@@ -1,36 +1,44 @@
 """The dtype that a constructor gives when none is asked for."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
-from bc_suite.script.kinds import FLOAT
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import UNTYPED, Hit, Site, odds
+from bc_suite.script import types
+from bc_suite.script.constants import VARIABLE
 
-_FLOAT32, _FLOAT64, _UINT8 = "6", "7", "0"
+_UINT8, _FLOAT32, _FLOAT64 = 0, 6, 7
+
+
+def _former_dtype(site: Site) -> int | None:
+    """What the call gave without a dtype, if that is not what it gives today."""
+    if site.name == "randint":
+        # An explicit None still means float32. Only the default changed.
+        return None if site.argument(None, "dtype") else _FLOAT32
+    if site.name == "randperm":
+        return _FLOAT32
+    if site.name == "arange":
+        return None if types.FLOAT in map(site.type, range(len(site.node.args))) else _FLOAT32
+    element = site.type(0)
+    while element.name == "List":
+        element = element.item()
+    if element == types.BOOL and site.writers[1] < (1, 2):
+        return _UINT8
+    return _FLOAT64 if element == types.FLOAT else None
 
 
 def spot(site: Site) -> Hit | None:
-    if site.values(None, "dtype") != [None] or site.writes:
+    asked = site.constants(None, "dtype")
+    if site.writes or site.type(None, "dtype") == types.INT or asked.isdisjoint({None, VARIABLE}):
         return None
-    if site.name == "randint":
-        # An explicit None still means float32. Only the default changed.
-        return None if site.argument(None, "dtype") else Hit(site.keyword("dtype", _FLOAT32), certain=True)
-    if site.name == "randperm":
-        return Hit(site.keyword("dtype", _FLOAT32), certain=True)
-    kinds = [site.kind(index) for index in range(len(site.node.args))]
-    if site.name == "arange":
-        return (
-            None
-            if FLOAT in kinds
-            else Hit(site.keyword("dtype", _FLOAT32), certain=all(kind.name == "int" for kind in kinds))
-        )
-    element = site.kind(0)
-    while element.items:
-        element = element.item()
-    if element.name == "bool" and site.writers[1] < (1, 2):
-        return Hit(site.keyword("dtype", _UINT8), certain=True)
-    return Hit(site.keyword("dtype", _FLOAT64), certain=True) if element == FLOAT else None
+    if (dtype := _former_dtype(site)) is None:
+        return None if site.type(0).known else UNTYPED
+    if asked != {None}:
+        return Hit(lambda call: call.but("dtype", f"H.given_or({call['dtype']}, {dtype})"), odds(likely=None in asked))
+    # A number from `.item()` may be a float, of which arange still makes floats.
+    certain = types.NUMBER not in map(site.type, range(len(site.node.args)))
+    return Hit(lambda call: call.but("dtype", dtype), odds(certain=certain))
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="default-dtype",
     effect="silent",
     operators=since("1.4", "arange")
@@ -40,6 +48,7 @@ CHANGE = Change(
     explanation="with no dtype given, arange of integers, randperm and randint give int64 where they gave "
     "float32, and tensor of floats gives float32 where it gave float64.",
     spot=spot,
+    example=Sample("torch.arange(4)", "torch.arange(4, dtype=6)", "1.3"),
     cases=(
         "break-default-dtype-arange",
         "break-default-dtype-tensor",

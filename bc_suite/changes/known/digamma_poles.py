@@ -1,21 +1,25 @@
 """digamma at zero and the negative integers."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site, Spelling
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Site
 
 
 def spot(site: Site) -> Hit | None:
-    def body(call: Spelling) -> str:
-        return f"poles = ({call[0]} <= 0) & ({call[0]} == {call[0]}.floor())\nreturn {call}.masked_fill_(poles, inf)"
-
-    return Hit(site.wrap(body))
+    return Hit(lambda call: f"H.infinite_at(H.poles({call[0]}), {call})")
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="digamma-poles",
     effect="silent",
     operators=since("1.8", "digamma", in_place=True),
     explanation="digamma gives -inf at zero and NaN at negative integers, where it gave inf.",
     spot=spot,
+    example=Sample("torch.digamma(x)", "H.infinite_at(H.poles(x), torch.digamma(x))", "1.6"),
     cases=("break-digamma-poles",),
+    helpers="""
+    def poles(x: Tensor) -> Tensor:
+      return (x <= 0) & (x == x.floor())
+    def infinite_at(mask: Tensor, x: Tensor) -> Tensor:
+      return x.masked_fill_(mask, inf)
+    """,
 )

@@ -1,19 +1,21 @@
 """torch.eig."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(site.route("H.eig", outs=("e", "v"), by_rows=site.writers[0] >= (1, 8)), certain=True)
+    return Hit(route("H.eig", outs=("e", "v"), by_rows=site.writers[0] >= (1, 8)), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="eig",
     effect="load",
     operators=since("1.13", "eig"),
     explanation="eig, which packed complex results into real tensors, gave way to linalg.eig.",
     spot=spot,
+    example=Sample("torch.eig(x, True)", "H.eig(x, True, by_rows=True)", "1.12"),
     cases=("break-eig",),
     helpers="""
     def eig(x: Tensor, eigenvectors: bool=False, by_rows: bool=False) -> Tuple[Tensor, Tensor]:

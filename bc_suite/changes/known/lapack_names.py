@@ -1,21 +1,23 @@
 """The operators that torch 1.0 named after their LAPACK routines."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 
 
 def spot(site: Site) -> Hit | None:
     # torch has had no pivoted Cholesky factorisation since pstrf.
-    return Hit(None if site.name == "pstrf" else site.route(f"H.{site.name}"), certain=True)
+    return Hit(None if site.name == "pstrf" else route(f"H.{site.name}"), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="lapack-names",
     effect="load",
     operators=since("1.1", "potrs potri trtrs btrifact btrifact_with_info btrisolve") | since("1.2", "pstrf"),
     explanation="potrs, potri, trtrs and the btri family were renamed, some with other defaults, and pstrf was "
     "dropped.",
     spot=spot,
+    example=Sample("torch.potrs(x, y, True)", "H.potrs(x, y, True)", "1.0"),
     cases=("break-lapack-names",),
     helpers="""
     def potrs(b: Tensor, u: Tensor, upper: bool=True) -> Tensor:

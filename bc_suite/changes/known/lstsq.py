@@ -1,20 +1,22 @@
 """torch.lstsq, called gels until 1.2."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(site.route("H.lstsq", outs=("X", "qr")), certain=True)
+    return Hit(route("H.lstsq", outs=("X", "qr")), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="lstsq",
     effect="load",
     operators=since("1.2", "gels") | since("1.13", "lstsq"),
     explanation="gels and lstsq gave way to linalg.lstsq, which has its arguments the other way round and other "
     "results.",
     spot=spot,
+    example=Sample("torch.lstsq(x, y)", "H.lstsq(x, y)", "1.12"),
     cases=("break-lstsq", "break-lstsq-gels"),
     helpers="""
     def lstsq(b: Tensor, a: Tensor) -> Tuple[Tensor, Tensor]:

@@ -1,8 +1,10 @@
 """Operators that used to give a contiguous result whatever their input's strides."""
 
-from bc_suite.changes.change import Change, since
+from bc_suite.changes import strides
+from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Site
-from bc_suite.script.kinds import COMPARISONS
+from bc_suite.script import operators, types
+from bc_suite.script.traits import Traits
 
 _UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p
     log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose fmod pow
@@ -12,47 +14,44 @@ _POINTWISE = {*_UNTIL_1_7.split(), "gelu", "hardshrink"} - {"isinf"}
 _MAY_RETURN_INPUT = ("to", "type_as", "_cast_")
 
 
-def spot(site: Site) -> Hit | None:
-    if (
-        site.writes
-        or site.kind(int(site.name == "polygamma")).name != "Tensor"
-        or site.values(None, "memory_format") not in ([None], [1])
-    ):
-        return None
-    by_number = site.kind(1).name != "Tensor"
+def _helper(site: Site) -> str:
+    if site.name == "sort":
+        return "contiguous_pair"
+    # From 1.5, a channels_last input gave a channels_last result.
+    return "contiguous" if site.writers[0] < (1, 5) or site.name == "dequantize" else "contiguous_or_image"
+
+
+def _kept_the_strides(site: Site) -> bool:
+    """Whether this overload already behaved as it does today."""
+    by_number = site.type(1) != types.TENSOR
     if by_number and (site.name in ("max", "min") or (site.name == "pow" and site.writers[0] >= (1, 4))):
-        return None
+        return True
     # Release 1.5 alone kept the strides in element-wise operators, and 1.6 dropped them again.
-    if site.writers == ((1, 5), (1, 5)) and site.name in _POINTWISE and not (by_number and site.name in COMPARISONS):
+    compares_with_number = by_number and site.name in operators.COMPARISONS
+    return site.writers == ((1, 5), (1, 5)) and site.name in _POINTWISE and not compares_with_number
+
+
+def spot(site: Site) -> Hit | None:
+    if site.writes or (site.result != types.TENSOR and (site.name != "sort" or site.type(0) != types.TENSOR)):
+        return None
+    if not site.constants(None, "memory_format") <= {None, 1} or _kept_the_strides(site):
+        return None
+    chance = strides.odds_of_mattering(site)
+    if chance is None or (site.name in operators.CONVOLVE and Traits.PERMUTED not in site.traits(0)):
         return None
     if site.name.startswith(_MAY_RETURN_INPUT):
-        known = all(
-            "?" not in str(site.function.kinds.of(node))
-            for node in [*site.node.args, *(k.value for k in site.node.keywords)]
-        )
-        return (
-            Hit(site.wrap(lambda call: f"y = {call}\nreturn y if y.is_set_to({call[0]}) else y.contiguous()"))
-            if known
-            else None
-        )
-    # From 1.5, a channels_last input gave a channels_last result.
-    helper = (
-        "contiguous_pair"
-        if site.name == "sort"
-        else "contiguous"
-        if site.writers[0] < (1, 5) or site.name == "dequantize"
-        else "contiguous_or_image"
-    )
-    return Hit(site.edit(lambda call: f"H.{helper}({call})"))
+        return Hit(lambda call: f"H.contiguous_if_new({call[0]}, {call})", chance)
+    return Hit(lambda call: f"H.{_helper(site)}({call})", chance)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="memory-order",
     effect="order",
     operators=since("1.4", "addmm index_fill index_put index_add index_copy scatter scatter_add")
     | since("1.5", "clone zeros_like ones_like full_like empty_like rand_like randn_like randint_like to type_as")
     | since("1.5", "_cast_Float _cast_Double _cast_Half _cast_Long _cast_Int _cast_Short _cast_Char _cast_Byte")
     | since("1.5", "remainder elu selu celu leaky_relu softshrink softplus")
+    | since("1.5", "_convolution conv2d")
     | since("1.7", f"{_UNTIL_1_7} dequantize")
     | since("1.8", "addr")
     | since("1.10", "nonzero hardshrink glu gelu flip fliplr flipud signbit")
@@ -61,6 +60,9 @@ CHANGE = Change(
     explanation="results keep the strides of a transposed input, where they were contiguous, so a later view may "
     "raise.",
     spot=spot,
+    example=Sample(
+        "torch.view(torch.exp(torch.t(x)), [-1])", "torch.view(H.contiguous(torch.exp(torch.t(x))), [-1])", "1.4"
+    ),
     cases=(
         "break-memory-order-addmm",
         "break-memory-order-clone",
@@ -72,10 +74,12 @@ CHANGE = Change(
     ),
     helpers="""
     def contiguous(x: Tensor) -> Tensor:
-      return x if x.is_sparse else x.contiguous()
+      return x.contiguous() if x.layout == 0 else x
     def contiguous_or_image(x: Tensor) -> Tensor:
-      return x if x.dim() == 4 and not x.is_sparse and x.is_contiguous(2) else H.contiguous(x)
+      return x if x.layout == 0 and x.dim() == 4 and x.is_contiguous(2) else H.contiguous(x)
     def contiguous_pair(pair: Tuple[Tensor, Tensor]) -> Tuple[Tensor, Tensor]:
       return (pair[0].contiguous(), pair[1].contiguous())
+    def contiguous_if_new(x: Tensor, result: Tensor) -> Tensor:
+      return result if result is x else H.contiguous(result)
     """,
 )

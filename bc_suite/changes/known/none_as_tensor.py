@@ -2,23 +2,26 @@
 
 import ast
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
 
 
 def spot(site: Site) -> Hit | None:
     match site.node.args:
         case [ast.Name("Tensor"), ast.Constant(None)]:
-            return Hit(site.edit(lambda call: "annotate(Optional[Tensor], None)"), certain=True)
+            return Hit(lambda call: call.but(0, "Optional[Tensor]"), Odds.CERTAIN)
     return None
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="none-as-tensor",
     effect="load",
     operators=since("1.3", "annotate"),
     explanation="a missing tensor, such as the `:` in x[:, i] or an absent bias, can't be spelled "
     "annotate(Tensor, None).",
     spot=spot,
+    example=Sample(
+        "torch.linear(x, y, annotate(Tensor, None))", "torch.linear(x, y, annotate(Optional[Tensor], None))", "1.0"
+    ),
     cases=("break-none-as-tensor",),
 )

@@ -1,25 +1,31 @@
 """The Frobenius norm of integers."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site, Spelling
-from bc_suite.script.kinds import REAL
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Site, odds
+from bc_suite.changes.spelling import Spelling, either
+from bc_suite.script.traits import Traits
 
 
 def spot(site: Site) -> Hit | None:
-    if site.kind(0) == REAL or site.writers[1] < (1, 8) or site.writes:
+    def through_doubles(call: Spelling) -> str:
+        x = call[0]
+        return either(f"H.is_whole({x})", f"{call.but(0, f'{x}.double()')}.to({x}.dtype)", call)
+
+    if site.writes or site.writers[1] < (1, 8) or not site.may_be_whole(0):
         return None
-
-    def body(call: Spelling) -> str:
-        return f"return {call.but(0, f'{call[0]}.double()')}.to({call[0]}.dtype) if H.whole({call[0]}) else {call}"
-
-    return Hit(site.wrap(body))
+    return Hit(through_doubles, odds(likely=Traits.INTEGER in site.traits(0)))
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="norm-integers",
     effect="run",
     operators=since("1.13", "frobenius_norm"),
     explanation="frobenius_norm refuses integers, whose norm it used to truncate.",
     spot=spot,
+    example=Sample(
+        "torch.frobenius_norm(x, [0])",
+        "(torch.frobenius_norm(x.double(), [0]).to(x.dtype) if H.is_whole(x) else torch.frobenius_norm(x, [0]))",
+        "1.10",
+    ),
     cases=("break-norm-integers",),
 )

@@ -1,19 +1,21 @@
 """torch.fft, ifft, rfft and irfft, which held complex numbers as pairs."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(site.route(f"H.{site.name}"), certain=True)
+    return Hit(route(f"H.{site.name}"), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="old-fft",
     effect="load",
     operators=since("1.8", "fft ifft rfft irfft"),
     explanation="fft, ifft, rfft and irfft gave way to the torch.fft module, which uses complex tensors.",
     spot=spot,
+    example=Sample("torch.rfft(x, 1, False, True)", "H.rfft(x, 1, False, True)", "1.6"),
     cases=("break-old-fft",),
     helpers="""
     def signal_dims(count: int) -> List[int]:

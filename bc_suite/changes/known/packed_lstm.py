@@ -1,31 +1,37 @@
 """Quantized recurrent layers from before 1.6, which held their packed weights in opaque tensors."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 
 _WEIGHTS = {"quantized::linear_prepack": "H.weights_as_tensor", "quantized::linear_unpack": "H.weights_from_tensor"}
 
 
 def spot(site: Site) -> Hit | None:
-    if site.function.program.format_version > 2:
+    if site.analysis.archive.format_version > 2:
         return None
     if site.name.startswith("quantized::"):
         # torch itself mends these calls in its linear layers.
-        if ".quantized.dynamic.modules.rnn." not in site.function.name:
+        if ".quantized.dynamic.modules.rnn." not in site.call.function.name:
             return None
-        return Hit(site.route(_WEIGHTS[site.name]) if site.name in _WEIGHTS else None, certain=True)
-    if site.values(None, "use_dynamic") != [True]:
-        return Hit(None, certain=True)  # torch.jit.quantized packed its weights in another way.
-    index = 2 if site.kind(1).name == "List" else 3
-    return Hit(site.edit(lambda call: call.but(index, f"H.lstm_cells({call[index]})")), certain=True)
+        return Hit(route(_WEIGHTS[site.name]) if site.name in _WEIGHTS else None, Odds.CERTAIN)
+    if site.constants(None, "use_dynamic") != {True}:
+        return Hit(None, Odds.CERTAIN)  # torch.jit.quantized packed its weights in another way.
+    weights = 2 if site.type(1).name == "List" else 3
+    return Hit(lambda call: call.but(weights, f"H.lstm_cells({call[weights]})"), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="packed-lstm",
     effect="load",
     operators=since("1.12", f"quantized_lstm quantized_gru quantized::linear_prepack_fp16 {' '.join(_WEIGHTS)}"),
     explanation="a quantized LSTM's packed weights are objects, where they used to be tensors.",
     spot=spot,
+    example=Sample(
+        "torch.quantized_lstm(x, [x, x], [y, y], True, 1, 0., False, False, False, use_dynamic=True)",
+        "torch.quantized_lstm(x, [x, x], H.lstm_cells([y, y]), True, 1, 0., False, False, False, use_dynamic=True)",
+        "1.4",
+    ),
     cases=("break-packed-lstm",),
     # The attributes stay tensors: each row has its integers, scale, zero point and bias. They are packed at each call.
     helpers="""

@@ -1,20 +1,22 @@
 """torch.solve, called gesv until 1.1."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(site.route("H.solve", outs=("solution", "lu")), certain=True)
+    return Hit(route("H.solve", outs=("solution", "lu")), Odds.CERTAIN)
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="solve",
     effect="load",
     operators=since("1.1", "gesv") | since("1.12", "solve"),
     explanation="gesv and solve gave way to linalg.solve, which has its arguments the other way round and returns"
     " no LU factors.",
     spot=spot,
+    example=Sample("torch.solve(x, y)", "H.solve(x, y)", "1.10"),
     cases=("break-solve", "break-solve-gesv"),
     helpers="""
     def solve(b: Tensor, a: Tensor) -> Tuple[Tensor, Tensor]:

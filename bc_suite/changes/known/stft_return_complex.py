@@ -1,25 +1,30 @@
 """stft of a real signal."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Site, odds
+from bc_suite.changes.spelling import route
+from bc_suite.script import types
+from bc_suite.script.traits import Traits
 
 
 def spot(site: Site) -> Hit | None:
     # One overload has center and pad_mode before `normalized`.
-    padded = site.kind(6, "pad_mode").name == "str"
-    index = 9 if padded else 7
-    values = site.values(index, "return_complex")
-    if all(isinstance(value, bool) for value in values):
+    padded = site.type(6, "pad_mode") == types.STR
+    position = 9 if padded else 7
+    told = site.constants(position, "return_complex")
+    if site.type(position, "return_complex") == types.BOOL or told <= {True, False}:
         return None
-    return Hit(site.route("H.stft_padded" if padded else "H.stft"), certain=None in values and site.writers[1] < (2, 0))
+    is_real = Traits.COMPLEX not in site.traits(0) | site.traits(4, "window")
+    return Hit(route("H.stft_padded" if padded else "H.stft"), odds(certain=None in told and is_real))
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="stft-return-complex",
     effect="run",
     operators=since("2.0", "stft"),
     explanation="stft must be told whether to return complex values.",
     spot=spot,
+    example=Sample("torch.stft(x, 4, 1)", "H.stft(x, 4, 1)", "1.12"),
     cases=("break-stft-return-complex",),
     helpers="""
     def stft(x: Tensor, n_fft: int, hop_length: Optional[int]=None, win_length: Optional[int]=None,

@@ -2,30 +2,33 @@
 
 import ast
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Site, odds
+from bc_suite.script import types
+from bc_suite.script.constants import literal
 
 
 def _index_is_used(site: Site) -> bool:
-    for node in site.function.nodes:
-        match node:
-            case ast.Assign([ast.Tuple([_, ast.Name(index)])], value) if value is site.node:
-                return any(
-                    isinstance(n, ast.Name) and n.id == index and isinstance(n.ctx, ast.Load)
-                    for n in site.function.nodes
-                )
+    match site.analysis.flow.takers.get(site.node):
+        case [_, index]:
+            return bool(index.readers)
+        case ast.Subscript(_, position):
+            return literal(position) != 0
     return True
 
 
 def spot(site: Site) -> Hit | None:
     if site.name.startswith("_unique"):
-        return Hit(None) if False in site.values(1, "sorted") else None
-    if site.name in ("max", "min", "median") and (site.kind(0).name != "Tensor" or site.kind(1, "dim").name != "int"):
+        return Hit(None) if False in site.constants(1, "sorted") else None
+    if site.name in ("max", "min", "median") and (site.type(0) != types.TENSOR or site.type(1, "dim") != types.INT):
         return None
-    return Hit(None) if _index_is_used(site) else None
+    if not site.name.startswith("arg") and not _index_is_used(site):
+        return None
+    # Floats that the model has computed are seldom equal.
+    return Hit(None, odds(likely=site.may_be_whole(0)))
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="tie-order",
     effect="silent",
     operators=since("2.1", "_unique _unique2")
@@ -36,6 +39,7 @@ CHANGE = Change(
     explanation="among equal values another index wins, and unsorted unique values come in another order; neither"
     " was ever specified.",
     spot=spot,
+    example=Sample("torch.argmax(x, 1, False)", None, "1.6"),
     cases=(
         "break-tie-order-argmax",
         "break-tie-order-max",

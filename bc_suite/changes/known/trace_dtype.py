@@ -1,19 +1,19 @@
 """The dtype of a trace of small integers."""
 
-from bc_suite.changes.change import Change, since
+from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Site
-from bc_suite.script.kinds import REAL
 
 
 def spot(site: Site) -> Hit | None:
-    return None if site.kind(0) == REAL else Hit(site.wrap(lambda call: f"return {call}.to({call[0]}.dtype)"))
+    return Hit(lambda call: f"{call}.to({call[0]}.dtype)") if site.may_be_whole(0) else None
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="trace-dtype",
     effect="silent",
     operators=since("1.8", "trace"),
     explanation="the trace of integers is int64; it used to keep their dtype.",
     spot=spot,
+    example=Sample("torch.trace(x)", "torch.trace(x).to(x.dtype)", "1.6"),
     cases=("break-trace-dtype",),
 )

@@ -1,43 +1,83 @@
 """Arithmetic between a tensor of integers and a float."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site, Spelling
-from bc_suite.script.kinds import FLOAT, MASK, NUMBER, REAL
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import UNTYPED, Hit, Odds, Site, odds
+from bc_suite.changes.spelling import Spelling, either
+from bc_suite.script import types
+from bc_suite.script.traits import Traits
 
-_BOUNDS = {"clamp": (1, 2), "clamp_min": (1,), "clamp_max": (1,)}
+_FRACTIONAL = (types.FLOAT, types.NUMBER)
+_ARITHMETIC = ("add", "sub", "mul", "div", "rsub")
+_BOUNDS = {"clamp": ((1, "min"), (2, "max")), "clamp_min": ((1, "min"),), "clamp_max": ((1, "max"),)}
+
+
+def _fractional_arguments(site: Site) -> list[int | str]:
+    """The position or keyword of each number that may be a float."""
+    parameters = _BOUNDS.get(site.base, ((0, "self"), (1, "other"), (2, "alpha")))
+    return [
+        position if position < len(site.node.args) else keyword
+        for position, keyword in parameters
+        if site.type(position, keyword).required in _FRACTIONAL
+    ]
+
+
+def _truncated(site: Site, call: Spelling, places: list[int | str]) -> Spelling:
+    """The call as it was made for a tensor of integers."""
+    for place in places:
+        held = site.type(place) if isinstance(place, int) else site.type(None, place)
+        call = call.but(place, f"int({call[place]})" if held in _FRACTIONAL else f"H.whole_or_none({call[place]})")
+    return call.but("rounding_mode", '"trunc"') if site.base == "div" else call
+
+
+def _with_number(site: Site, tensor: int, numbers: list[int | str]) -> Hit | None:
+    def truncating(call: Spelling) -> str:
+        return either(f"H.is_whole({call[tensor]})", _truncated(site, call, numbers), call)
+
+    def through_doubles(call: Spelling) -> str:
+        x = call[tensor]
+        power = call.but(tensor, f"{x}.double()").without("out").to("torch.pow")
+        return either(f"H.is_whole({x})", site.stored(call, f"{power}.to({x}.dtype)"), call)
+
+    if not numbers or not site.may_be_whole(tensor):
+        return None
+    return Hit(through_doubles if site.base == "pow" and site.writers[0] >= (1, 3) else truncating)
+
+
+def _with_tensor(site: Site) -> Hit | None:
+    """A tensor with no dimensions counted as a number: traces hold their numbers as such tensors."""
+
+    def converting(call: Spelling) -> object:
+        left = call[0] if site.in_place else f"H.like({call[0]}, {call[1]})"
+        converted = call.but(0, left).but(1, f"H.like({call[1]}, {call[0]})")
+        truncated = _truncated(site, converted, _fractional_arguments(site))
+        return converted if truncated == converted else either(f"H.is_whole({left})", truncated, converted)
+
+    pairs = [(site.traits(0), site.traits(1)), (site.traits(1), site.traits(0))]
+    numbers = [number for tensor, number in pairs if tensor & Traits.WHOLE and Traits.DATA in tensor]
+    if not any(number & (Traits.FLOAT | Traits.ANY_DTYPE) for number in numbers):
+        return None
+    if not any(number & (Traits.SCALAR | Traits.ANY_DTYPE) for number in numbers) and not _fractional_arguments(site):
+        return None
+    return Hit(converting, odds(likely=any(Traits.SCALAR | Traits.FLOAT in number for number in numbers)))
 
 
 def spot(site: Site) -> Hit | None:
-    first, kinds = site.kind(0), {index: site.kind(index) for index in _BOUNDS.get(site.base, (1,))}
-    if first.name != "Tensor" or site.argument(None, "rounding_mode"):
+    if site.result != types.TENSOR:
+        return None if site.result.known else UNTYPED
+    if site.argument(None, "rounding_mode"):
         return None
-    if first == MASK and site.writers[0] == (1, 2) and site.name in ("add", "mul") and kinds[1].name != "Tensor":
-        return Hit(site.edit(lambda call: f"H.as_bool({call})"), certain=True)
-    numbers = [index for index, kind in kinds.items() if kind in (FLOAT, NUMBER)] if first != REAL else []
-    # A tensor with no dimensions counted as a number: traces hold their numbers as such tensors.
-    tensors = site.base not in _BOUNDS and kinds[1].name == "Tensor" and not first == kinds[1] == REAL
-    if (not numbers and not tensors) or (first == REAL and site.writers[0] >= (1, 3)):
-        return None
-
-    def through_doubles(call: Spelling) -> str:
-        power = f"{call[0]}.double().pow({call[1]}).to({call[0]}.dtype)"
-        return f"return {site.stored(call, power)} if H.whole({call[0]}) else {call}"
-
-    def body(call: Spelling) -> str:
-        whole = call
-        for index in numbers:
-            whole = whole.but(index, f"int({call[index]})")
-        if tensors:
-            left = call[0] if site.name != site.base else f"H.like({call[0]}, {call[1]})"
-            whole = call = call.but(0, left).but(1, f"H.like({call[1]}, {call[0]})")
-        if site.base == "div":
-            whole = Spelling(whole.callee, whole.arguments, whole.keywords | {"rounding_mode": '"trunc"'})
-        return f"return {call}" if whole == call else f"return {whole} if H.whole({call[0]}) else {call}"
-
-    return Hit(site.wrap(through_doubles if site.base == "pow" and site.writers[0] >= (1, 3) else body))
+    if site.type(0) == site.type(1) == types.TENSOR:
+        # The other operators refused two dtypes until they promoted them.
+        return _with_tensor(site) if site.base in _ARITHMETIC else None
+    if site.writers[0] == (1, 2) and site.name in ("add", "mul") and site.traits(0) & Traits.DTYPE == Traits.BOOL:
+        return Hit(lambda call: f"H.as_bool({call})", Odds.CERTAIN)
+    tensor = 1 if site.type(1) == types.TENSOR and site.type(0) in _FRACTIONAL else 0
+    if not site.type(1).known:
+        return UNTYPED if site.may_be_whole(0) else None
+    return _with_number(site, tensor, _fractional_arguments(site))
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="type-promotion",
     effect="silent",
     operators=since("1.3", "add sub mul div rsub", in_place=True)
@@ -47,6 +87,7 @@ CHANGE = Change(
     | since("1.12", "clamp clamp_min clamp_max", in_place=True),
     explanation="a float no longer becomes an integer when it meets a tensor of integers: the result becomes a float.",
     spot=spot,
+    example=Sample("torch.mul(x, 2.5)", "(torch.mul(x, int(2.5)) if H.is_whole(x) else torch.mul(x, 2.5))", "1.2"),
     cases=(
         "break-type-promotion",
         "break-type-promotion-in-place",
@@ -60,5 +101,7 @@ CHANGE = Change(
       return x.to(11)
     def like(x: Tensor, other: Tensor) -> Tensor:
       return x.to(other.dtype) if x.dim() == 0 and other.dim() > 0 else x
+    def whole_or_none(x: Optional[number]) -> Optional[int]:
+      return None if x is None else int(x)
     """,
 )

@@ -1,35 +1,60 @@
 """Integer division, and full, in a function that is not a method."""
 
-from bc_suite.changes.change import Change, since
-from bc_suite.changes.site import Hit, Site, Spelling
-from bc_suite.script.kinds import FLOAT, REAL
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import UNTYPED, Hit, Site, odds
+from bc_suite.changes.spelling import Spelling, either
+from bc_suite.script import types
+
+_FLOAT32 = 6
+
+
+def _full(site: Site) -> Hit | None:
+    asked = site.constants(None, "dtype")
+    if site.writes or site.type(1) == types.FLOAT or site.type(None, "dtype") == types.INT:
+        return None
+    if asked == {None}:
+        return Hit(lambda call: call.but("dtype", _FLOAT32), odds(certain=site.type(1) in (types.INT, types.BOOL)))
+    return Hit(lambda call: call.but("dtype", f"H.given_or({call['dtype']}, {_FLOAT32})"), odds(likely=None in asked))
+
+
+def _div(site: Site) -> Hit | None:
+    def truncating(call: Spelling) -> str:
+        tests = [f"H.is_whole({call[0]})"]
+        if site.type(1) == types.TENSOR:
+            tests.append(f"H.is_whole({call[1]})")
+        elif site.type(1) == types.NUMBER:
+            tests.append(f"H.is_whole_number({call[1]})")
+        return either(" and ".join(tests), call.but("rounding_mode", '"trunc"'), call)
+
+    if site.argument(None, "rounding_mode") or site.type(1) == types.FLOAT or not site.may_be_whole(0):
+        return None
+    if not site.type(0).known or not site.type(1).known:
+        return UNTYPED
+    return None if site.type(1) == types.TENSOR and not site.may_be_whole(1) else Hit(truncating)
 
 
 def spot(site: Site) -> Hit | None:
-    version = site.function.program.format_version
-    if site.function.owner or site.argument(None, "rounding_mode"):
+    version = site.analysis.archive.format_version
+    if site.call.function.is_method:
         return None
     if site.name == "full":
-        is_whole = site.kind(1).name in ("int", "bool") and site.values(None, "dtype") == [None] and not site.writes
-        return Hit(site.keyword("dtype", "6"), certain=True) if version < 5 and is_whole else None
-    if version >= 4 or site.kind(0).name != "Tensor" or {site.kind(0), site.kind(1)} & {REAL, FLOAT}:
-        return None
-
-    def body(call: Spelling) -> str:
-        whole = Spelling(call.callee, call.arguments, call.keywords | {"rounding_mode": '"trunc"'})
-        test = f"H.whole({call[0]})" + (f" and H.whole({call[1]})" if site.kind(1).name == "Tensor" else "")
-        return f"return {whole} if {test} else {call}"
-
-    return Hit(site.wrap(body))
+        return _full(site) if version < 5 else None
+    return _div(site) if version < 4 else None
 
 
-CHANGE = Change(
+CHANGE = CallChange(
     id="upgraders-skip-functions",
     effect="silent",
     operators=since("1.11", "div div_ full"),
     explanation="torch's operator upgraders reach methods but not free functions, so there old integer division "
     "no longer truncates and full of an integer is no longer float32.",
     spot=spot,
+    example=Sample(
+        "torch.div(x, 2)",
+        '(torch.div(x, 2, rounding_mode="trunc") if H.is_whole(x) else torch.div(x, 2))',
+        "1.5",
+        in_function=True,
+    ),
     cases=("break-upgraders-skip-functions",),
     any_writer=True,
 )

@@ -206,9 +206,3 @@ def test_a_killed_upgrade_leaves_nothing_under_the_final_name(tmp_path):
             time.sleep(0.02)
         process.send_signal(signal.SIGKILL)
     assert process.returncode == -signal.SIGKILL and not (tmp_path / "new.pt").exists()
-
-
-def test_changes_name_real_releases():
-    assert {releases.resolve(release) for change in known.changes() for release in change.operators.values()} <= set(
-        releases.RELEASES
-    )

@@ -7,10 +7,9 @@ import tracemalloc
 
 import pytest
 
-from bc_suite.archive import problems
-from bc_suite.archive.code import Source
-from bc_suite.archive.parse import parse
 from bc_suite.archive.read import Archive
+from bc_suite.script.parse import MAX_STATEMENT_LENGTH, parse
+from bc_suite.script.source import Source
 from tests.helpers import crafted
 
 HANDWRITTEN = """\
@@ -62,6 +61,13 @@ def test_a_keyword_can_name_an_attribute_or_a_method(word):
     assert ast.unparse(method.body[0].value) == f"torch.neg(self.d.{word}.forward())"
 
 
+def test_a_parameter_with_a_default_can_come_before_one_without():
+    source = Source(
+        "code/a.py", 'def f(x: List[int]=[1, 2],\n  s: str="é,",\n  y: int,\n  z: int=3) -> int:\n  return y\n'
+    )
+    assert source.signature(source.tree.body[0]) == "f(s: str, y: int, z: int = 3) -> int"
+
+
 def test_blocks_can_nest_deeper_than_in_python():
     lines = [f"{' ' * n}if torch.eq(k, {n}):\n{' ' * n} k = 0\n{' ' * n}else:\n" for n in range(400)]
     assert len(Source("code/a.py", "".join(lines) + " " * 400 + "pass\n").operators) == 400
@@ -95,5 +101,5 @@ def test_running_out_of_memory_is_not_taken_for_unparsed_code(cli, tmp_path, mon
 
 
 def test_an_overlong_statement_is_refused(cli, tmp_path):
-    run = cli("inspect", crafted(tmp_path / "model.pt", f"return [{'1,' * problems.MAX_STATEMENT_BYTES}]"))
+    run = cli("inspect", crafted(tmp_path / "model.pt", f"return [{'1,' * MAX_STATEMENT_LENGTH}]"))
     assert run.code == 2 and "one statement is over the limit" in run.err

@@ -15,11 +15,13 @@ from functools import cache
 from threading import Lock
 from typing import Any, NamedTuple
 
-from bc_suite.archive import problems
 from bc_suite.findings import BcSuiteError
+
+MAX_STATEMENT_LENGTH = 2 << 20
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _LINE_SYNTAX = re.compile(rf"{_STRING}|#[^\n]*|\\\n|[(\[{{)\]}}\n]", re.DOTALL)
+_PARAMETER_SYNTAX = re.compile(rf"{_STRING}|[(\[{{)\]}},=]")
 _KEYWORDS = "|".join(keyword.kwlist)
 # TorchScript doesn't reserve these, so they can name anything. Any other keyword can still name an attribute.
 _UNRESERVED = "lambda|from|async|await|try|except|finally|yield|nonlocal"
@@ -51,8 +53,9 @@ def _lines(text: str) -> Iterator[_Line]:
             depth -= 1
         elif token[0] == "\n" and not depth:
             line = text[start : token.start()]
-            if len(line) > problems.MAX_STATEMENT_BYTES:
-                raise problems.over_limit("the size in bytes of one statement", problems.MAX_STATEMENT_BYTES)
+            if len(line) > MAX_STATEMENT_LENGTH:
+                message = f"the length of one statement is over the limit of {MAX_STATEMENT_LENGTH:,}"
+                raise BcSuiteError(message, id="limit-exceeded")
             stripped = line.lstrip()
             if stripped and not stripped.startswith("#"):
                 yield _Line(number, len(line) - len(stripped), stripped)
@@ -116,8 +119,30 @@ class _Block(NamedTuple):
     owners: list[ast.stmt]
 
 
+def _without_early_defaults(head: str) -> str:
+    """Blanks each default that comes before a parameter with none, which torch 1.4 wrote and Python refuses."""
+    defaults: list[slice] = []
+    early: list[slice] = []
+    depth, default_start, parameter_start = 0, None, head.find("(") + 1
+    for token in _PARAMETER_SYNTAX.finditer(head):
+        if depth == 1 and token[0] == "=":
+            default_start = token.start()
+        elif depth == 1 and token[0] in ",)":
+            if default_start is not None:
+                defaults.append(slice(default_start, token.start()))
+            elif head[parameter_start : token.start()].strip():
+                early = defaults.copy()
+            default_start, parameter_start = None, token.end()
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+    for default in reversed(early):
+        head = head[: default.start] + " " * len(head[default].encode()) + head[default.stop :]
+    return head
+
+
 def _head(line: _Line, text: str) -> Any:
     """The statement that a line ending in a colon begins, with an empty body."""
+    if text.startswith("def "):
+        text = _without_early_defaults(text)
     head: Any = _statements(line, f"{text}\n pass")[0]
     head.body.clear()
     return head

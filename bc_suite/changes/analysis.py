@@ -1,0 +1,106 @@
+"""What can be known of an archive's code without running it, given the data that was saved with it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from bc_suite.archive import legacy
+from bc_suite.archive.objects import DTYPES, Pairs, Tensor
+from bc_suite.archive.read import Archive
+from bc_suite.schemas.overloads import result_type
+from bc_suite.script import types
+from bc_suite.script.constants import ConstantFinder, Constants
+from bc_suite.script.flow import Flow
+from bc_suite.script.program import Member, Program
+from bc_suite.script.source import Source
+from bc_suite.script.traits import TraitFinder, Traits, of_dtype
+from bc_suite.script.types import Type
+from bc_suite.script.uses import UseFinder
+
+_DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}
+_PLAIN = (type(None), bool, int, float, str)
+
+
+class Analysis:
+    """Each part is worked out when it is first asked for. `promotes` is False for the arithmetic of 1.2 and earlier."""
+
+    def __init__(self, archive: Archive, *, promotes: bool = True) -> None:
+        self.archive, self._promotes = archive, promotes
+
+    @cached_property
+    def program(self) -> Program:
+        undeclared = {
+            Member(None, f"c{number}"): types.TENSOR
+            for number, value in self.archive.constants.items()
+            if isinstance(value, Tensor)
+        }
+        if self.archive.legacy:
+            undeclared |= _legacy_members(self.archive.legacy.root)
+        return Program(self.archive.sources, self.archive.legacy is not None, undeclared)
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.program, self.archive.root.code or self.archive.root.type, result_type)
+
+    @cached_property
+    def constants(self) -> ConstantFinder:
+        saved: dict[Member, Constants] = defaultdict(frozenset)
+        for member, value in self._saved():
+            if isinstance(value, _PLAIN) and len(saved[member]) < 8:
+                saved[member] |= {value}
+        return ConstantFinder(self.flow, dict(saved))
+
+    @cached_property
+    def traits(self) -> TraitFinder:
+        saved: dict[Member, Traits] = {}
+        for member, value in self._saved():
+            saved[member] = saved.get(member, Traits.NONE) | _traits(value)
+        return TraitFinder(self.flow, self.constants, saved, promotes=self._promotes)
+
+    @cached_property
+    def uses(self) -> UseFinder:
+        return UseFinder(self.flow)
+
+    def _saved(self) -> Iterator[tuple[Member, object]]:
+        for number, value in self.archive.constants.items():
+            yield Member(None, f"c{number}"), value
+        for module in self.archive.root.walk():
+            for name, value in module.values:
+                yield Member(module.code or module.type, name), value
+
+
+def _tensor_traits(tensor: Tensor) -> Traits:
+    dtype = of_dtype(_DTYPE_NUMBERS.get(tensor.storage.dtype.name))
+    if not tensor.shape:
+        return dtype | Traits.SCALAR
+    strides = [stride for size, stride in zip(tensor.shape, tensor.strides, strict=True) if size > 1]
+    return dtype | Traits.DATA | (Traits.NONE if strides == sorted(strides, reverse=True) else Traits.PERMUTED)
+
+
+def _traits(value: object) -> Traits:
+    """Those of a saved tensor, or of the tensors in a saved list, tuple or dict."""
+    items = [item for _, item in value.items] if isinstance(value, Pairs) else value
+    traits = Traits.NONE
+    for item in items if isinstance(items, list | tuple) else [items]:
+        if isinstance(item, Tensor):
+            traits |= _tensor_traits(item)
+        elif not isinstance(item, _PLAIN):
+            traits |= Traits.ANYTHING
+    return traits
+
+
+def _legacy_owner(module: legacy.Module) -> str:
+    return module.torchscript_arena.key if module.torchscript_arena else f"module {id(module)}"
+
+
+def _legacy_members(module: legacy.Module) -> dict[Member, Type]:
+    owner = _legacy_owner(module)
+    members = {Member(owner, parameter.name): types.TENSOR for parameter in module.parameters}
+    for attribute in module.attributes:
+        tree = Source("", attribute.type).tree
+        annotation = getattr(tree.body[0], "value", None) if tree and tree.body else None
+        members[Member(owner, attribute.name)] = types.annotated(annotation)
+    for submodule in module.submodules:
+        members[Member(owner, submodule.name)] = Type(_legacy_owner(submodule))
+        members |= _legacy_members(submodule)
+    return members

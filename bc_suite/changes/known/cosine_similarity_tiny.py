@@ -1,0 +1,26 @@
+"""The cosine similarity of very short vectors."""
+
+from bc_suite.changes.change import CallChange, Sample, since
+from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.changes.spelling import route
+
+
+def spot(site: Site) -> Hit | None:
+    return Hit(route("H.cosine_similarity"), Odds.REMOTE)
+
+
+CHANGE = CallChange(
+    id="cosine-similarity-tiny",
+    effect="silent",
+    operators=since("1.12", "cosine_similarity"),
+    explanation="cosine_similarity keeps each vector's length above eps, where it kept their product above it, so "
+    "tiny vectors give other results.",
+    spot=spot,
+    example=Sample("torch.cosine_similarity(x, y, 1)", "H.cosine_similarity(x, y, 1)", "1.10"),
+    cases=(),
+    helpers="""
+    def cosine_similarity(x1: Tensor, x2: Tensor, dim: int=1, eps: float=1e-08) -> Tensor:
+      squares = torch.sum(x1 * x1, [dim]) * torch.sum(x2 * x2, [dim])
+      return torch.sum(x1 * x2, [dim]) / squares.clamp_min(eps * eps).sqrt()
+    """,
+)

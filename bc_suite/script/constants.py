@@ -1,0 +1,103 @@
+"""The constants that an expression can be, and the calls that those rule out."""
+
+import ast
+import operator
+from collections.abc import Callable, Mapping
+from itertools import product
+from math import inf, nan
+
+from bc_suite.script import types
+from bc_suite.script.flow import Flow, Slot, Value
+from bc_suite.script.program import Function, Guard, Invocation, Member, called_name
+from bc_suite.script.solver import Solver
+
+
+class _Variable:
+    def __repr__(self) -> str:
+        return "VARIABLE"
+
+
+# Among an expression's constants: it can also be something that the code does not settle.
+VARIABLE = _Variable()
+Constants = frozenset[object]
+
+_ANYTHING: Constants = frozenset({VARIABLE})
+_MOST = 8
+_TESTS: dict[tuple[str, int], Callable[..., object]] = {
+    ("__is__", 2): operator.is_,
+    ("__isnot__", 2): operator.is_not,
+    ("__not__", 1): operator.not_,
+    ("eq", 2): operator.eq,
+    ("ne", 2): operator.ne,
+}
+
+
+def literal(node: ast.expr | None) -> object:
+    """The value that the expression spells, with a list as a tuple, or VARIABLE."""
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Name("inf" | "nan" as name):
+            return inf if name == "inf" else nan
+        case ast.UnaryOp(ast.USub(), operand) if isinstance(number := literal(operand), int | float):
+            return -number
+        case ast.List(items) if VARIABLE not in (values := tuple(map(literal, items))):
+            return values
+    return VARIABLE
+
+
+def _merge(known: Constants, more: Constants) -> Constants:
+    if len(known) > _MOST or more <= known:
+        return known
+    merged = known | more if known else more
+    return merged | _ANYTHING if len(merged) > _MOST else merged
+
+
+class ConstantFinder:
+    """`saved` has the plain values of the attributes. A user may set others, so none of them is ever the only one."""
+
+    def __init__(self, flow: Flow, saved: Mapping[Member, Constants]) -> None:
+        self._flow, self._saved = flow, saved
+        self.of: Solver[Value, Constants] = Solver(self._constants, frozenset(), _merge)
+        self._is_called: Solver[Function, bool] = Solver(self._has_live_caller, False, operator.or_)
+
+    def _constants(self, value: Value, read: Callable[[Value], Constants]) -> Constants:
+        sources = self._flow.copied_from(value)
+        if sources is None:
+            return self._computed(value, read) if isinstance(value, ast.expr) else _ANYTHING
+        constants: Constants = frozenset()
+        if isinstance(value, Slot):
+            if value.type == types.NONE:
+                return frozenset({None})
+            if value.exposed or value.mutated:
+                constants = _ANYTHING | self._saved.get(value.attribute or Member(None, ""), frozenset())
+        for source in sources:
+            constants = _merge(constants, read(source))
+        return constants
+
+    def _computed(self, node: ast.expr, read: Callable[[Value], Constants]) -> Constants:
+        if not isinstance(node, ast.Call):
+            return frozenset({literal(node)})
+        test = _TESTS.get((called_name(node), len(node.args)))
+        if test is None or self._flow.type_of(node) != types.BOOL:
+            return _ANYTHING
+        choices = product(*[read(argument) for argument in node.args])
+        return frozenset(VARIABLE if VARIABLE in choice else test(*choice) for choice in choices)
+
+    def _may_hold(self, guard: Guard | None) -> bool:
+        while guard:
+            if self.of(guard.test) == {not guard.wanted}:
+                return False
+            guard = guard.outer
+        return True
+
+    def _has_live_caller(self, function: Function, read: Callable[[Function], bool]) -> bool:
+        signature = self._flow.signatures[function.member]
+        if signature.is_entry:
+            return True
+        callers = {caller.function for caller in signature.callers if self._may_hold(caller.guard)}
+        return True in [read(caller) for caller in callers]
+
+    def may_run(self, call: Invocation) -> bool:
+        """False if the constants that every caller passes keep the call from being reached."""
+        return self._may_hold(call.guard) and self._is_called(call.function)

@@ -1,0 +1,62 @@
+"""What schemas don't say of operators: the dtype and the memory order of their results."""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+COMPARISONS = _names("eq ne lt le gt ge")
+
+# The dtype of an operator in none of these sets is that of its first tensor.
+GIVE_BOOLS = COMPARISONS | _names("""
+    greater greater_equal less less_equal not_equal isnan isinf isfinite isposinf isneginf isreal isclose isin signbit
+    logical_not logical_and logical_or logical_xor
+""")
+GIVE_INDICES = _names("""
+    argmax argmin _argmax _argmin argsort argwhere nonzero nonzero_numpy bucketize searchsorted multinomial
+    count_nonzero int_repr one_hot matrix_rank linalg_matrix_rank _shape_as_tensor tril_indices triu_indices indices
+    _indices bincount
+""")
+GIVE_FLOATS = _names("""
+    _convolution convolution conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d linear
+    batch_norm layer_norm instance_norm group_norm softmax log_softmax sigmoid tanh exp expm1 log log2 log10 log1p
+    sqrt rsqrt reciprocal sin cos tan atan atan2 erf gelu elu selu celu silu hardswish hardsigmoid softplus
+    leaky_relu prelu mean var std norm linalg_norm frobenius_norm logsumexp cosine_similarity cdist true_divide
+    dequantize lstm gru rnn_tanh rnn_relu lstm_cell gru_cell quantized_lstm quantized_gru grid_sampler rand_like
+    randn_like upsample_linear1d upsample_trilinear3d inverse svd embedding_bag _weight_norm
+    _native_multi_head_attention _transformer_encoder_layer_fwd scaled_dot_product_attention
+""")
+GIVE_VALUES_AND_INDICES = _names("""
+    max min sort topk kthvalue median mode cummax cummin max_pool1d_with_indices max_pool2d_with_indices
+    max_pool3d_with_indices adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d
+""")
+MAKE_COMPLEX = _names("complex polar view_as_complex stft linalg_eig linalg_eigvals")
+MAKE_REAL = _names("abs absolute prim::abs angle real imag view_as_real istft fft_irfft fft_irfft2 fft_irfftn")
+# A float among their operands makes the result a float.
+PROMOTE = _names("add sub rsub mul div")
+# These need operands of one dtype.
+MULTIPLY = _names("matmul mm bmm mv dot addmm baddbmm addmv")
+# The dtype may be that of any operand, or of a number, depending on the release.
+MIX = _names("cat stack pow fmod remainder clamp clamp_min clamp_max floor_divide maximum minimum lerp einsum")
+ACCUMULATE = _names("sum cumsum prod cumprod trace")
+# Without `dtype=`, these take it from their numbers. Every other constructor gives floats.
+FROM_NUMBERS = _names("tensor as_tensor scalar_tensor prim::NumToTensor full arange randint randperm")
+
+# Without a `dim`, these give a tensor with no dimensions.
+REDUCE = _names("sum prod mean max min median norm var std dot trace dist det")
+
+PERMUTE = _names("""
+    t t_ transpose transpose_ permute movedim moveaxis swapaxes swapdims numpy_T mT mH matrix_H adjoint rot90 expand
+    expand_as broadcast_tensors meshgrid unfold as_strided diagonal einsum stft svd qr symeig eig inverse cholesky
+    solve lstsq nonzero
+""")
+# The strides of their operands don't reach the result.
+LAY_OUT_AFRESH = _names("""
+    contiguous linear matmul mm bmm mv dot baddbmm embedding embedding_bag index_select gather masked_select softmax
+    log_softmax layer_norm sum prod mean norm var std argmax argmin topk repeat stack lstm gru lstm_cell gru_cell
+    conv1d new_zeros new_ones new_full new_empty
+""")
+# These raise, or give something else, for other strides.
+NEED_STRIDES = _names("view view_as as_strided as_strided_ stride is_contiguous view_as_complex resize_ set_")
+# Today they keep a channels_last order, but where that matters a repair makes the result contiguous.
+CONVOLVE = _names("_convolution convolution conv2d conv3d conv_transpose2d conv_transpose3d")

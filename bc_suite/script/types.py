@@ -1,0 +1,84 @@
+"""TorchScript's types, as archived code spells them."""
+
+import ast
+from dataclasses import dataclass
+
+from bc_suite.script.source import dotted
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """`List[int]` has the name "List" and one item."""
+
+    name: str
+    items: tuple["Type", ...] = ()
+
+    @property
+    def required(self) -> "Type":
+        """What an optional holds; any other type is itself."""
+        return self.items[0] if self.name == "Optional" and self.items else self
+
+    @property
+    def known(self) -> bool:
+        return self != UNKNOWN and all(item.known for item in self.items)
+
+    @property
+    def may_hold_tensors(self) -> bool:
+        if self.items:
+            return any(item.may_hold_tensors for item in self.items)
+        return self.name not in _PLAIN
+
+    def item(self, index: int | None = None) -> "Type":
+        """The type of what indexing gives. Only a tuple needs the index."""
+        if self.name == "Tuple":
+            return self.items[index] if index is not None and -len(self.items) <= index < len(self.items) else UNKNOWN
+        if self.name in ("List", "Dict") and self.items:
+            return self.items[-1]
+        return self if self in (TENSOR, STR) else UNKNOWN
+
+    def __str__(self) -> str:
+        return f"{self.name}[{', '.join(map(str, self.items))}]" if self.items else self.name
+
+
+UNKNOWN = Type("?")
+TENSOR = Type("Tensor")
+INT = Type("int")
+FLOAT = Type("float")
+BOOL = Type("bool")
+STR = Type("str")
+NONE = Type("None")
+# An int or a float, as `.item()` gives.
+NUMBER = Type("number")
+
+_PLAIN = frozenset({"int", "float", "bool", "complex", "number", "str", "None", "Device"})
+
+
+def optional(held: Type) -> Type:
+    return Type("Optional", (held.required,))
+
+
+def list_of(item: Type) -> Type:
+    return Type("List", (item,))
+
+
+def joined(left: Type, right: Type) -> Type:
+    """The type of a value that is either."""
+    if left == right:
+        return left
+    if NONE in (left, right):
+        return optional(right if left == NONE else left)
+    return optional(left) if left.required == right.required else UNKNOWN
+
+
+def annotated(node: ast.expr | None) -> Type:
+    match node:
+        case ast.Subscript(ast.Name("Final"), inside):
+            return annotated(inside)
+        case ast.Subscript(ast.Name(name), ast.Tuple(items)):
+            return Type(name, tuple(map(annotated, items)))
+        case ast.Subscript(ast.Name(name), inside):
+            return Type(name, (annotated(inside),))
+        case ast.Constant(None) | ast.Name("NoneType"):
+            return NONE
+    path = dotted(node) if node else None
+    return Type(path) if path else UNKNOWN

@@ -1,0 +1,60 @@
+"""Each known change against its own example, with no torch."""
+
+import re
+from textwrap import dedent
+
+import pytest
+
+from bc_suite import releases
+from bc_suite.archive import write
+from bc_suite.archive.read import Archive
+from bc_suite.changes import known
+from bc_suite.changes.change import ArchiveChange, CallChange
+from bc_suite.changes.helpers import HELPERS
+from bc_suite.changes.repair import repair
+from tests.changes.crafting import archive_of
+
+CALL_CHANGES = [change for change in known.changes() if isinstance(change, CallChange)]
+ARCHIVE_CHANGES = [change for change in known.changes() if isinstance(change, ArchiveChange)]
+
+
+def returning(code):
+    *statements, last = code.split("\n")
+    return "\n".join([*statements, f"return {last}"])
+
+
+@pytest.mark.parametrize("change", CALL_CHANGES, ids=lambda change: change.id)
+def test_a_call_is_repaired_as_its_example_shows(change, monkeypatch):
+    monkeypatch.setattr(known, "changes", lambda: [change])
+    example = change.example
+    archive = archive_of(returning(example.before), written_by=example.written_by, in_function=example.in_function)
+    repaired = repair(archive, meaning=example.written_by, gradients=change.effect == "gradient")
+    if example.after is None:
+        assert change.id in {finding.id for finding in repaired.left}
+        return
+    assert change.id in {finding.id for finding in repaired.repairs}
+    code = repaired.after["code/__torch__.py"].replace(f"{HELPERS}.", "H.")
+    assert dedent(re.search(r"(?s)# body\n(.*?)\n *# end", code)[1]) == returning(example.after)
+    assert repair(Archive.from_bytes(write.to_bytes("model", repaired.records))).repairs == []
+
+
+def listing(archive):
+    lines = [source.text for source in archive.sources.values()]
+    return "\n".join(lines + [f"{path} = {value}" for path, value in archive.leaves()])
+
+
+@pytest.mark.parametrize("change", ARCHIVE_CHANGES, ids=lambda change: change.id)
+def test_an_archive_is_repaired_as_its_example_shows(change, corpus):
+    name, writers = next(iter(corpus.index.cases[change.cases[0]].fixtures.items()))
+    with Archive.open(corpus.folder / name) as archive:
+        repaired = repair(archive, written_by=writers[0])
+        upgraded = Archive.from_bytes(write.to_bytes("model", repaired.records))
+        assert change.example.before in listing(archive) and change.example.after not in listing(archive)
+    assert change.example.after in listing(upgraded)
+    assert repair(upgraded).repairs == []
+
+
+def test_changes_name_real_releases():
+    named = {release for change in CALL_CHANGES for release in change.operators.values()}
+    named |= {change.since for change in ARCHIVE_CHANGES}
+    assert set(map(releases.resolve, named)) <= set(releases.RELEASES)
