@@ -1,9 +1,10 @@
-"""docs/breaks.md, made from known-breaks.toml and the corpus index."""
+"""docs/breaks.md, made from known-breaks.toml, the known changes and the corpus index."""
 
 from pathlib import Path
 
 from bc_suite import releases
 from bc_suite.changes import known
+from bc_suite.changes.change import Sample
 from bc_suite.files import write_file
 from bc_suite.golden.corpus import CRAFTED, Corpus
 from bc_suite.known_breaks import Break, KnownBreaks
@@ -13,11 +14,12 @@ _INTRODUCTION = """\
 # Known breaks
 
 Every way in which a later torch is known to break an archive. `make archives` writes this page from
-`archives/known-breaks.toml`.
+`archives/known-breaks.toml` and `bc_suite/changes/known/`.
 
 **Writers** are the releases whose archives of the case are affected, and **readers** those that break them. A
-**loud** break raises, on loading or when run; a **silent** one returns something else. `bc-suite upgrade` repairs all
-but [a few](upgrading.md#what-cannot-be-repaired).
+**loud** break raises, on loading or when run; a **silent** one returns something else. Each example shows what
+`bc-suite upgrade` makes of the saved code; `H.name` stands for a small function that it adds to the archive.
+[A few breaks](upgrading.md#what-cannot-be-repaired) have no repair.
 """
 _LOUD = {"legacy-container": "loud, on loading", "load-error": "loud, on loading", "run-error": "loud, when run"}
 
@@ -30,20 +32,38 @@ def _writers(entry: Break, corpus: Corpus) -> str:
     return releases.spans(found) or CRAFTED
 
 
+def _table(entries: list[Break], corpus: Corpus) -> list[str]:
+    lines = ["| Writers | Readers | How it shows | Cases |", "|---|---|---|---|"]
+    for entry in entries:
+        readers = releases.spans(each for each in releases.RELEASES if releases.within(each, entry.readers))
+        shows = " or ".join(dict.fromkeys(_LOUD.get(id, "silent") for id in entry.findings))
+        cases = ", ".join(f"`{case}`" for case in entry.cases) or f"every `{entry.container}` archive"
+        lines.append(f"| {_writers(entry, corpus)} | {readers} | {shows} | {cases} |")
+    return [*lines, ""]
+
+
+def _example(example: Sample) -> list[str]:
+    if example.after is None:
+        return ["`upgrade` names it, but has no repair.\n", "```python", example.before, "```", ""]
+    before, after = example.before.splitlines(), example.after.splitlines()
+    lines = [f"  {line}" if line in after else f"- {line}" for line in before]
+    return ["```diff", *lines, *(f"+ {line}" for line in after if line not in before), "```", ""]
+
+
 def text(corpus: Corpus) -> str:
     entries = KnownBreaks.of(corpus).breaks
-    explanations = {change.id: change.explanation for change in known.changes()}
+    changes = {change.id: change for change in known.changes()}
     lines = [_INTRODUCTION]
-    for label in dict.fromkeys(entry.label for entry in entries):
-        same = [entry for entry in entries if entry.label == label]
-        lines += [f"## {label}\n", f"What changed: {explanations.get(label, same[0].reason)}\n"]
-        lines += ["| Writers | Readers | How it shows | Cases |", "|---|---|---|---|"]
-        for entry in same:
-            readers = releases.spans(each for each in releases.RELEASES if releases.within(each, entry.readers))
-            shows = " or ".join(dict.fromkeys(_LOUD.get(id, "silent") for id in entry.findings))
-            cases = ", ".join(f"`{case}`" for case in entry.cases) or f"every `{entry.container}` archive"
-            lines.append(f"| {_writers(entry, corpus)} | {readers} | {shows} | {cases} |")
-        lines.append("")
+    for label in dict.fromkeys([*(entry.label for entry in entries), *changes]):
+        own = [entry for entry in entries if entry.label == label]
+        change = changes.get(label)
+        lines += [f"## {label}\n", f"What changed: {change.explanation if change else own[0].reason}\n"]
+        if change:
+            lines += _example(change.example)
+        elif not own[0].container:
+            lines.append("`upgrade` neither names nor repairs it.\n")
+        if own:
+            lines += _table(own, corpus)
     return "\n".join(lines)
 
 

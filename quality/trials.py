@@ -37,7 +37,7 @@ def differences(
     with reader.torch.scratch_file() as upgraded:
         if upgrade_from:
             with Archive.open(path) as archive, upgraded.open("wb") as file:
-                write.write(file, "upgraded", repair(archive, written_by=upgrade_from).records)
+                write.write(file, "upgraded", repair(archive, meaning=upgrade_from).records)
         try:
             seen = observe(reader, upgraded if upgrade_from else path, examples)
         except WorkerDied as died:

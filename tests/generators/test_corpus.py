@@ -136,7 +136,7 @@ def test_known_breaks_and_known_changes_name_each_other(corpus):
         assert set(change.cases) <= {case for entry in entries if entry.id == change.id for case in entry.cases}, (
             change.id
         )
-    assert {entry.id for entry in entries} == {change.id for change in known.changes()} | CONTAINER_AND_PAST
+    assert {entry.id for entry in entries} >= {each.id for each in known.changes() if each.cases} | CONTAINER_AND_PAST
     for entry in entries:
         for case in entry.cases:
             writers = [writer for each in corpus.index.cases[case].fixtures.values() for writer in each]

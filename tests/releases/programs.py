@@ -66,6 +66,28 @@ _PER_CHANNEL = """
             return self.weight.dequantize().t().reshape(self.sizes) + x.sum()
     """
 
+_IN_FUNCTION = """
+    def free(x, y, steps: Optional[int] = None):
+        return {call}
+    class Model(Module):
+        def forward(self, x, y, a, m, i):
+            return free(x, y), free(x, y, 4)
+    """
+_ATTENTION = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.{layer[0]}
+        def forward(self, x, y, a, m, i):
+            padding = (m[:, :, 0].cumsum(1) > 1) if {f} else None
+            with torch.no_grad():
+                return {layer[1]}
+    """
+_ATTENTION_CALLS = {
+    "MultiheadAttention(4, 2, batch_first=True)": "self.layer(x, x, x, padding)[0]",
+    "TransformerEncoderLayer(4, 2, 8, batch_first=True)": "self.layer(x, None, padding)",
+}
+
 # Signs of eigenvectors are LAPACK's to choose, so those are compared through products that hide them.
 PROGRAMS = {
     "adaptive-pool-size": ("1.0.1", calls("F.adaptive_max_pool2d(x.unsqueeze(0), {n})", n=sizes), shaped(sizes, 6, 7)),
@@ -82,6 +104,25 @@ PROGRAMS = {
         shaped(2, sizes, sizes, 2),
     ),
     "angle-real": ("1.6.0", calls("torch.angle(x)", "x.angle() + y"), ANY),
+    "attention-mask-type": (
+        "1.12.1",
+        calls(_ATTENTION, layer=list(_ATTENTION_CALLS.items()), f=flags),
+        shaped(sizes, sizes, 4, dtypes=["float32"]),
+    ),
+    "bilinear-to-one": (
+        "1.8.1",
+        calls(
+            "F.interpolate(x, [1, {n}], mode='{mode}', align_corners={f})",
+            "F.interpolate(x, [y.size(0) - 1, 1], mode='{mode}', align_corners=False)",
+            "F.interpolate(x, scale_factor=0.4, mode='{mode}', align_corners=False)",
+            "F.interpolate(x[0], [1], mode='linear', align_corners={f})",
+            "F.interpolate(x[None], [2, 1, {n}], mode='trilinear', align_corners=False)",
+            mode=["bilinear", "bicubic"],
+            n=[1, 3],
+            f=flags,
+        ),
+        shaped(2, 2, sizes, sizes),
+    ),
     "channel-scales": ("1.4.0", calls(_PER_CHANNEL, n=sizes, axis=[0, 1], dtype=["qint8", "quint8"]), inputs()),
     "cholesky": ("1.12.1", calls("torch.cholesky(a, {f})", "torch.cholesky(a, {f}, out=a * 0)", f=flags), MATRIX),
     "clamp-crossed": ("1.0.1", calls("torch.clamp(x, {n}, -1)", "x.clamp_({n}, 1)", n=sizes), ANY),
@@ -106,6 +147,16 @@ PROGRAMS = {
             g=flags,
         ),
         shaped(sizes, sizes, sizes),
+    ),
+    "cosine-similarity-tiny": (
+        "1.10.2",
+        calls(
+            "F.cosine_similarity(x * {k}, y * 1e-5, {d})",
+            "torch.cosine_similarity(x, y[:1], -1, 4.0)",
+            k=["1e-5", "1e-10", "1e5"],
+            d=[0, 1],
+        ),
+        inputs(),
     ),
     "cross-dim": ("1.0.1", calls("torch.cross(x, y)", "x.cross(y, 0)"), shaped(3, sizes, dtypes=REALS + WHOLES)),
     "default-dtype": (
@@ -159,6 +210,20 @@ PROGRAMS = {
         ANY,
     ),
     "frobenius-norm": ("1.6.0", calls("torch.norm(x)", "torch.frobenius_norm(x * y)"), inputs()),
+    **{
+        f"istft-length {writer}": (
+            writer,
+            calls(
+                "torch.istft(x, 4, {hop}, center={f})",
+                "torch.istft(x, 4, {hop}, center=False, length={length})",
+                hop=[None, 1, 2],
+                f=flags,
+                length=[None, 5],
+            ),
+            shaped(3, st.integers(4, 6), 2),
+        )
+        for writer in ("1.6.0", "1.12.1")
+    },
     "istft-real-input": (
         "1.12.1",
         calls("torch.istft(x, 4, {hop}, normalized={f})", hop=[1, 2], f=flags),
@@ -166,7 +231,13 @@ PROGRAMS = {
     ),
     "kl-div": (
         "1.12.1",
-        calls("torch.kl_div(x, y, {r})", "F.kl_div(x, y, reduction='sum', log_target={f})", r=[0, 1, 2], f=flags),
+        calls(
+            "torch.kl_div(x, y, {r})",
+            "F.kl_div(x, y, reduction='sum', log_target={f})",
+            "torch.kl_div(y.relu().log(), y.relu(), {r})",
+            r=[0, 1, 2],
+            f=flags,
+        ),
         inputs(),
     ),
     "lapack-names": (
@@ -192,6 +263,11 @@ PROGRAMS = {
             n=sizes,
             f=flags,
         ),
+        MATRIX,
+    ),
+    "matrix-rank upper": (
+        "1.6.0",
+        calls("torch.matrix_rank(a.{half}() * 3 - a, {n}.5, {f})", half=["triu", "tril"], n=sizes, f=flags),
         MATRIX,
     ),
     "memory-order": (
@@ -223,6 +299,19 @@ PROGRAMS = {
         TURNED,
     ),
     "named-tensors": ("1.12.1", calls("torch.{op}([{n}], names=None)", op=["zeros", "ones"], n=sizes), ANY),
+    **{
+        f"nearest-scale {writer}": (
+            writer,
+            calls(
+                "F.interpolate({image}, scale_factor={k})",
+                "F.interpolate(x, scale_factor=[{k}, 1.5])",
+                image=["x", "x[0]", "x[None]", "x[:, :1]", "x.repeat([1, 1, 1, 20])", "x.permute([0, 3, 1, 2])"],
+                k=[1.1, 2.1, 2.005, 2.0, 0.7],
+            ),
+            shaped(1, 2, sizes, sizes),
+        )
+        for writer in ("1.6.0", "1.12.1")
+    },
     "none-as-tensor": ("1.0.1", calls("x.transpose(0, 1)[:, i]", "F.linear(x, y.reshape([-1, x.size(-1)]))"), inputs()),
     "norm-integers": ("1.10.2", calls("torch.frobenius_norm(x, [0, 1], {f})", f=flags), inputs([*REALS, "int64"])),
     "old-fft": (
@@ -252,12 +341,29 @@ PROGRAMS = {
         inputs(),
     ),
     "round-half": ("1.6.0", calls("x + round(float(x.size(0)) / 2 * {k})", k=[1, -1, 3]), inputs()),
-    "shift-float": ("1.10.2", calls("x << {n}", "x >> {n}", n=sizes), ANY),
+    "shift-float": (
+        "1.10.2",
+        calls(
+            "x << {n}",
+            "x >> {n}",
+            "torch.bitwise_{side}_shift({left}, y.abs() % 3)",
+            "x.bitwise_{side}_shift_({n})",
+            side=["left", "right"],
+            left=["x", "64"],
+            n=sizes,
+        ),
+        ANY,
+    ),
     "shift-negative": ("1.6.0", calls("x >> {n}", "x >> y.abs() % 3", n=[0, 1, 3]), inputs(["int64", "int32"])),
     "solve": ("1.10.2", calls("torch.solve(x, a)[{k}]", "torch.solve(torch.stack([x, y]), a)[{k}]", k=[0, 1]), DOUBLES),
     "split-in-place": (
         "1.6.0",
         calls("(x * torch.tensor(2.0, requires_grad=True)).{op}(2)[0].mul_({k})", op=["chunk", "split"], k=NUMBERS),
+        inputs(),
+    ),
+    "steps-in-function": (
+        "1.8.1",
+        calls(_IN_FUNCTION, call=["torch.linspace(0, 1)", "torch.logspace(0, 1, steps)", "torch.linspace(0, 1, 3)"]),
         inputs(),
     ),
     "stft-return-complex": (
@@ -327,5 +433,20 @@ PROGRAMS = {
         ),
         ANY,
     ),
-    "upgraders-skip-functions": ("1.5.1", calls("F.softsign(x)", "F.normalize(x.double()) * F.softsign(y)"), ANY),
+    "upgraders-skip-functions": (
+        "1.5.1",
+        calls(
+            _IN_FUNCTION,
+            call=[
+                "F.softsign(x)",
+                "x / y",
+                "x / y.abs().max().item()",
+                "x / 2.5",
+                "x.clone().div_(2)",
+                "torch.full([2], y.size(0))",
+                "torch.full([2], y.max().item())",
+            ],
+        ),
+        ANY,
+    ),
 }

@@ -17,7 +17,7 @@ BROKEN_ONLY_LATER = {"qr", "cholesky"}
 
 
 def test_every_repair_has_a_program():
-    repairs = {change.id for change in known.changes()} - UNREPAIRABLE
+    repairs = {change.id for change in known.changes() if change.effect != "gradient"} - UNREPAIRABLE
     assert {name.split()[0] for name in PROGRAMS} == repairs
 
 

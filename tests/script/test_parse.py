@@ -62,9 +62,8 @@ def test_a_keyword_can_name_an_attribute_or_a_method(word):
 
 
 def test_a_parameter_with_a_default_can_come_before_one_without():
-    source = Source(
-        "code/a.py", 'def f(x: List[int]=[1, 2],\n  s: str="é,",\n  y: int,\n  z: int=3) -> int:\n  return y\n'
-    )
+    head = 'def f(x: List[int]=[1, 2],\n  s: str="é,",\n  y: int,\n  z: int=3) -> int:'
+    source = Source("code/a.py", f"{head}\n  return y\n")
     assert source.signature(source.tree.body[0]) == "f(s: str, y: int, z: int = 3) -> int"
 
 
