@@ -134,6 +134,8 @@ def _without_early_defaults(head: str) -> str:
                 early = defaults.copy()
             default_start, parameter_start = None, token.end()
         depth += (token[0] in "([{") - (token[0] in ")]}")
+        if not depth:
+            break
     for default in reversed(early):
         head = head[: default.start] + " " * len(head[default].encode()) + head[default.stop :]
     return head
