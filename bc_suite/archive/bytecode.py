@@ -8,6 +8,8 @@ from bc_suite.archive.unpickle import Unpickler
 from bc_suite.releases import Minor
 
 RECORD = "bytecode.pkl"
+# How the names start of the records that belong to it, its own included.
+WITH_ITS_RECORDS = (RECORD, "bytecode/", "mobile_debug", "callstack_debug_map.pkl")
 # Until torch 1.7 the bytecode did not number itself.
 _UNNUMBERED = 2
 # By version, the oldest release that accepts it, and the newest if later ones refuse it.

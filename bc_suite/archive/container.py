@@ -187,6 +187,11 @@ class Container:
             raise problems.over_limit(f"the size in bytes of {name}", limit)
         return b"".join(self.chunks(name))
 
+    def has_string_table(self) -> bool:
+        """Whether the debug records are in the form that torch has written since 1.12."""
+        first = next((name for name in self if name.startswith("code/") and name.endswith(".debug_pkl")), None)
+        return first is not None and b"FORMAT_WITH_STRING_TABLE" in self._head(self._entry(first))[:64]
+
     def digest(self, name: str) -> str:
         """The record's SHA-256."""
         if name not in self._digests:

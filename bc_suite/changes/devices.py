@@ -13,12 +13,13 @@ from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.draft import Draft
 from bc_suite.changes.site import Hit, Odds, Site
 from bc_suite.changes.spelling import route
-from bc_suite.findings import Finding
+from bc_suite.findings import Finding, count, make
 from bc_suite.script.constants import literal
 from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.program import Member
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu|xla|hpu|hip|mtia|npu)(:\d+)?")
+_MOVE_IT = "To run it on a CPU: bc-suite upgrade --device cpu"
 
 
 def _spot(site: Site) -> Hit | None:
@@ -51,8 +52,21 @@ def _device_attributes(flow: Flow) -> set[Member]:
     return {origin.attribute for origin in flow.origins(names) if isinstance(origin, Slot) and origin.attribute}
 
 
-def fixed(archive: Archive) -> Iterator[Finding]:
-    """The accelerators that the code insists on. Loading maps tensors to the CPU, but not these."""
+def of_tensors(archive: Archive) -> Finding | None:
+    """torch puts each tensor back on the device that it was saved from."""
+    placed = [tensor for tensor in archive.tensors if tensor.storage.device not in ("cpu", "meta")]
+    if not placed:
+        return None
+    message = (
+        f"it keeps {count(len(placed), 'tensor')} on {placed[0].storage.device}: without that device, "
+        'torch.jit.load refuses it unless given map_location="cpu"'
+    )
+    place = next((name for name, value in archive.leaves() if value is placed[0]), None)
+    return make("fixed-device", message, place=place, next_step=_MOVE_IT)
+
+
+def _of_code(archive: Archive) -> Finding | None:
+    """`map_location` moves tensors, but not the devices that the code names."""
     named: list[tuple[str, object]] = []
     computed = False
     for operator in archive.operators:
@@ -69,9 +83,13 @@ def fixed(archive: Archive) -> Iterator[Finding]:
     for place, name in named:
         if isinstance(name, str) and _ACCELERATOR.fullmatch(name):
             message = f"it names the device {name}, so that code runs only where there is one"
-            next_step = "To run it on a CPU: bc-suite upgrade --device cpu"
-            yield Finding("fixed-device", "warning", message, place=place, next_step=next_step)
-            return
+            return make("fixed-device", message, place=place, next_step=_MOVE_IT)
+    return None
+
+
+def fixed(archive: Archive) -> list[Finding]:
+    """The accelerators that the archive insists on, in its code and for its tensors."""
+    return [finding for finding in (_of_code(archive), of_tensors(archive)) if finding]
 
 
 def _devices(root: object, attributes: set[Member]) -> Iterator[object]:

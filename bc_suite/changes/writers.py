@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
 from bc_suite.schemas.history import saved_by, shape
+from bc_suite.script.source import Operator, unmangled
 
 FIRST, OPEN_ENDED = (1, 0), (99, 0)
 _NEWEST = releases.minor(releases.RELEASES[-1])
-# The oldest and newest release that a sign allows, and the sign in words.
-Clue = tuple[Minor, Minor, str]
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_HOOK = re.compile(r"^  _is_full_backward_hook : ", re.MULTILINE)
 
 # Between releases, nightly builds wrote the numbers in between.
 _PROTO_VERSIONS = {
@@ -38,73 +40,94 @@ def span_text(oldest: Minor, newest: Minor) -> str:
     return releases.show(oldest) if oldest == newest else f"{releases.show(oldest)} to {releases.show(newest)}"
 
 
+class Clue(NamedTuple):
+    """A sign in the archive, and the releases that could have left it."""
+
+    oldest: Minor
+    newest: Minor
+    sign: str
+
+    def __str__(self) -> str:
+        if self.oldest == FIRST and (1, 1) < self.newest < OPEN_ENDED:
+            return f"{self.sign}: {releases.show(self.newest)} or earlier"
+        return f"{self.sign}: {span_text(self.oldest, self.newest)}"
+
+
 def _legacy_clues(archive: Archive, proto: int) -> Iterator[Clue]:
-    oldest, newest = _PROTO_VERSIONS.get(proto, ((1, 2), (1, 3)))
     if "libs.py" in archive.container:
-        yield (1, 0), (1, 1), "it has libs.py, as nightly builds between these had"
+        yield Clue((1, 0), (1, 1), "it has libs.py, as nightly builds between these had")
     else:
-        yield oldest, newest, f"model.json has protoVersion {proto}"
+        yield Clue(*_PROTO_VERSIONS.get(proto, ((1, 2), (1, 3))), f"model.json has protoVersion {proto}")
 
 
-def _container_clues(archive: Archive, code: str) -> Iterator[Clue]:
+def _container_clues(archive: Archive) -> Iterator[Clue]:
     version, records = archive.format_version, archive.container
-    oldest, newest = _FORMAT_VERSIONS.get(version, ((1, 6) if version < 8 else (1, 11), OPEN_ENDED))
-    yield oldest, newest, f"it has format version {version}"
+    open_ended = (1, 6) if version < 8 else (1, 11), OPEN_ENDED
+    yield Clue(*_FORMAT_VERSIONS.get(version, open_ended), f"it has format version {version}")
     if "byteorder" in records or ".data/serialization_id" in records:
-        yield (2, 1), OPEN_ENDED, "it records its byte order or a serialization id"
+        yield Clue((2, 1), OPEN_ENDED, "it records its byte order or a serialization id")
     else:
-        yield FIRST, (2, 0), "it records no byte order"
+        yield Clue(FIRST, (2, 0), "it records no byte order")
     if "traced_inputs.pkl" in records:
-        yield (2, 0), OPEN_ENDED, "it has traced_inputs.pkl"
-    debug = [name for name in records if name.endswith(".debug_pkl")][:1]
-    if debug and b"FORMAT_WITH_STRING_TABLE" in next(records.chunks(debug[0]), b"")[:64]:
-        yield (1, 12), OPEN_ENDED, "its debug records have a string table"
+        yield Clue((2, 0), OPEN_ENDED, "it has traced_inputs.pkl")
+    if archive.container.has_string_table():
+        yield Clue((1, 12), OPEN_ENDED, "its debug records have a string table")
+
+
+def _type_clues(code: str) -> Iterator[Clue]:
     if re.search(r"[:>\[,(] ?NoneType\b", code):
-        yield (1, 9), OPEN_ENDED, "its code spells NoneType"
+        yield Clue((1, 9), OPEN_ENDED, "its code spells NoneType")
     elif re.search(r"(-> None:| : None)$", code, re.MULTILINE):
-        yield FIRST, (1, 8), "its code spells NoneType as None"
-    if "_is_full_backward_hook" in code:
-        yield (1, 8), OPEN_ENDED, "its modules have _is_full_backward_hook"
+        yield Clue(FIRST, (1, 8), "its code spells NoneType as None")
+    if _HOOK.search(code):
+        yield Clue((1, 8), OPEN_ENDED, "its modules have _is_full_backward_hook")
 
 
 def _call_clues(archive: Archive) -> Iterator[Clue]:
-    calls = {
-        (each.name, shape(each.node)): each for each in reversed(archive.operators) if each.name.startswith("aten::")
-    }
-    for operator in calls.values():
+    first_of_each_shape: dict[object, Operator] = {}
+    for operator in archive.operators:
+        if operator.name.startswith("aten::"):
+            first_of_each_shape.setdefault((operator.name, shape(operator.node)), operator)
+    for operator in reversed(first_of_each_shape.values()):
         # Before 1.3 a release can't list its schemas, so its snapshot may lack some.
         if able := [release for release in saved_by(operator.name, operator.node) if release >= (1, 3)]:
-            yield (
-                able[0],
-                OPEN_ENDED if able[-1] >= _NEWEST else able[-1],
-                f"{operator.place} spells {operator.text[:70]}",
-            )
+            newest = OPEN_ENDED if able[-1] >= _NEWEST else able[-1]
+            yield Clue(able[0], newest, f"{operator.place} spells {operator.text[:70]}")
+
+
+def _would_have_hook(archive: Archive) -> bool:
+    """A saved function never has it, and freezing removes it. A frozen module is a renamed copy, fully inlined."""
+    root = archive.root
+    if root.type.endswith(".PlaceholderModule"):
+        return False
+    return unmangled(root.type) == root.type or any("forward" in child.methods for child in root.children)
 
 
 def _clues(archive: Archive) -> Iterator[Clue]:
     """The surest first: one that contradicts those before it is passed over."""
     if archive.container.root == "crafted" and archive.root.type in ("crafted", "__torch__.Crafted"):
-        yield FIRST, OPEN_ENDED, "it was crafted from templates, so no release wrote it"
+        yield Clue(FIRST, OPEN_ENDED, "it was crafted from templates, so no release wrote it")
         return
     if archive.legacy:
         yield from _legacy_clues(archive, archive.legacy.proto_version)
         return
-    code = "".join(source.text for source in archive.sources.values())
-    yield from _container_clues(archive, code)
+    code = "\n".join(_STRING.sub('""', source.text) for source in archive.sources.values())
+    yield from _container_clues(archive)
+    yield from _type_clues(code)
     yield from _call_clues(archive)
-    # Saved functions and frozen modules lack the hook in every release.
-    if "training : bool" in code and "_is_full_backward_hook" not in code and "PlaceholderModule" not in code:
-        yield FIRST, (1, 7), "its modules lack _is_full_backward_hook"
+    if "\n  training : bool" in code and not _HOOK.search(code) and _would_have_hook(archive):
+        yield Clue(FIRST, (1, 7), "its modules lack _is_full_backward_hook")
 
 
 def writer_range(archive: Archive) -> WriterRange:
     oldest, newest = FIRST, OPEN_ENDED
-    reasons: dict[str, str] = {}
-    for low, high, sign in _clues(archive):
-        if low <= newest and high >= oldest:
-            only_upper = low == FIRST and (1, 1) < high < OPEN_ENDED
-            text = f"{sign}: {releases.show(high)} or earlier" if only_upper else f"{sign}: {span_text(low, high)}"
-            reasons |= {"from": text} if low > oldest or not reasons else {}
-            reasons |= {"to": text} if high < newest else {}
-            oldest, newest = max(oldest, low), min(newest, high)
-    return WriterRange(oldest, newest, list(dict.fromkeys(reasons.values())))
+    # The clue that set each bound.
+    reasons: dict[str, Clue] = {}
+    for clue in _clues(archive):
+        if clue.oldest > newest or clue.newest < oldest:
+            continue
+        if clue.oldest > oldest or not reasons:
+            oldest, reasons["from"] = clue.oldest, clue
+        if clue.newest < newest:
+            newest, reasons["to"] = clue.newest, clue
+    return WriterRange(oldest, newest, list(dict.fromkeys(map(str, reasons.values()))))

@@ -7,7 +7,7 @@ import click
 from bc_suite.cli import common
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK
 from bc_suite.jobs.diff import diff
-from bc_suite.report import archives, machine, terminal
+from bc_suite.report import differences, machine, terminal
 
 
 @click.command(
@@ -26,5 +26,5 @@ def command(a: Path, b: Path, form: str, verbose: bool) -> int:
     if form == "json":
         terminal.emit(machine.as_json({"a": str(a), "b": str(b), "findings": findings}))
     else:
-        terminal.show(archives.diff_lines((str(a), str(b)), findings, verbose=verbose))
+        terminal.show(differences.diff_lines((str(a), str(b)), findings, verbose=verbose))
     return EXIT_INCOMPATIBLE if findings else EXIT_OK

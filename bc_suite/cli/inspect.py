@@ -6,9 +6,9 @@ import click
 
 from bc_suite.cli import common
 from bc_suite.findings import EXIT_OK, BcSuiteError
-from bc_suite.jobs.inspect import inspect
+from bc_suite.jobs import inspect
 from bc_suite.readers.settings import RunSettings
-from bc_suite.report import archives, machine, terminal
+from bc_suite.report import inspections, machine, terminal
 
 
 def _graph(path: Path, settings: RunSettings) -> str:
@@ -20,11 +20,21 @@ def _graph(path: Path, settings: RunSettings) -> str:
         return graph(torch, path).text()
 
 
+def _show_folder(folder: Path, form: str, verbose: bool) -> int:
+    with terminal.progress() as progress, common.naming(folder):
+        report = inspect.inspect_folder(folder, progress)
+    if form == "json":
+        terminal.emit(machine.as_json(report))
+    else:
+        terminal.show(inspections.folder_lines(report, verbose=verbose))
+    return report.exit_code
+
+
 @click.command(
     "inspect",
     short_help="Show what an archive holds, without torch.",
-    help="Show what an archive holds, and the known changes in torch that it meets. Nothing in it is run, and only "
-    "--graph needs a torch.",
+    help="Show what an archive holds, and the known changes in torch that it meets. A folder gives a row for each "
+    "archive in it. Nothing is run, and only --graph needs a torch.",
 )
 @click.argument("archive", type=click.Path(path_type=Path))
 @click.option("--code", is_flag=True, help="The archived code.")
@@ -42,21 +52,30 @@ def command(
 ) -> int:
     if code + graph + ops + tensors > 1:
         raise BcSuiteError("choose one of --code, --graph, --ops and --tensors")
+    if archive.is_dir():
+        if code or graph or ops or tensors:
+            raise BcSuiteError(
+                f"{archive} is a folder", next_step="--code, --graph, --ops and --tensors take one file."
+            )
+        return _show_folder(archive, form, verbose)
     with common.naming(archive):
-        found, sources = inspect(archive)
+        inspection = inspect.inspect(archive)
     if form == "json":
-        more = {"code": sources} if code else {"graph": _graph(archive, settings)} if graph else {}
-        terminal.emit(machine.as_json(vars(found) | more))
+        document = dict(vars(inspection))
+        if code:
+            document["code"] = inspect.code(archive)
+        if graph:
+            document["graph"] = _graph(archive, settings)
+        terminal.emit(machine.as_json(document))
     elif code:
-        for name, text in sources.items():
+        for name, text in inspect.code(archive).items():
             terminal.show_code(name, text)
     elif graph:
         terminal.show(_graph(archive, settings).rstrip("\n").split("\n"))
     elif tensors:
-        terminal.show(archives.tensor_lines(found) or ["No tensors"])
+        terminal.show(inspections.tensor_lines(inspection) or ["No tensors"])
+    elif ops:
+        terminal.show(list(inspections.operator_lines(inspection)) or ["No operators"])
     else:
-        terminal.show(
-            list(archives.operator_lines(found) if ops else archives.inspection_lines(found, verbose=verbose))
-            or ["No operators"]
-        )
+        terminal.show(inspections.inspection_lines(inspection, verbose=verbose))
     return EXIT_OK

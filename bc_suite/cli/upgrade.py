@@ -9,14 +9,15 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.jobs import upgrade
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
-from bc_suite.report import archives, machine, terminal
+from bc_suite.report import machine, terminal, upgrades
 
 
 @click.command(
     "upgrade",
-    short_help="Repair an old archive so that it gives its original results today.",
-    help="Rewrite an archive so that plain torch loads it and computes what its writer computed. The input is never "
-    "changed. If it has a golden, the new file must match it or nothing is written.",
+    short_help="Repair an archive so that another release gives its original results.",
+    help="Rewrite an archive so that plain torch loads it and computes what its writer computed. With --torch, that "
+    "may be a release older than the writer. The input is never changed. If it has a golden, "
+    "the new file must match it or nothing is written.",
 )
 @click.argument("archive")
 @click.option("--output", "-o", metavar="FILE", help="The new archive.")
@@ -46,7 +47,7 @@ def command(
     options = upgrade.UpgradeOptions(written_by=written_by, device=move_to, force=force)
     with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
         if dry_run:
-            report = upgrade.dry_run(Path(archive), options)
+            report = upgrade.dry_run(reader, Path(archive), options)
         elif output is None:
             raise BcSuiteError("name the new file with -o, or look first with --dry-run")
         else:
@@ -54,5 +55,5 @@ def command(
     if form == "json":
         terminal.emit(machine.as_json(report))
     else:
-        terminal.show(archives.upgrade_lines(report, dry_run=dry_run))
+        terminal.show(upgrades.upgrade_lines(report, dry_run=dry_run))
     return report.exit_code

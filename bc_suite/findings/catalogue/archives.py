@@ -13,6 +13,7 @@ KINDS = (
         "torch refuses the way in which it was zipped again; `upgrade` mends that",
         verdict="unchecked",
     ),
+    FindingKind("reader-too-old", "error", "The file uses something that only later releases have"),
     FindingKind("fixed-device", "warning", "It names a device that a machine may lack"),
     FindingKind("foreign-pickle", "warning", "A pickle names a function that TorchScript never writes"),
     FindingKind("code-unparsed", "warning", "Some code could not be analysed"),

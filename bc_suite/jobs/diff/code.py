@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from bc_suite import linediff
-from bc_suite.archive.code import Source, unmangled
 from bc_suite.archive.read import Archive
 from bc_suite.findings import Finding
 from bc_suite.jobs.diff.normalise import normalised
+from bc_suite.script.source import Source, unmangled
 
 # A string, which stays as it is, or the qualified name of a class or function.
 _NAME = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|(?<![\w.])__torch__(?:\.\w+)+""")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from bc_suite.archive.code import dotted, operator_name
+from bc_suite.script.source import dotted, operator_name
 
 # Folding stops here, well before printing the expression would run out of stack.
 _DEEPEST = 100

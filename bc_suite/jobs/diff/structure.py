@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from bc_suite.archive import problems
-from bc_suite.archive.code import unmangled
 from bc_suite.archive.objects import Call, Global, Instance, Pairs, Storage, Tensor
 from bc_suite.archive.read import Archive
 from bc_suite.findings import Finding, count
+from bc_suite.script.source import unmangled
 
 _MOST_CHARACTERS = 200
 _PLAIN_KEY = str | int | float

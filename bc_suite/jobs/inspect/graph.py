@@ -24,6 +24,9 @@ def graph(torch: Torch, path: Path) -> GraphSnapshot:
             f"there is no graph: torch {build.release} {cause}",
             next_step="Choose another release with --torch, or read --code.",
         )
-    remarks = ["torch refuses this container, so a lifted copy was read."] * bool(seen.refusal)
-    remarks += [f"Read through the private loader {build.private_loader}."] * bool(build.private_loader)
+    remarks = []
+    if seen.refusal:
+        remarks.append("torch refuses this container, so a lifted copy was read.")
+    if build.private_loader:
+        remarks.append(f"Read through the private loader {build.private_loader}.")
     return GraphSnapshot(build.release, build.operator_version, seen.graph, "\n".join(remarks))

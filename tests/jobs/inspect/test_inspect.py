@@ -48,7 +48,7 @@ def test_samples_agree_with_torch(samples, worker, tmp_path):
         rows = [row for row in csv.DictReader(table, delimiter="\t") if zipfile.is_zipfile(samples / row["file"])]
     assert len(rows) >= 14
     for row in rows:
-        found, _ = inspect(samples / row["file"])
+        found = inspect(samples / row["file"])
         assert found.container == ("model.json" if "legacy" in row["file"] else "data.pkl")
         assert row["signature"].partition("(")[0] in [method.partition("(")[0] for method in found.modules[0].methods]
         if found.container == "data.pkl":
@@ -91,7 +91,7 @@ def test_an_enum_and_other_attributes_of_today_are_read(worker, tmp_path):
             def forward(self):
                 return self.colour.value, self.root, self.where, self.sparse, self.nested
         """
-    found, _ = inspect(saved(worker, tmp_path / "rich.pt", source))
+    found = inspect(saved(worker, tmp_path / "rich.pt", source))
     assert found.findings == []
     assert ("nested['a'][0]", "bfloat16") in [(tensor.name, tensor.dtype) for tensor in found.tensors]
 
@@ -143,3 +143,58 @@ def test_diff_of_weights_and_structure(worker, tmp_path):
         for text in ("one", "two")
     ]
     assert [(each.id, each.place) for each in diff(*paths)] == [("structure-differs", "extra/a.txt")]
+
+
+def test_the_releases_that_load_a_fixture_include_its_writers(corpus):
+    for name, written_by in (each for entry in corpus.index.cases.values() for each in entry.fixtures.items()):
+        if name.partition("/")[2].startswith(("module-", "net-", "upgrader-")):
+            readers = inspect(corpus.folder / name).readers
+            bounds = f">={readers.oldest}" + (f",<{readers.newest}.99" if readers.newest else "")
+            assert all(releases.within(writer, bounds) for writer in written_by), name
+
+
+def test_both_ends_of_the_range_of_readers_are_explained(cli, tmp_path):
+    path = crafted(tmp_path / "model.pt", "a, b = torch.symeig(torch.nan_to_num(x))\nreturn a", X)
+    lines = cli("inspect", path).out.partition("Loads under torch ")[2].split("\n")
+    assert lines[0] == "1.8 to 1.13" and "aten::nan_to_num" in lines[1] and "symeig" in lines[2]
+
+
+@pytest.mark.parametrize(("switched", "mode"), [(0, "eval"), (1, "mixed"), (2, "training")])
+def test_the_mode_that_a_module_was_saved_in(switched, mode, worker, tmp_path):
+    (tmp_path / "save.py").write_text(
+        "import torch\n"
+        "def save(path, switched):\n"
+        "    model = torch.nn.Sequential(torch.nn.Dropout()).eval()\n"
+        "    for module in [model[0], model][:switched]:\n"
+        "        module.train()\n"
+        "    torch.jit.script(model).save(path)\n"
+    )
+    path = tmp_path / "model.pt"
+    worker.run(Job(str(tmp_path / "save.py"), "save", {"path": str(path), "switched": switched}), type(None))
+    assert inspect(path).mode == mode
+
+
+def test_bytecode_is_listed_with_the_releases_that_accept_it(cli, worker, tmp_path):
+    (tmp_path / "save.py").write_text(
+        "import torch\n"
+        "def save(path):\n"
+        "    torch.jit.trace(torch.nn.Flatten(), torch.ones(1, 2, 2))._save_for_lite_interpreter(path)\n"
+    )
+    worker.run(Job(str(tmp_path / "save.py"), "save", {"path": str(tmp_path / "model.ptl")}), type(None))
+    out = cli("inspect", tmp_path / "model.ptl").out
+    assert "version 8\n  This version is accepted by torch 1.11 or later.\n  Operators: flatten.using_ints\n" in out
+
+
+def test_a_folder_gives_a_row_for_each_file(cli, tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/legacy.bin").write_bytes((bundled() / "1.0.1/zeros.pt").read_bytes())
+    (tmp_path / "state.pt").write_bytes(STATE.read_bytes())
+    assert cli("inspect", tmp_path).code == 0
+    (tmp_path / "empty.pt").write_bytes(b"")
+    (tmp_path / "notes.txt").write_text("not a model")
+    run = cli("inspect", tmp_path)
+    rows = [re.split(r"\s{2,}", line) for line in run.out.split("\n")[1:4]]
+    assert [row[0] for row in rows] == ["empty.pt", "state.pt", "old/legacy.bin"]
+    assert (rows[0][1], rows[2][1:3]) == ("not-torchscript", ["1.0", "1.0 to 1.10"])
+    assert run.code == 2 and "the file is empty" in run.out and "notes.txt" in run.out
+    assert len(cli("inspect", tmp_path, "--format", "json").json["results"]) == 3

@@ -77,7 +77,7 @@ def test_it_never_guesses_the_writer(cli, corpus, tmp_path):
     old = as_users_file(corpus.index.cases["break-floor-divide"].fixture_of("1.12.1"), tmp_path)
     run = cli("upgrade", old, "-o", tmp_path / "new.pt")
     assert run.code == 2 and "--written-by" in run.err and "floor_divide" in run.err
-    assert ids(inspect(old)[0].findings, "warning") == {"floor-divide"}
+    assert ids(inspect(old).findings, "warning") == {"floor-divide"}
     assert 'rounding_mode="trunc"' in cli("upgrade", old, "--dry-run", "--written-by", "1.12").out
     assert "None is needed" in cli("upgrade", old, "--dry-run", "--written-by", "1.13").out
     assert os.listdir(tmp_path) == [old.name]
@@ -93,7 +93,7 @@ def test_every_change_is_listed_at_once(torch, tmp_path):
     body = "a = torch.rfft(x, 1)\nb, c = torch.symeig(x)\nreturn torch.stft(torch.masked_fill(x, x, 0), 4)"
     path = crafted(tmp_path / "model.pt", body, [("x", "Tensor")], container="model.json")
     path.write_bytes(zipped({name.replace("crafted/", "model/", 1): data for name, data in entries(path).items()}))
-    for findings in (inspect(path)[0].findings, check(torch, path)[0].results[0].findings):
+    for findings in (inspect(path).findings, check(torch, path)[0].results[0].findings):
         assert ids(findings) >= {"legacy-container", "old-fft", "symeig", "stft-return-complex"}
         assert ids(findings, "warning") == {"uint8-mask"}
         assert next(finding.place for finding in findings if finding.id == "symeig").startswith("code/crafted.py:5 ")
@@ -158,7 +158,7 @@ def test_moving_to_the_cpu_leaves_other_strings_alone(worker, tmp_path):
         """
     new, _ = upgraded(saved(worker, tmp_path / "gpu.pt", source), to_cpu=True)
     assert output(worker, new, ramp(2), 2).items == [ramp(2), "cuda:3", "cpu"]
-    assert inspect(new)[0].findings == []
+    assert inspect(new).findings == []
 
 
 def test_a_receiver_need_not_be_called_self(worker, cli, tmp_path):
@@ -206,3 +206,14 @@ def test_a_killed_upgrade_leaves_nothing_under_the_final_name(tmp_path):
             time.sleep(0.02)
         process.send_signal(signal.SIGKILL)
     assert process.returncode == -signal.SIGKILL and not (tmp_path / "new.pt").exists()
+
+
+def test_a_file_with_cuda_weights_is_not_said_to_load(cli, torch, tmp_path):
+    if torch.build.accelerator:
+        pytest.skip("this machine has a GPU")
+    path = as_users_file("1.6.0/module-state.pt", tmp_path)
+    path.write_bytes(edited(path, "data.pkl", lambda data: data.replace(b"\3\0\0\0cpu", b"\6\0\0\0cuda:0")))
+    assert ids(inspect(path).findings, "warning") == {"fixed-device"}
+    out = cli("upgrade", path, "-o", tmp_path / "new.pt").out
+    assert "[fixed-device]" in out and "map_location" in out and "It loads" not in out
+    assert "It loads" in cli("upgrade", path, "-o", tmp_path / "cpu.pt", "--device", "cpu").out

@@ -1,0 +1,134 @@
+"""Rewriting an archive for a release older than its writer, wherever the meaning is provably the same."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bc_suite import releases
+from bc_suite.archive import bytecode, repack
+from bc_suite.archive.read import Archive
+from bc_suite.changes import known, wording
+from bc_suite.changes.change import Change
+from bc_suite.changes.older import features
+from bc_suite.changes.older.needs import Needs, explanation
+from bc_suite.changes.older.respell import respelled
+from bc_suite.changes.provenance import RECORD, Provenance
+from bc_suite.changes.repair import Repaired
+from bc_suite.changes.search import Occurrence, Search
+from bc_suite.changes.site import Concerns, Odds
+from bc_suite.changes.writers import WriterRange
+from bc_suite.findings import Finding, Severity, make
+from bc_suite.releases import Minor
+from bc_suite.script import edit
+from bc_suite.script.source import Source, operator_name
+
+
+class _OtherMeaning(NamedTuple):
+    """Calls whose results changed after the reader, and before the writer."""
+
+    change: Change
+    occurrences: list[Occurrence]
+    is_sure: bool
+
+
+@dataclass
+class Downgraded(Repaired):
+    """`lacking` names what the older release lacks outright."""
+
+    lacking: Finding | None = None
+    other_meanings: list[_OtherMeaning] = field(default_factory=list)
+
+    def remaining(self, *, verified: bool) -> list[Finding]:
+        findings = [self.lacking] if self.lacking else []
+        next_step = None if verified else "The older release gives the old result. A golden shows whether that matters."
+        for change, occurrences, is_sure in self.other_meanings:
+            severity: Severity = "error" if is_sure and not verified else "warning"
+            findings.append(wording.finding(change, occurrences, severity, next_step))
+        return findings
+
+
+def is_needed(archive: Archive, provenance: Provenance, reader: Minor) -> bool:
+    """Whether the archive is newer than the release that is to read it."""
+    oldest, newest = provenance.written
+    if archive.legacy or reader >= newest:
+        return False
+    return reader < oldest or bool(Needs(archive).lacked_by(reader))
+
+
+def _code(archive: Archive, needs: Needs, reader: Minor) -> Iterator[Source]:
+    """Each file that has to change, as it becomes."""
+    too_new = {call.operator.node: call for call in needs.too_new_calls(reader)}
+
+    def replacement(node: ast.expr, render: edit.Render) -> str | None:
+        match node:
+            case ast.Name("NoneType") if reader < features.NONE_TYPE:
+                return "None"
+            case ast.Call() if node in too_new:
+                return respelled(too_new[node], reader, render)
+            case ast.Call(args=[message, _]) if reader < features.EXCEPTION_CLASSES:
+                if operator_name(node) == "prim::RaiseException":
+                    return f"ops.prim.RaiseException({render(message)})"
+        return None
+
+    for source in archive.sources.values():
+        if (text := edit.rewrite(source, replacement)) != source.text:
+            yield Source(source.name, text)
+
+
+def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> Iterator[_OtherMeaning]:
+    as_old = Provenance(WriterRange(reader, reader, []), (reader, reader), frozenset())
+    search = Search(archive, as_old, Concerns())
+    oldest, newest = provenance.meant
+    for change in known.changes():
+        if change.effect not in ("silent", "gradient"):
+            continue
+        met = [
+            each
+            for each in search.occurrences(change)
+            if reader < each.since <= newest and each.odds is not Odds.REMOTE
+        ]
+        if met:
+            is_sure = change.effect == "silent" and any(wording.is_sure(each) and each.since <= oldest for each in met)
+            yield _OtherMeaning(change, met, is_sure)
+
+
+def _stale_records(archive: Archive, changed: list[str], reader: Minor) -> list[str]:
+    stale = [f"{name}.debug_pkl" for name in changed]
+    if reader < features.STRING_TABLES and archive.container.has_string_table():
+        stale = [name for name in archive.container if name.startswith("code/") and name.endswith(".debug_pkl")]
+    mobile = bytecode.read(archive)
+    if mobile and not mobile.accepted_by(reader):
+        stale += [name for name in archive.container if name.startswith(bytecode.WITH_ITS_RECORDS)]
+    return [name for name in stale if name in archive.container]
+
+
+def downgrade(archive: Archive, provenance: Provenance, reader: Minor) -> Downgraded:
+    needs = Needs(archive)
+    novelties = needs.lacked_by(reader)
+    result = Downgraded(repack.clean_records(archive))
+    for novelty in novelties:
+        if novelty.mendable:
+            result.repairs.append(make("respelled", f"now does without {novelty}"))
+    if missing := [novelty for novelty in novelties if not novelty.mendable]:
+        result.lacking = explanation(missing, reader, missing[0].since, None)
+    result.other_meanings += _other_meanings(archive, provenance, reader)
+
+    for source in _code(archive, needs, reader):
+        result.records[source.name] = source.data
+        result.before[source.name], result.after[source.name] = archive.sources[source.name].text, source.text
+    version = min(archive.format_version, features.newest_format(reader))
+    if version < archive.format_version or reader < features.VERSION_IN_DATA:
+        result.records.pop(".data/version", None)
+        result.records["version"] = f"{version}\n".encode()
+    result.dropped = _stale_records(archive, list(result.after), reader)
+    for name in result.dropped:
+        del result.records[name]
+    if result.dropped and not result.repairs:
+        result.repairs.append(
+            make("respelled", f"now does without records that torch {releases.show(reader)} misreads")
+        )
+    if result.repairs:
+        # The old spellings would date the file wrongly.
+        result.records[RECORD] = provenance.record(set())
+    return result

@@ -1,0 +1,154 @@
+"""What a reader lacks for an archive, and the range of releases that can load it."""
+
+import ast
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bc_suite import releases
+from bc_suite.archive.read import Archive
+from bc_suite.changes import known
+from bc_suite.changes.analysis import Analysis
+from bc_suite.changes.older import calls, features
+from bc_suite.changes.older.calls import SpelledCall
+from bc_suite.changes.older.respell import respelled
+from bc_suite.changes.provenance import Provenance
+from bc_suite.changes.search import Search
+from bc_suite.changes.site import Concerns, Odds
+from bc_suite.findings import Finding, make
+from bc_suite.releases import Minor
+
+_KNOWN = [releases.minor(release) for release in releases.RELEASES]
+_LEGACY_REFUSED: Minor = (1, 11)
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """Something that an archive uses and an older reader doesn't have. `mendable` is whether it can do without."""
+
+    what: str
+    since: Minor
+    mendable: bool
+    places: list[str]
+
+    def __str__(self) -> str:
+        text = f"{self.what}, from {releases.show(self.since)}"
+        if not self.places:
+            return text
+        more = f" (and {len(self.places) - 1:,} more)" if len(self.places) > 1 else ""
+        return f"{text}: {self.places[0]}{more}"
+
+
+class Loaders(NamedTuple):
+    """The releases that can load an archive. `newest` is None if today's can."""
+
+    oldest: Minor
+    newest: Minor | None
+    evidence: list[str]
+
+
+class Needs:
+    """All that one archive asks of its reader."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._features = list(features.features(archive))
+        self._alike: dict[object, list[SpelledCall]] = {}
+        for call in calls.spelled_calls(Analysis(archive)):
+            self._alike.setdefault(call.form, []).append(call)
+        self._accepting = {form: alike[0].accepting() for form, alike in self._alike.items()}
+
+    def _too_new(self, reader: Minor) -> Iterator[tuple[list[SpelledCall], Minor]]:
+        """Calls of one form that the reader refuses, and the next release that accepts them."""
+        for form, accepting in self._accepting.items():
+            later = [release for release in accepting if release > reader]
+            if later and reader not in accepting and reader >= calls.LISTED_SINCE:
+                yield self._alike[form], min(later)
+
+    def too_new_calls(self, reader: Minor) -> list[SpelledCall]:
+        return [call for alike, _ in self._too_new(reader) for call in alike]
+
+    def lacked_by(self, reader: Minor) -> list[Novelty]:
+        """The latest arrivals first."""
+        places: dict[tuple[str, Minor, bool], list[str]] = {}
+        for feature in self._features:
+            if feature.since > reader:
+                mendable = feature.avoidable_from is not None and reader >= feature.avoidable_from
+                at = places.setdefault((feature.what, feature.since, mendable), [])
+                at += [feature.place] if feature.place else []
+        for alike, since in self._too_new(reader):
+            what = alike[0].lacked_by(reader)
+            for call in alike:
+                mendable = respelled(call, reader, ast.unparse) is not None
+                place = f"{call.operator.place}  {textwrap.shorten(call.operator.text, 70, placeholder=' ...')}"
+                places.setdefault((what, since, mendable), []).append(place)
+        novelties = [Novelty(*key, at) for key, at in places.items()]
+        return sorted(novelties, key=lambda novelty: novelty.since, reverse=True)
+
+    def oldest_reader(self, after: Minor = (0, 0)) -> Minor | None:
+        """The first release that lacks nothing."""
+        floor = max((feature.since for feature in self._features), default=after)
+        equipped = (release for release in _KNOWN if release >= floor and not any(self._too_new(release)))
+        return next((release for release in equipped if release > after), None)
+
+    def removals(self, provenance: Provenance) -> Iterator[tuple[Minor, str]]:
+        """Each release from which the archive no longer loads, and why."""
+        if self._archive.legacy:
+            yield _LEGACY_REFUSED, "it has the model.json container"
+        search = Search(self._archive, provenance, Concerns())
+        for change in (change for change in known.changes() if change.effect == "load"):
+            for occurrence in search.pending(change):
+                if occurrence.odds is not Odds.REMOTE:
+                    yield occurrence.since, f"it meets the change {change.id}"
+        for name in sorted({alike[0].operator.name for alike in self._alike.values()}):
+            last = max(release for having in calls.schemas(name).values() for release in having)
+            if last < _KNOWN[-1]:
+                yield _KNOWN[_KNOWN.index(last) + 1], f"it calls {name}"
+
+
+def loaders(archive: Archive, provenance: Provenance) -> Loaders | None:
+    """None if no release can load it. Custom operators are taken to be registered."""
+    needs = Needs(archive)
+    oldest = needs.oldest_reader()
+    if oldest is None or archive.format_version not in features.FORMAT_VERSIONS:
+        return None
+    evidence = []
+    if archive.legacy:
+        # Little is known of what the first releases lack, but each reads what it wrote.
+        oldest = max(oldest, min(provenance.written[0], (1, 2)))
+    if oldest > _KNOWN[0]:
+        evidence += [f"it uses {novelty}" for novelty in needs.lacked_by(_KNOWN[_KNOWN.index(oldest) - 1])[:1]]
+    refusing, why = min(needs.removals(provenance), key=lambda removal: removal[0], default=(None, ""))
+    if refusing is None:
+        return Loaders(oldest, None, evidence)
+    if refusing <= oldest:
+        return None
+    newest = max(release for release in _KNOWN if release < refusing)
+    return Loaders(oldest, newest, [*evidence, f"{why}, refused from {releases.show(refusing)}"])
+
+
+def explanation(novelties: list[Novelty], reader: Minor, enough: Minor | None, upgrade_command: str | None) -> Finding:
+    """`enough` is the oldest release that has them all."""
+    old = releases.show(reader)
+    newer = f"torch {releases.show(enough)} or later" if enough else "a newer torch"
+    next_step = f"Use {newer}, or export the model again under {old}."
+    if upgrade_command and all(novelty.mendable for novelty in novelties):
+        next_step = f"Use {newer}, or: {upgrade_command} --torch {old}"
+    message = f"This file needs {newer}. It uses what torch {old} lacks:"
+    return make("reader-too-old", message, detail="\n".join(map(str, novelties)), next_step=next_step)
+
+
+def too_old(archive: Archive, reader: str, upgrade_command: str | None = None) -> Finding | None:
+    """Why a release that failed to load the archive is too old for it, if it is."""
+    release = releases.minor(reader)
+    if archive.format_version > max(features.FORMAT_VERSIONS):
+        message = f"This file has format version {archive.format_version}, newer than any release known here reads."
+        return make("reader-too-old", message, next_step="Use the torch that wrote it.")
+    needs = Needs(archive)
+    novelties = needs.lacked_by(release)
+    enough = needs.oldest_reader(after=release)
+    if not novelties and release < features.STRING_TABLES and archive.container.has_string_table():
+        enough = features.STRING_TABLES
+        novelties = [Novelty("debug records with a string table", enough, True, [])]
+    return explanation(novelties, release, enough, upgrade_command) if novelties else None

@@ -1,0 +1,41 @@
+"""The text of `upgrade`."""
+
+from collections.abc import Iterator
+
+from bc_suite.jobs.upgrade import UpgradeReport
+from bc_suite.report.sections import section
+from bc_suite.report.terminal import Line
+from bc_suite.report.text import coloured_diff, finding_lines
+
+
+def _outcome(report: UpgradeReport) -> Iterator[Line]:
+    if report.output is None:
+        yield [(f"Nothing was written: the result does not pass under torch {report.torch}.", "red")]
+        return
+    wrote = f"Wrote {report.output}."
+    if report.verified:
+        yield [(f"{wrote} It matches the golden under torch {report.torch}, and the golden is beside it.", "green")]
+    elif not report.needs_map_location:
+        yield [(f"{wrote} It loads under torch {report.torch}, but its outputs are unverified.", "yellow")]
+    else:
+        yield [(f"{wrote} Its outputs are unverified.", "yellow")]
+    if report.needs_map_location:
+        yield [('On this machine torch.jit.load refuses it unless given map_location="cpu".', "yellow")]
+    if not report.verified:
+        yield "To verify them, record a golden of the old file under a torch that runs it, and upgrade again."
+
+
+def upgrade_lines(report: UpgradeReport, *, dry_run: bool) -> Iterator[Line]:
+    yield [(report.archive, "bold")]
+    repairs = [line for repair in report.repairs for line in finding_lines(repair, label="repair")]
+    yield from section("Repairs", repairs or ["  None can be made." if report.exit_code else "  None is needed."])
+    dropped: list[Line] = [f"  {name}" for name in report.dropped]
+    yield from section("Dropped, since they describe the old code", dropped, "--format json")
+    if dry_run:
+        yield from section("Code", coloured_diff(report.diff, "  "))
+    yield from section("Findings", [line for finding in report.findings for line in finding_lines(finding)])
+    yield ""
+    if dry_run:
+        yield "A dry run: nothing was written or loaded."
+    else:
+        yield from _outcome(report)

@@ -1,0 +1,71 @@
+"""What an older reader lacks, and doing without it. tests/releases/test_older.py tries the same on real releases."""
+
+import pytest
+
+from bc_suite.archive import write
+from bc_suite.archive.craft import Method, craft
+from bc_suite.archive.read import Archive
+from bc_suite.changes import older
+from bc_suite.changes.provenance import Provenance
+
+PARAMETERS = [("x", "Tensor"), ("sizes", "List[int]")]
+CONVOLUTION = "torch._convolution(x, x, None, [1], [0], [1], False, [0], 1, False, False, True"
+
+
+def calling(expression, **options):
+    return Archive.from_bytes(craft([Method(f"return {expression}", PARAMETERS, None)], **options))
+
+
+def downgraded(archive, reader):
+    return older.downgrade(archive, Provenance.of(archive, written_by="2.13"), reader)
+
+
+@pytest.mark.parametrize(
+    ("reader", "new", "old"),
+    [
+        ((1, 6), f"{CONVOLUTION}, True)", f"{CONVOLUTION})"),
+        ((1, 8), "annotate(NoneType, None)", "annotate(None, None)"),
+        ((1, 10), 'torch.gelu(x, approximate="none")', "torch.gelu(x)"),
+        ((1, 10), 'ops.prim.RaiseException("NoneType", "builtins.ValueError")', 'ops.prim.RaiseException("NoneType")'),
+        ((1, 6), "torch.slice(x, 1, None, 5)", "torch.slice(x, 1, 0, 5)"),
+        ((1, 7), "torch.slice(sizes, 1, None)", f"torch.slice(sizes, 1, {2**63 - 1})"),
+    ],
+)
+def test_what_means_the_same_is_respelled(reader, new, old):
+    result = downgraded(calling(new), reader)
+    assert result.left == []
+    assert result.after["code/__torch__.py"].endswith(f"return {old}\n")
+    assert older.too_old(Archive.from_bytes(write.to_bytes("m", result.records)), "{}.{}".format(*reader)) is None
+
+
+@pytest.mark.parametrize(
+    ("reader", "expression", "lack", "enough"),
+    [
+        ((1, 10), 'torch.pad(x, [1, 1], "reflect")', "the operator aten::pad", "1.12"),
+        ((1, 10), 'torch.gelu(x, approximate="tanh")', "the argument approximate of aten::gelu", "1.12"),
+        ((1, 8), 'torch.conv1d(x, x, None, [1], "same")', "this form of aten::conv1d", "1.9"),
+        ((1, 7), "torch.slice(sizes, None, None, -1)", "this form of aten::slice", "1.8"),
+        ((1, 8), "annotate(Union[int, str], 1)", "the type Union", "1.10"),
+        ((1, 10), "ops.quantized.softmax(x, 0, 1., 0)", "the operator quantized::softmax", "1.12"),
+    ],
+)
+def test_what_is_lacked_outright_is_named_with_its_line(reader, expression, lack, enough):
+    archive = calling(expression)
+    finding = older.too_old(archive, "{}.{}".format(*reader), "bc-suite upgrade")
+    assert f"needs torch {enough} or later" in finding.message and "upgrade" not in finding.next_step
+    assert finding.detail.startswith(f"{lack}, from {enough}: code/__torch__.py:7")
+    assert [each.id for each in downgraded(archive, reader).left] == ["reader-too-old"]
+    assert older.too_old(archive, enough) is None
+
+
+def test_the_format_version_is_lowered_unless_an_operator_depends_on_it():
+    assert downgraded(calling("torch.gelu(x)", format_version=10), (1, 10)).records["version"] == b"6\n"
+    divides = calling("torch.div(x, x)", format_version=10)
+    assert downgraded(divides, (1, 6)).records["version"] == b"5\n"
+    assert "format version 10" in downgraded(divides, (1, 5)).left[0].detail
+
+
+def test_a_call_that_meant_something_else_under_the_older_release_is_reported():
+    archive = calling("torch.floor_divide(x, x)")
+    assert "floor-divide" in [each.id for each in downgraded(archive, (1, 12)).left]
+    assert downgraded(archive, (2, 0)).left == []
