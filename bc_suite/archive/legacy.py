@@ -6,7 +6,7 @@ import msgspec
 
 from bc_suite.archive import problems
 from bc_suite.archive.container import Container
-from bc_suite.archive.objects import DTYPE_BY_NAME, Call, Global, Instance, Pairs, Storage, Tensor
+from bc_suite.archive.objects import DTYPE_BY_NAME, Global, Instance, Pairs, PickledCall, Storage, StoredTensor
 from bc_suite.archive.unpickle import Unpickler
 
 DATA_TYPES = {
@@ -36,16 +36,16 @@ class Attribute(_Json):
     id: int = 0
 
 
-class Module(_Json):
+class ModuleEntry(_Json):
     name: str = ""
-    submodules: list["Module"] = []
+    submodules: list["ModuleEntry"] = []
     parameters: list[Parameter] = []
     attributes: list[Attribute] = []
     torchscript_arena: _Record | None = None
     get_state_attribute_id: int | None = None
 
 
-class _Tensor(_Json):
+class _TensorEntry(_Json):
     data: _Record
     data_type: str = "FLOAT"
     dims: list[int] = []
@@ -59,36 +59,36 @@ class _Tensor(_Json):
 
 
 class _Model(_Json):
-    main_module: Module
+    main_module: ModuleEntry
     proto_version: int = 1
-    tensors: list[_Tensor] = []
+    tensors: list[_TensorEntry] = []
 
 
 @dataclass
-class Model:
-    root: Module
+class LegacyModel:
+    root: ModuleEntry
     proto_version: int
-    tensors: list[Tensor]
+    tensors: list[StoredTensor]
     attributes: list[object]
     globals: set[Global]
 
-    def values(self, module: Module) -> list[tuple[str, object]]:
+    def values(self, module: ModuleEntry) -> list[tuple[str, object]]:
         """A module's parameters and stored attributes, by name."""
         found: list[tuple[str, object]] = [(p.name, _pick(self.tensors, p.tensor_id)) for p in module.parameters]
         # An id of -1 marks an attribute that __setstate__ restores.
         return found + [(a.name, _pick(self.attributes, a.id)) for a in module.attributes if a.id >= 0]
 
-    def state(self, module: Module) -> object:
+    def state(self, module: ModuleEntry) -> object:
         return _pick(self.attributes, module.get_state_attribute_id or 0)
 
 
-def _pick(table: list[Tensor] | list[object], index: object) -> object:
+def _pick(table: list[StoredTensor] | list[object], index: object) -> object:
     if not isinstance(index, int) or not 0 <= index < len(table):
         raise problems.damaged("model.json refers to a tensor or attribute that the archive lacks")
     return table[index]
 
 
-def _tensor(entry: _Tensor, container: Container) -> Tensor:
+def _tensor(entry: _TensorEntry, container: Container) -> StoredTensor:
     numbers = (entry.offset, *entry.dims, *entry.strides)
     sound = len(entry.dims) == len(entry.strides) <= 64 and all(0 <= number < 2**63 for number in numbers)
     if entry.data_type not in DATA_TYPES or not sound:
@@ -97,10 +97,10 @@ def _tensor(entry: _Tensor, container: Container) -> Tensor:
     dtype = DTYPE_BY_NAME[_QUANTIZED.get(name, name) if entry.is_quantized else name]
     quantizer = (Global("torch", "per_tensor_affine"), entry.scale, entry.zero_point) if entry.is_quantized else None
     storage = Storage(entry.data.key, dtype, entry.device or "cpu", container.size(entry.data.key) // dtype.size)
-    return Tensor(storage, entry.offset, tuple(entry.dims), tuple(entry.strides), entry.requires_grad, quantizer)
+    return StoredTensor(storage, entry.offset, tuple(entry.dims), tuple(entry.strides), entry.requires_grad, quantizer)
 
 
-def _resolve(value: object, tensors: list[Tensor], done: dict[int, object], depth: int = 0) -> object:
+def _resolve(value: object, tensors: list[StoredTensor], done: dict[int, object], depth: int = 0) -> object:
     """`value` with each reference to the tensor table replaced by its tensor. What was shared stays shared."""
     if depth > problems.MAX_NESTING:
         raise problems.over_limit("the nesting in attributes.pkl", problems.MAX_NESTING)
@@ -111,14 +111,14 @@ def _resolve(value: object, tensors: list[Tensor], done: dict[int, object], dept
         return _resolve(item, tensors, done, depth + 1)
 
     match value:
-        case Call(Global(name="build_tensor_from_id"), (index,)) | Instance(Global(name="TensorID"), index):
+        case PickledCall(Global(name="build_tensor_from_id"), (index,)) | Instance(Global(name="TensorID"), index):
             result = _pick(tensors, index)
         case Instance(Global("__main__", "IntList"), state):
             result = inner(state)
         case Instance(kind, state):
             result = Instance(kind, inner(state))
-        case Call(function, arguments):
-            result = Call(function, tuple(map(inner, arguments)))
+        case PickledCall(function, arguments):
+            result = PickledCall(function, tuple(map(inner, arguments)))
         case list() | tuple():
             result = type(value)(map(inner, value))
         case Pairs(items):
@@ -129,7 +129,7 @@ def _resolve(value: object, tensors: list[Tensor], done: dict[int, object], dept
     return result
 
 
-def read(container: Container) -> Model:
+def read(container: Container) -> LegacyModel:
     text = container.read("model.json", problems.MAX_CODE_BYTES).removeprefix(b"\xef\xbb\xbf")
     try:
         # Protobuf's JSON spells 64-bit integers as strings.
@@ -140,10 +140,10 @@ def read(container: Container) -> Model:
         raise problems.over_limit("the nesting in model.json", problems.MAX_NESTING) from None
     tensors = [_tensor(entry, container) for entry in model.tensors]
     if "attributes.pkl" not in container:
-        return Model(model.main_module, model.proto_version, tensors, [], set())
+        return LegacyModel(model.main_module, model.proto_version, tensors, [], set())
     # These releases wrote small integers as one signed byte, where pickle means an unsigned one.
     reader = Unpickler(container.read("attributes.pkl"), "attributes.pkl", signed_bytes=True)
     attributes = _resolve(reader.load(), tensors, {})
     if not isinstance(attributes, list | tuple):
         raise problems.damaged("attributes.pkl does not hold a list")
-    return Model(model.main_module, model.proto_version, tensors, list(attributes), reader.globals)
+    return LegacyModel(model.main_module, model.proto_version, tensors, list(attributes), reader.globals)

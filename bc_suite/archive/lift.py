@@ -9,7 +9,7 @@ from textwrap import indent
 
 from bc_suite.archive import legacy, repickle
 from bc_suite.archive.code import Source
-from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
+from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
 from bc_suite.script import edit
@@ -20,7 +20,7 @@ _TYPED_LISTS = {"int": "intlist", "float": "doublelist", "bool": "boollist", "Te
 
 
 class _Lifter:
-    def __init__(self, archive: Archive, model: legacy.Model) -> None:
+    def __init__(self, archive: Archive, model: legacy.LegacyModel) -> None:
         self.archive, self.model = archive, model
         self.classes: dict[str, str] = {}
         self.records: dict[str, bytes | Copy] = {}
@@ -38,7 +38,7 @@ class _Lifter:
         text = edit.rewrite(source, qualify) if self._bare_classes else source.text
         return _PREAMBLE.sub("", text).rstrip("\n") + "\n"
 
-    def tensor(self, tensor: Tensor, folder: str) -> Tensor:
+    def tensor(self, tensor: StoredTensor, folder: str) -> StoredTensor:
         old = tensor.storage.record
         new = self._keys.setdefault((folder, old), f"{folder}/{len(self._keys)}")
         self.records[new] = Copy(self.archive.container, old)
@@ -48,7 +48,7 @@ class _Lifter:
         """An attribute with its tensors pointed at their new records."""
         if id(value) not in self._moved:
             match value:
-                case Tensor():
+                case StoredTensor():
                     self._moved[id(value)] = self.tensor(value, "data")
                 case list() | tuple():
                     self._moved[id(value)] = type(value)(map(self.value, value))
@@ -58,22 +58,25 @@ class _Lifter:
                     self._moved[id(value)] = Instance(kind, self.value(state))
         return self._moved.get(id(value), value)
 
-    def _fields(self, module: legacy.Module) -> dict[str, tuple[str, object]]:
+    def _fields(self, module: legacy.ModuleEntry) -> dict[str, tuple[str, object]]:
         """Each stored attribute's type and value, by name."""
         types = {attribute.name: attribute.type for attribute in module.attributes}
         fields: dict[str, tuple[str, object]] = {"training": ("bool", True)}
         for name, value in self.model.values(module):
             kind = types.get(name, "Tensor")
-            if name == "training" and isinstance(value, Tensor):
+            if name == "training" and isinstance(value, StoredTensor):
                 # Until 1.1 the flag was a buffer; eval() and train() now need a bool.
                 fields[name] = ("bool", any(self.archive.container.read(value.storage.record)))
             elif kind.startswith("List[") and (builder := _TYPED_LISTS.get(kind[5:-1])):
-                fields[name] = (kind, Call(Global("torch.jit._pickle", f"build_{builder}"), (self.value(value),)))
+                fields[name] = (
+                    kind,
+                    PickledCall(Global("torch.jit._pickle", f"build_{builder}"), (self.value(value),)),
+                )
             else:
                 fields[name] = (kind, self.value(value))
         return fields
 
-    def module(self, module: legacy.Module, prefix: str = "") -> Instance:
+    def module(self, module: legacy.ModuleEntry, prefix: str = "") -> Instance:
         name = re.sub(r"\W", "_", prefix + module.name, flags=re.ASCII)
         name = name if name[:1].isalpha() else f"M{name}"
         while name in self.classes or keyword.iskeyword(name):
@@ -138,13 +141,13 @@ def _with_whole_state(source: Source, methods: str, types: dict[str, str]) -> st
     )
 
 
-def lift(archive: Archive, model: legacy.Model) -> dict[str, bytes | Copy]:
+def lift(archive: Archive, model: legacy.LegacyModel) -> dict[str, bytes | Copy]:
     """The records of the lifted archive. It keeps its format version, so torch's operator upgraders still apply."""
     lifter = _Lifter(archive, model)
     root = lifter.module(model.root)
     # The code numbers its constants in a table that also holds the parameters.
     table = [archive.constants.get(number) for number in range(max(archive.constants, default=-1) + 1)]
-    constants = tuple(lifter.tensor(entry, "constants") if isinstance(entry, Tensor) else None for entry in table)
+    constants = tuple(lifter.tensor(entry, "constants") if isinstance(entry, StoredTensor) else None for entry in table)
     code = {"code/__torch__/lifted.py": "".join(lifter.classes.values())}
     for name, source in archive.sources.items():
         if name.startswith("libs") and (text := lifter.code(source)).strip():

@@ -3,7 +3,7 @@
 import ast
 from typing import Literal
 
-from bc_suite.archive.objects import Tensor
+from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive
 
 Mode = Literal["training", "eval", "mixed"]
@@ -15,7 +15,7 @@ def _flags(archive: Archive) -> set[bool]:
         match dict(module.values).get("training"):
             case bool() as flag:
                 flags.add(flag)
-            case Tensor(storage=storage):  # Until torch 1.1 the flag was a buffer.
+            case StoredTensor(storage=storage):  # Until torch 1.1 the flag was a buffer.
                 flags.add(any(archive.container.read(storage.record)))
     return flags
 

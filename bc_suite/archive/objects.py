@@ -43,7 +43,7 @@ class Storage:
 
 
 @dataclass(eq=False)
-class Tensor:
+class StoredTensor:
     storage: Storage
     offset: int
     shape: tuple[int, ...]
@@ -77,7 +77,7 @@ class Global:
 
 
 @dataclass(eq=False)
-class Call:
+class PickledCall:
     """A call that a pickle asks for. It is never made."""
 
     function: Global

@@ -11,7 +11,7 @@ from typing import Self
 
 from bc_suite.archive import legacy, problems
 from bc_suite.archive.container import Container
-from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
+from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.archive.unpickle import Unpickler
 from bc_suite.script.source import Operator, Source
 
@@ -120,7 +120,7 @@ class Archive:
     @cached_property
     def root(self) -> Module:
         if not isinstance(self._data, Instance):
-            return Module("", str(self._data.function) if isinstance(self._data, Call) else "(not a module)")
+            return Module("", str(self._data.function) if isinstance(self._data, PickledCall) else "(not a module)")
         return self._module(self._data, "", 0)
 
     def _count_module(self, depth: int) -> None:
@@ -150,7 +150,7 @@ class Archive:
                 module.values.append((str(key), value))
         return module
 
-    def _legacy_module(self, model: legacy.Model, entry: legacy.Module, path: str, depth: int) -> Module:
+    def _legacy_module(self, model: legacy.LegacyModel, entry: legacy.ModuleEntry, path: str, depth: int) -> Module:
         self._count_module(depth)
         module = Module(path, entry.name, values=model.values(entry))
         if entry.get_state_attribute_id is not None:
@@ -190,8 +190,8 @@ def _leaves(path: str, value: object, seen: set[int], depth: int) -> Iterator[tu
         raise problems.over_limit("the nesting of attributes", problems.MAX_NESTING)
     parts: list[tuple[str, object]]
     match value:
-        case list() | tuple() | Call():
-            items = value.arguments if isinstance(value, Call) else value
+        case list() | tuple() | PickledCall():
+            items = value.arguments if isinstance(value, PickledCall) else value
             parts = [(f"{path}[{index}]", item) for index, item in enumerate(items)]
         case Pairs(pairs):
             parts = [(f"{path}[{k!r}]" if isinstance(k, str | int | float) else f"{path}[?]", v) for k, v in pairs]
@@ -199,7 +199,7 @@ def _leaves(path: str, value: object, seen: set[int], depth: int) -> Iterator[tu
             parts = [(path, state)]
         case _:
             yield path, value
-            if isinstance(value, Tensor) and value.quantizer:
+            if isinstance(value, StoredTensor) and value.quantizer:
                 yield from _leaves(f"{path}.quantizer", value.quantizer, seen, depth + 1)
             return
     # A container is entered once, or shared references could multiply the work without bound.

@@ -2,7 +2,7 @@
 
 import struct
 
-from bc_suite.archive.objects import Call, Global, Instance, Pairs, Storage, Tensor
+from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, Storage, StoredTensor
 
 
 def string(text: str) -> bytes:
@@ -24,7 +24,7 @@ class _Pickler:
             self.out += b"j" + struct.pack("<I", self._memo[id(value)][0])
             return
         self._spell(value)
-        if isinstance(value, Tensor | Storage | Instance | Pairs | list | tuple) and value != ():
+        if isinstance(value, StoredTensor | Storage | Instance | Pairs | list | tuple) and value != ():
             self.out += b"r" + struct.pack("<I", len(self._memo))
             self._memo[id(value)] = (len(self._memo), value)
 
@@ -56,7 +56,7 @@ class _Pickler:
                 self._items(b"}(", [part for item in value.items for part in item], b"u")
             case Global():
                 self.out += f"c{value.module}\n{value.name}\n".encode()
-            case Call():
+            case PickledCall():
                 self._items(b"", (value.function, value.arguments), b"R")
             case Instance():
                 self.write(value.type)
@@ -64,14 +64,16 @@ class _Pickler:
             case Storage():
                 kind, key = Global("torch", f"{value.dtype.storage}Storage"), value.record.rpartition("/")[2]
                 self._items(b"(", ("storage", kind, key, value.device, value.length), b"tQ")
-            case Tensor():
+            case StoredTensor():
                 name = "_rebuild_qtensor" if value.quantizer else "_rebuild_tensor_v2"
                 quantizer = (value.quantizer,) if value.quantizer else ()
                 # torch reads the shape and strides as fresh tuples, never from the memo.
                 view = (value.storage, value.offset, tuple(iter(value.shape)), tuple(iter(value.strides)))
-                hooks = Call(Global("collections", "OrderedDict"), ())
+                hooks = PickledCall(Global("collections", "OrderedDict"), ())
                 flags = (Pairs([(flag, True) for flag in value.flags]),) if value.flags else ()
-                self._spell(Call(Global("torch._utils", name), (*view, *quantizer, value.requires_grad, hooks, *flags)))
+                self._spell(
+                    PickledCall(Global("torch._utils", name), (*view, *quantizer, value.requires_grad, hooks, *flags))
+                )
             case _:
                 raise TypeError(f"cannot pickle {type(value).__name__}")
 

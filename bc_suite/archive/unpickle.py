@@ -5,7 +5,16 @@ import struct
 from typing import Any
 
 from bc_suite.archive import problems
-from bc_suite.archive.objects import DTYPE_BY_STORAGE, Call, DType, Global, Instance, Pairs, Storage, Tensor
+from bc_suite.archive.objects import (
+    DTYPE_BY_STORAGE,
+    DType,
+    Global,
+    Instance,
+    Pairs,
+    PickledCall,
+    Storage,
+    StoredTensor,
+)
 
 # Wrappers that only tag their first argument with a type.
 _TAGS = {"build_intlist", "build_doublelist", "build_boollist", "build_tensorlist", "restore_type_tag"}
@@ -40,7 +49,7 @@ class Unpickler:
         self._stack: list[Any] = []
         self._marks: list[int] = []
         self._memo: dict[int, object] = {}
-        self.tensors: list[Tensor] = []
+        self.tensors: list[StoredTensor] = []
         self.globals: set[Global] = set()
 
     def load(self, located: list[Located] | None = None) -> object:
@@ -167,19 +176,21 @@ class Unpickler:
         if function == Global("collections", "OrderedDict"):
             return Pairs()
         if function.module != "torch._utils" or function.name not in ("_rebuild_tensor_v2", "_rebuild_qtensor"):
-            return Call(function, arguments)
+            return PickledCall(function, arguments)
         storage, offset, shape, strides, *rest = arguments
         quantizer = rest.pop(0) if function.name == "_rebuild_qtensor" else None
         sound = isinstance(storage, Storage) and len(shape) == len(strides) <= 64
         if not sound or not all(isinstance(n, int) and 0 <= n < 2**63 for n in (offset, *shape, *strides)):
             raise TypeError
         requires_grad, flags = rest[0] is True, _flags(rest[2]) if len(rest) > 2 else ()
-        self.tensors.append(Tensor(storage, offset, tuple(shape), tuple(strides), requires_grad, quantizer, flags))
+        self.tensors.append(
+            StoredTensor(storage, offset, tuple(shape), tuple(strides), requires_grad, quantizer, flags)
+        )
         return self.tensors[-1]
 
 
 def _flags(metadata: object) -> tuple[str, ...]:
     match metadata:
-        case Pairs(items) | Call(arguments=(Pairs(items), _)):
+        case Pairs(items) | PickledCall(arguments=(Pairs(items), _)):
             return tuple(sorted(name for name, is_set in items if isinstance(name, str) and is_set is True))
     return ()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from bc_suite.archive import legacy
-from bc_suite.archive.objects import DTYPES, Pairs, Tensor
+from bc_suite.archive.objects import DTYPES, Pairs, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.schemas.overloads import result_type
 from bc_suite.script import types
@@ -32,7 +32,7 @@ class Analysis:
         undeclared = {
             Member(None, f"c{number}"): types.TENSOR
             for number, value in self.archive.constants.items()
-            if isinstance(value, Tensor)
+            if isinstance(value, StoredTensor)
         }
         if self.archive.legacy:
             undeclared |= _legacy_members(self.archive.legacy.root)
@@ -69,7 +69,7 @@ class Analysis:
                 yield Member(module.code or module.type, name), value
 
 
-def _tensor_traits(tensor: Tensor) -> Traits:
+def _tensor_traits(tensor: StoredTensor) -> Traits:
     dtype = of_dtype(_DTYPE_NUMBERS.get(tensor.storage.dtype.name))
     if not tensor.shape:
         return dtype | Traits.SCALAR
@@ -82,18 +82,18 @@ def _traits(value: object) -> Traits:
     items = [item for _, item in value.items] if isinstance(value, Pairs) else value
     traits = Traits.NONE
     for item in items if isinstance(items, list | tuple) else [items]:
-        if isinstance(item, Tensor):
+        if isinstance(item, StoredTensor):
             traits |= _tensor_traits(item)
         elif not isinstance(item, _PLAIN):
             traits |= Traits.ANYTHING
     return traits
 
 
-def _legacy_owner(module: legacy.Module) -> str:
+def _legacy_owner(module: legacy.ModuleEntry) -> str:
     return module.torchscript_arena.key if module.torchscript_arena else f"module {id(module)}"
 
 
-def _legacy_members(module: legacy.Module) -> dict[Member, Type]:
+def _legacy_members(module: legacy.ModuleEntry) -> dict[Member, Type]:
     owner = _legacy_owner(module)
     members = {Member(owner, parameter.name): types.TENSOR for parameter in module.parameters}
     for attribute in module.attributes:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from bc_suite.archive import repickle
-from bc_suite.archive.objects import Call, Global, Instance, Pairs, Tensor
+from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Located, Unpickler
 from bc_suite.changes.analysis import Analysis
@@ -102,10 +102,10 @@ def _devices(root: object, attributes: set[Member]) -> Iterator[object]:
         match value:
             case str() if is_device:
                 yield value
-            case Tensor():
+            case StoredTensor():
                 yield value.storage.device
                 pending.append((value.quantizer, False))
-            case Call(function, arguments):
+            case PickledCall(function, arguments):
                 pending += [(each, function == Global("torch", "device")) for each in arguments]
             case Instance(kind, Pairs(items)):
                 pending += [(item, isinstance(key, str) and (str(kind), key) in attributes) for key, item in items]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bc_suite.archive import repickle
-from bc_suite.archive.objects import Tensor
+from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.unpickle import Unpickler
 from bc_suite.archive.write import Copy
 from bc_suite.changes import helpers
@@ -24,7 +24,7 @@ class Unpickled(NamedTuple):
     """A pickle as objects, which may be changed and stored again. `tensors` lists those among them."""
 
     root: object
-    tensors: list[Tensor]
+    tensors: list[StoredTensor]
 
 
 class Draft:

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 
 from bc_suite.archive import problems
-from bc_suite.archive.objects import DTYPE_BY_NAME, Call, Storage, Tensor
+from bc_suite.archive.objects import DTYPE_BY_NAME, PickledCall, Storage, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.changes.change import ArchiveChange, Edit, Sample
 from bc_suite.changes.draft import Draft
@@ -14,18 +14,18 @@ _STRUCT_CODES = {"float64": "d", "int64": "q"}
 
 def _has_lists(value: object) -> bool:
     match value:
-        case Tensor(quantizer=(_, list(), list(), _)):
+        case StoredTensor(quantizer=(_, list(), list(), _)):
             return True
     return False
 
 
-def _as_tensor(draft: Draft, folder: str, numbers: list[object], dtype: str) -> Tensor:
+def _as_tensor(draft: Draft, folder: str, numbers: list[object], dtype: str) -> StoredTensor:
     record = f"{folder}/{folder}_scales{len(draft.records)}"
     try:
         draft.records[record] = struct.pack(f"<{len(numbers)}{_STRUCT_CODES[dtype]}", *numbers)
     except (struct.error, OverflowError):
         raise problems.damaged(f"a quantized tensor in {folder}.pkl has malformed scales") from None
-    return Tensor(Storage(record, DTYPE_BY_NAME[dtype], "cpu", len(numbers)), 0, (len(numbers),), (1,))
+    return StoredTensor(Storage(record, DTYPE_BY_NAME[dtype], "cpu", len(numbers)), 0, (len(numbers),), (1,))
 
 
 def _repair(draft: Draft) -> None:
@@ -34,7 +34,7 @@ def _repair(draft: Draft) -> None:
         changed = False
         for tensor in tensors:
             match tensor.quantizer:
-                case (scheme, Call(_, (list() as scales,)), Call(_, (list() as zeros,)), axis):
+                case (scheme, PickledCall(_, (list() as scales,)), PickledCall(_, (list() as zeros,)), axis):
                     stored = _as_tensor(draft, folder, scales, "float64"), _as_tensor(draft, folder, zeros, "int64")
                     tensor.quantizer, changed = (scheme, *stored, axis), True
         if changed:

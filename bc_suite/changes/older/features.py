@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bc_suite.archive.objects import Global, Instance, Tensor
+from bc_suite.archive.objects import Global, Instance, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
 from bc_suite.script.source import Source
@@ -125,7 +125,7 @@ def _of_container(archive: Archive) -> Iterator[Feature]:
     for number, constant in archive.constants.items():
         if isinstance(constant, Instance):
             yield Feature("an object as a constant", (1, 8), f"CONSTANTS.c{number}")
-        elif constant is not None and not isinstance(constant, Tensor):
+        elif constant is not None and not isinstance(constant, StoredTensor):
             yield Feature("a constant that is not a tensor", (1, 7), f"CONSTANTS.c{number}")
 
 

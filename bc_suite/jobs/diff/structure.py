@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bc_suite.archive import problems
-from bc_suite.archive.objects import Call, Global, Instance, Pairs, Storage, Tensor
+from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, Storage, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.findings import Finding, count
 from bc_suite.script.source import unmangled
@@ -17,10 +17,10 @@ class Structure:
 
     def __init__(self, archive: Archive, labels: dict[str, str], *, module_types: bool) -> None:
         self.described = {"container": f"{archive.kind}, format version {archive.format_version}"}
-        self.tensors: dict[str, Tensor] = {}
+        self.tensors: dict[str, StoredTensor] = {}
         self._labels = labels
         self._first_paths: dict[int, str] = {}
-        self._first_views: dict[str, tuple[str, Tensor]] = {}
+        self._first_views: dict[str, tuple[str, StoredTensor]] = {}
         records = archive.container
         if "byteorder" in records and records.read("byteorder") != b"little":
             self.described["byte order"] = "big-endian"
@@ -45,7 +45,7 @@ class Structure:
             raise problems.over_limit("the nesting of attributes", problems.MAX_NESTING)
         while path in self.described:  # An attribute may be named like anything else here.
             path += "'"
-        is_container = isinstance(value, list | tuple | Pairs | Instance | Call) and value != ()
+        is_container = isinstance(value, list | tuple | Pairs | Instance | PickledCall) and value != ()
         # A change to a shared container shows under each of its names. Entering it once also bounds the work.
         if is_container and (first := self._first_paths.setdefault(id(value), path)) != path:
             self.described[path] = f"the same object as {first}"
@@ -69,13 +69,13 @@ class Structure:
                 return f"an instance of {self._name(kind)}", [(f"{path}[{key!r}]", item) for key, item in items]
             case Instance(kind, state):
                 return f"an instance of {self._name(kind)}", [(f"{path}.__getstate__()", state)]
-            case Call(function, arguments):
+            case PickledCall(function, arguments):
                 return f"{self._name(function)}(...)", _indexed(path, arguments)
-            case Tensor():
+            case StoredTensor():
                 self.tensors[path] = value
                 return self._tensor(path, value), [(f"{path}.quantizer", value.quantizer)] if value.quantizer else []
             case Storage():
-                self.tensors[path] = Tensor(value, 0, (value.length,), (1,))
+                self.tensors[path] = StoredTensor(value, 0, (value.length,), (1,))
                 return f"a storage of {self._tensor(path, self.tensors[path])}", []
             case Global():
                 return self._name(value), []
@@ -84,7 +84,7 @@ class Structure:
     def _name(self, name: Global) -> str:
         return self._labels.get(str(name)) or unmangled(str(name))
 
-    def _tensor(self, path: str, tensor: Tensor) -> str:
+    def _tensor(self, path: str, tensor: StoredTensor) -> str:
         parts = [f"{tensor} on {tensor.storage.device}", f"strides {list(tensor.strides)}"]
         if tensor.requires_grad:
             parts.append("requires grad")

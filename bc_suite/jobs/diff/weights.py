@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bc_suite.archive.objects import Tensor
+from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.findings import Finding
 
@@ -21,7 +21,7 @@ class _Stored(NamedTuple):
     """A tensor and the archive that has its bytes."""
 
     archive: Archive
-    tensor: Tensor
+    tensor: StoredTensor
 
     @property
     def digest(self) -> str:
@@ -74,7 +74,7 @@ def _difference(old: _Stored, new: _Stored, *, whole_records: bool) -> str | Non
 
 
 def weight_differences(
-    left: Archive, old_tensors: dict[str, Tensor], right: Archive, new_tensors: dict[str, Tensor]
+    left: Archive, old_tensors: dict[str, StoredTensor], right: Archive, new_tensors: dict[str, StoredTensor]
 ) -> Iterator[Finding]:
     whole_records = any(operator.name in _READS_STORAGE for operator in left.operators)
     for path, old in old_tensors.items():

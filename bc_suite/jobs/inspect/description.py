@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bc_suite import releases
 from bc_suite.archive import bytecode, mode
-from bc_suite.archive.objects import Tensor
+from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.changes import older
 from bc_suite.changes.provenance import Provenance
@@ -40,7 +40,7 @@ def _bytecode(mobile: bytecode.Bytecode) -> BytecodeInfo:
 def _tensors(archive: Archive) -> list[TensorInfo]:
     tensors = []
     for name, value in archive.leaves():
-        if isinstance(value, Tensor):
+        if isinstance(value, StoredTensor):
             storage = value.storage
             shape = list(value.shape)
             tensors.append(

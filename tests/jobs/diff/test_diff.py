@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bc_suite.archive import repickle
-from bc_suite.archive.objects import DTYPE_BY_NAME, Global, Instance, Pairs, Storage, Tensor
+from bc_suite.archive.objects import DTYPE_BY_NAME, Global, Instance, Pairs, Storage, StoredTensor
 from bc_suite.jobs.diff import diff
 from bc_suite.readers.requests import Job
 from tests.helpers import crafted, entries, saved, zipped
@@ -25,7 +25,7 @@ def holding(path, value, data=b""):
 
 
 def view(offset=0):
-    return Tensor(Storage("data/0", DTYPE_BY_NAME["float32"], "cpu", 4), offset, (2,), (1,))
+    return StoredTensor(Storage("data/0", DTYPE_BY_NAME["float32"], "cpu", 4), offset, (2,), (1,))
 
 
 SHARED = [1]
