@@ -9,7 +9,7 @@ from tests.helpers import ROOT
 
 PACKAGE = ROOT / "bc_suite"
 LAYERS = [
-    {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"steps"}, {"changes"},
+    {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"steps"}, {"changes", "guess"},
     {"compare", "known_breaks", "folders"}, {"schemas"}, {"readers"}, {"golden"}, {"script", "archive"},
     {"files", "releases", "linediff", "keywords"}, {"findings"},
 ]  # fmt: skip
