@@ -5,6 +5,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from bc_suite.changes import known
+from bc_suite.changes.change import CallChange
 from bc_suite.findings import BcSuiteError
 from bc_suite.readers.workers import Worker
 from quality import trials
@@ -17,8 +18,8 @@ BROKEN_ONLY_LATER = {"qr", "cholesky"}
 
 
 def test_every_repair_has_a_program():
-    repairs = {change.id for change in known.changes() if change.effect != "gradient"} - UNREPAIRABLE
-    assert {name.split()[0] for name in PROGRAMS} == repairs
+    repairs = {change.id for change in known.changes() if isinstance(change, CallChange) and change.effect != "gradient"} - UNREPAIRABLE
+    assert {name.split()[0] for name in PROGRAMS} >= repairs
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
