@@ -1,16 +1,21 @@
-"""`make sweep`: looks for unlisted breaks, by saving many programs under old releases and replaying them today."""
+"""`make sweep`: saves many programs under old releases and replays them today, before and after `upgrade`.
+
+It lists the breaks that are left, and fails if `upgrade` spoils a call that was right.
+"""
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from textwrap import indent
+from typing import Literal, NamedTuple
 
 import click
 
 from bc_suite import releases
 from bc_suite.cli import common
-from bc_suite.findings import EXIT_OK, BcSuiteError, Step
+from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, Step
 from bc_suite.keywords import matcher
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import open_torch
@@ -26,33 +31,100 @@ from quality.sweep_programs import programs
 WRITERS = ("1.0", "1.2", "1.4", "1.6", "1.8", "1.12", "2.0")
 # A trace needs inputs that the call accepts, so several are offered.
 _ATTEMPTS = {"script": ("negative",), "trace": ("negative", "unit", "integer")}
+_IN_FUNCTION = """\
+def free(x, y, m, i):
+{body}
+class Model(Module):
+    def forward(self, x, y, m, i):
+        return free(x, y, m, i)
+"""
 
 
-def _saved(writer: Worker, code: str, how: Any, folder: Path) -> Path | None:
-    for name in _ATTEMPTS[how]:
+class Trial(NamedTuple):
+    name: str
+    code: str
+    how: Literal["script", "trace"]
+
+
+def all_trials() -> Iterator[Trial]:
+    """Each program as a scripted method and traced. torch upgrades some calls itself, but not in a free function."""
+    for name, code in [*((call, f"return {call}") for call in calls()), *programs()]:
+        yield Trial(name, code, "script")
+        yield Trial(name, code, "trace")
+        if "class Model" not in code and any(word in code for word in ("/", "div", "full", "space")):
+            yield Trial(f"{name} in a function", _IN_FUNCTION.format(body=indent(code, "    ")), "script")
+
+
+def _saved(writer: Worker, trial: Trial, folder: Path) -> Path | None:
+    for name in _ATTEMPTS[trial.how]:
         try:
-            return authoring.written(writer, Case("sweep", code, INPUTS[name], how=how), folder)
+            return authoring.written(writer, Case("sweep", trial.code, INPUTS[name], how=trial.how), folder)
         except (BcSuiteError, WorkerDied):
             continue
     return None
 
 
+class Outcome(NamedTuple):
+    """A program, and how it differs from its writer for one kind of input."""
+
+    program: str
+    inputs: str
+    finding: str
+
+
 @dataclass
-class _Tally:
-    """`left` maps a program and a finding that its upgraded archives still have, to their writers."""
+class Tally:
+    """`left` and `harmed` map what upgraded archives get wrong to their writers; it was right before in `harmed`."""
 
-    ran: list[str] = field(default_factory=list)
+    archives: int = 0
+    rewritten: int = 0
+    calls_kept: int = 0
+    ran: set[str] = field(default_factory=set)
     broken: set[str] = field(default_factory=set)
-    left: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+    left: dict[Outcome, set[str]] = field(default_factory=lambda: defaultdict(set))
+    harmed: dict[Outcome, set[str]] = field(default_factory=lambda: defaultdict(set))
 
-    def add(self, name: str, path: Path, writer: Worker, reader: Worker) -> None:
+    def run(self, chosen: Iterable[Trial], writer: Worker, reader: Worker) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for trial in chosen:
+                if path := _saved(writer, trial, Path(folder)):
+                    self._add(trial.name, path, writer, reader)
+
+    def _add(self, name: str, path: Path, writer: Worker, reader: Worker) -> None:
         release = writer.torch.build.release
-        examples = [each for inputs in INPUTS.values() if (each := trials.accepted(writer, path, [*inputs.values()]))]
-        self.ran += [name] * bool(examples)
-        if examples and trials.differences(reader, path, examples):
+        tried = {kind: trials.accepted(writer, path, list(inputs.values())) for kind, inputs in INPUTS.items()}
+        examples = {kind: example for kind, example in tried.items() if example}
+        if not examples:
+            return
+        before = trials.differences(reader, path, list(examples.values()))
+        self.archives += 1
+        self.ran.add(name)
+        if any(before):
             self.broken.add(name)
-            for finding in trials.differences(reader, path, examples, upgrade_from=release):
-                self.left[name, finding.id].add(release)
+
+        # With a golden, with --written-by, and with neither. Only the first has all it needs to repair everything.
+        outcomes: dict[bytes, list[list[Finding]]] = {}
+        for meaning, written_by in ((release, None), (None, release), (None, None)):
+            after = before
+            with trials.upgraded(reader, path, meaning=meaning, written_by=written_by) as new:
+                if new:
+                    if (data := new.read_bytes()) not in outcomes:
+                        outcomes[data] = trials.differences(reader, new, list(examples.values()))
+                    after = outcomes[data]
+            for kind, was, now in zip(examples, before, after, strict=True):
+                for finding in now if meaning or not was else ():
+                    (self.left if was else self.harmed)[Outcome(name, kind, finding.id)].add(release)
+        if outcomes:
+            self.rewritten += 1
+            self.calls_kept += before.count([])
+
+
+def _lines(label: str, outcomes: dict[Outcome, set[str]], tried: list[str]) -> Iterator[str]:
+    inputs = defaultdict(list)
+    for outcome, writers in outcomes.items():
+        inputs[outcome.program, outcome.finding, releases.spans(writers, tried)].append(outcome.inputs)
+    for (program, finding, writers_text), kinds in inputs.items():
+        yield f"{label}  {program}: {finding}, written by {writers_text}, for {', '.join(kinds)}"
 
 
 @click.command(help=__doc__)
@@ -62,30 +134,23 @@ class _Tally:
 @common.guarded
 @common.with_settings
 def main(writers: tuple[str, ...], keyword: str | None, settings: RunSettings) -> int:
-    matches, tried, tally = matcher(keyword), [releases.resolve(each) for each in writers or WRITERS], _Tally()
-    listed = [*((call, f"return {call}") for call in calls()), *programs()]
-    chosen = [(name, code, how) for name, code in listed if matches(code) for how in _ATTEMPTS]
+    matches, tried, tally = matcher(keyword), [releases.resolve(each) for each in writers or WRITERS], Tally()
+    chosen = [trial for trial in all_trials() if matches(trial.code)]
     with terminal.progress() as progress, open_torch(settings, progress) as today, Worker(today) as reader:
         for release in tried:
-            with (
-                open_torch(RunSettings(torch=release, timeout=10), progress) as old,
-                Worker(old) as writer,
-                tempfile.TemporaryDirectory() as folder,
-            ):
-                for done, (name, code, how) in enumerate(chosen):
+            with open_torch(RunSettings(torch=release, timeout=10), progress) as old, Worker(old) as writer:
+                for done, trial in enumerate(chosen):
                     progress(Step(f"torch {release}", done, len(chosen)))
-                    if path := _saved(writer, code, how, Path(folder)):
-                        tally.add(name, path, writer, reader)
-    terminal.show(
-        f"NOT REPAIRED  {name}: {id}, written by {releases.spans(found, tried)}"
-        for (name, id), found in tally.left.items()
+                    tally.run([trial], writer, reader)
+    repaired = len(tally.broken - {outcome.program for outcome in tally.left})
+    summary = (
+        f"torch {today.build.version}: {len(tally.ran)} programs ran, in {tally.archives:,} archives from "
+        f"{len(tried)} releases. {len(tally.broken)} differ today; upgrade repairs {repaired} of them in full. "
+        f"It rewrites {tally.rewritten:,} archives, in which {tally.calls_kept:,} calls were right before; "
+        f"it spoils {len(tally.harmed)}."
     )
-    repaired = len(tally.broken - {name for name, _ in tally.left})
-    terminal.show([
-        f"torch {today.build.version}: {len(set(tally.ran))} programs ran, in {len(tally.ran):,} archives from "
-        f"{len(tried)} releases. {len(tally.broken)} differ today; upgrade repairs {repaired} of them in full."
-    ])  # fmt: skip
-    return EXIT_OK
+    terminal.show([*_lines("NOT REPAIRED", tally.left, tried), *_lines("HARMED", tally.harmed, tried), summary])
+    return EXIT_INCOMPATIBLE if tally.harmed else EXIT_OK
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from bc_suite.golden.values import Value
 from generators.cases import tensor
@@ -10,9 +11,10 @@ from generators.cases import tensor
 _LEFT = np.array([[2.5, -1.25, 0.5, 3.0], [-3.5, 4.0, 1.5, -2.0], [1.0, 0.75, -5.0, 2.25], [-0.5, 3.25, 2.0, 6.0]])
 _RIGHT = np.array([[2.0, 3.0, -2.0, 1.5], [2.0, -3.0, 4.0, -1.5], [-2.5, 1.0, 2.0, 2.0], [3.0, 2.0, -1.0, 4.0]])
 _TIES = np.array([[1, 3, 3, 0], [2, 2, 2, 2], [0, 1, 0, 1], [3, 3, 0, 0]])
+_NOT_FINITE = np.choose(_TIES, [-np.inf, np.nan, np.inf, _LEFT])
 _COMPLEX = (_LEFT + _RIGHT * 1j, _RIGHT - _LEFT.T * 1j)
 
-# Each gives `x` and `y`. `m` is always a uint8 mask and `i` an index, of the same 4 by 4 shape.
+# Each gives `x` and `y`. `m` is always a uint8 mask and `i` an index, both 4 by 4.
 _PAIRS = {
     "negative": (tensor(_LEFT), tensor(_RIGHT)),
     "unit": (tensor(np.abs(_LEFT) / 7), tensor(np.abs(_RIGHT) / 5)),
@@ -25,6 +27,14 @@ _PAIRS = {
     "complex": tuple(tensor(each, "complex64") for each in _COMPLEX),
     # As stft gives it.
     "complex transposed": tuple(tensor(each, "complex64", strides=[1, 4]) for each in _COMPLEX),
+    "0-dim": (tensor(-2.5), tensor(1.5)),
+    "integer by 0-dim": (tensor(_LEFT * 4, "int64"), tensor(2.5)),
+    "0-dim by integer": (tensor(7.5), tensor(_RIGHT * 2, "int64")),
+    "not finite": (tensor(_NOT_FINITE), tensor(np.maximum(_RIGHT, 0))),
+    "sparse": tuple(tensor(each * (_TIES > 1), layout="sparse_coo") for each in (_LEFT, _RIGHT)),
+    "quantized": tuple(
+        replace(tensor(each * 8 + 64, "int64"), dtype="quint8", quantization=(0.125, 64)) for each in (_LEFT, _RIGHT)
+    ),
 }
 _EXTRA = {"m": tensor(_TIES % 2, "uint8"), "i": tensor(_TIES, "int64")}
 INPUTS: dict[str, dict[str, Value]] = {name: {"x": x, "y": y, **_EXTRA} for name, (x, y) in _PAIRS.items()}
@@ -53,7 +63,10 @@ _FAMILIES = {
         clamp_max rsub""",
     "torch.{}(x, 1)": """sum prod mean std var median max min mode cumsum cumprod cummax cummin logsumexp logcumsumexp
         argmax argmin softmax log_softmax sort argsort unsqueeze roll amax amin all any tril triu diag""",
-    "torch.{}(x, y.sum())": "add mul div lt pow",
+    "torch.{}(x, y.sum())": "add sub mul div lt pow fmod remainder floor_divide",
+    "torch.{}(x, y.max().item())": "add mul div lt pow fmod remainder floor_divide clamp_min full_like",
+    "torch.{}(2.5, x)": "pow remainder bitwise_left_shift",
+    "torch.{}(x, y.abs() % 3)": "bitwise_left_shift bitwise_right_shift __lshift__ __rshift__",
     "x.clone().{}_(2.5)": "add sub mul div fill pow fmod remainder lt",
     "x.clone().{}_(y)": "add sub mul div floor_divide remainder fmod copy eq",
     "x.{}()": "contiguous detach float double long int byte half dim size",
@@ -110,6 +123,8 @@ torch.linspace(-5, 5, 4, dtype=torch.long); torch.randperm(5).sort()[0]; torch.r
 torch.randint_like(x, 1); torch.empty_like(x).zero_(); torch.rand_like(x) * 0; torch.randn_like(x) * 0
 torch.scalar_tensor(2); x * x.size(0); x.reshape([x.size(0) // 2, -1]); x / x.size(0); x + (x.size(0) - 7) // 2
 x + (x.size(0) - 7) % 2; x + x.size(0) / 3; x + int(x[0][1]); x + float(x[0][0]); x + x[0][0].item(); x + round(2.5)
+2.5 * x; 2.5 - x; 2.5 / x; 7 // x; 7 % x; 2.5 < x; torch.add(x, y, alpha=2.5); torch.add(x, 2, 2.5); x.clamp(max=1.5)
+x + round(x.max().item()); torch.arange(x.max().item()); torch.full([2], x.max().item()); x / float(y.max())
 x + 2 ** 3; x + len(x); x + abs(-2); x.sum([]); x.std(1, False); F.pad(x, [1, 2])
 F.pad({_IMAGE}, [1, 1, 1, 1], "reflect"); F.pad({_IMAGE}, [1, 1, 1, 1], "replicate"); F.pad(x, [1, 1], "constant", 1.5)
 F.pad({_IMAGE}, [1, 1, 1, 1], "circular"); F.interpolate({_IMAGE}, [6, 7]); F.interpolate({_IMAGE}, scale_factor=1.6)
@@ -117,6 +132,7 @@ F.interpolate({_IMAGE}, [6, 7], mode="bilinear", align_corners=False)
 F.interpolate({_IMAGE}, [3, 7], mode="bicubic", align_corners=True)
 F.interpolate({_IMAGE}, scale_factor=1.6, mode="bilinear"); F.interpolate({_LINE}, [5], mode="linear")
 F.interpolate({_IMAGE}, [3, 3], mode="area"); F.interpolate({_VOLUME}, [3, 3, 3], mode="trilinear")
+F.interpolate({_IMAGE}, [1, 3], mode="bilinear"); F.interpolate({_LINE}, scale_factor=2.1)
 F.upsample({_IMAGE}, [8, 8]); F.pixel_shuffle(x.reshape([1, 4, 2, 2]), 2)
 F.grid_sample({_IMAGE}, y.reshape([1, 2, 4, 2]) / 4); F.affine_grid(x[:2, :3].reshape([1, 2, 3]), [1, 1, 2, 3])
 F.layer_norm(x, [4]); F.group_norm({_LINE}, 2); F.instance_norm({_LINE}); F.batch_norm(x, y[0], y[1] * y[1])

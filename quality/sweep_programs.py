@@ -53,6 +53,18 @@ if bool(x.sum() > 0):
     extra = y
 return x if extra is None else x + torch.jit._unwrap_optional(extra)
 
+low = torch.jit.annotate(Optional[float], None)
+if bool(i[0][0] > 0):
+    low = 0.5
+return torch.clamp(x, low, 2.5), torch.clamp(y, None, low)
+
+dtype = torch.jit.annotate(Optional[int], None)
+if bool(x.sum() > 0):
+    dtype = i.dtype
+return torch.arange(3, dtype=dtype), torch.full([2], 3, dtype=dtype), torch.tensor([1.5], dtype=dtype)
+
+return torch.where(x > 0)[0], (x > 0) & (y > 0), torch.max([x.size(0), 2][0] * x, y).to(torch.float64).t().clone()
+
 total = x
 for n in range(x.size(0)):
     if n == 1:

@@ -1,5 +1,8 @@
 """Trying a program on an old release, and its archive on today's torch, as it is or upgraded."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from bc_suite.archive import write
@@ -29,17 +32,35 @@ def accepted(writer: Worker, path: Path, inputs: list[Value]) -> Example | None:
     return Example(calls=[call])
 
 
-def differences(
-    reader: Worker, path: Path, examples: list[Example], *, upgrade_from: str | None = None
-) -> list[Finding]:
-    """A legacy container is lifted, and is not itself counted."""
-    golden = Golden(format=FORMAT, sha256="", torch="", build="", examples=examples)
-    with reader.torch.scratch_file() as upgraded:
-        if upgrade_from:
-            with Archive.open(path) as archive, upgraded.open("wb") as file:
-                write.write(file, "upgraded", repair(archive, meaning=upgrade_from).records)
+def differences(reader: Worker, path: Path, examples: list[Example], *, rounds: int = 1) -> list[list[Finding]]:
+    """For each example, how the reader departs from it. A legacy container is lifted, and is not itself counted."""
+    try:
+        seen = observe(reader, path, examples, graph=False, rounds=rounds)
+    except WorkerDied as died:
+        if len(examples) == 1:
+            return [[runs.death(died)]]
+        return [differences(reader, path, [example], rounds=rounds)[0] for example in examples]
+    findings = []
+    for number, example in enumerate(examples):
+        golden = Golden(format=FORMAT, sha256="", torch="", build="", examples=[example])
+        alone = replace(seen, examples=seen.examples[number : number + 1])
+        findings.append([*runs.load(golden, alone), *runs.calls(golden, alone, Comparison())])
+    return findings
+
+
+@contextmanager
+def upgraded(
+    reader: Worker, path: Path, *, meaning: str | None = None, written_by: str | None = None
+) -> Iterator[Path | None]:
+    """The upgraded archive, or None if `upgrade` would copy it as it is or ask who wrote it."""
+    with Archive.open(path) as archive, reader.torch.scratch_file() as new:
         try:
-            seen = observe(reader, upgraded if upgrade_from else path, examples)
-        except WorkerDied as died:
-            return [runs.death(died)]
-    return [*runs.load(golden, seen), *runs.calls(golden, seen, Comparison())]
+            repaired = repair(archive, meaning=meaning, written_by=written_by)
+        except BcSuiteError as error:
+            if error.id != "writer-unknown":
+                raise
+            yield None
+            return
+        with new.open("wb") as file:
+            write.write(file, "upgraded", repaired.records)
+        yield new if repaired.repairs else None

@@ -85,7 +85,7 @@ class Search:
             # The loader compiles even a call that is never reached.
             if hit is None or (change.effect != "load" and not self.analysis.constants.may_run(site.call)):
                 continue
-            since = releases.minor(change.operators[site.name])
+            since = releases.minor(hit.since or change.operators[site.name])
             settled = raises or change.any_writer or site.writers[1] < since
             source = site.call.function.source
             places = (f"{source.name}:{site.node.lineno}  {source.segment(site.node)[:160]}",)

@@ -26,11 +26,15 @@ class Odds(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A change reaches a call. `rewrite` is None if there is no repair, or if `obstacle` stands in its way."""
+    """A change reaches a call. `rewrite` is None if there is no repair, or if `obstacle` stands in its way.
+
+    `since` is for a call whose meaning changed at another release than its operator's.
+    """
 
     rewrite: Rewrite | None
     odds: Odds = Odds.POSSIBLE
     obstacle: str | None = None
+    since: str | None = None
 
 
 UNKNOWN_TYPE = "the type of an argument could not be worked out"

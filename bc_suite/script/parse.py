@@ -25,13 +25,12 @@ _PARAMETER_SYNTAX = re.compile(rf"{_STRING}|[(\[{{)\]}},=]")
 _KEYWORDS = "|".join(keyword.kwlist)
 # TorchScript doesn't reserve these, so they can name anything. Any other keyword can still name an attribute.
 _UNRESERVED = "lambda|from|async|await|try|except|finally|yield|nonlocal"
-_KEYWORD_AS_NAME = re.compile(
-    rf"{_STRING}|(?<=[\w)\]]\.)(?:{_KEYWORDS})\b|\b(?:{_UNRESERVED})\b|^(?:{_KEYWORDS})(?= :)|(?<=^def )\w+"
+_ODD_NAMES = re.compile(
+    rf"{_STRING}|(?<=[\w)\]]\.)(?:{_KEYWORDS})\b|\b(?:{_UNRESERVED})\b"
+    # What is declared or defined, and the parts of a qualified name, may come from a file's name.
+    r"|^[\w-]+(?= :)|(?:(?<=^def )|(?<=^class ))[^(:]+|\b__torch__\.[\w.-]+"
 )
 _NAME_FIELDS = ("id", "attr", "arg", "name")
-# What Python's parser is shown for a keyword that is used as a name. Being as long, it leaves every offset as it is.
-_MASKS = {word: word[0].lower() + word[1:].upper() for word in keyword.kwlist}
-_UNMASKED = {mask: word for word, mask in _MASKS.items()}
 # Which warnings are shown is one setting for all threads.
 _PARSING = Lock()
 
@@ -64,8 +63,13 @@ def _lines(text: str) -> Iterator[_Line]:
         raise SyntaxError("a bracket is not closed")
 
 
-def _mask(match: re.Match[str]) -> str:
-    return _MASKS.get(match[0], match[0])
+def _mask(name: str) -> str:
+    """What Python's parser is shown for a name. Having as many bytes, it leaves every offset as it is."""
+    if keyword.iskeyword(name):
+        return name[0].lower() + name[1:].upper()
+    if name.isidentifier():
+        return name
+    return re.sub(r"^\d|\W", lambda character: "Z" * len(character[0].encode(errors="replace")), name)
 
 
 def _deep_copy(node: ast.AST, memo: dict[int, object]) -> ast.AST:
@@ -106,8 +110,16 @@ def _position(line: _Line, row: int, column: int) -> tuple[int, int]:
 
 
 def _statements(line: _Line, text: str) -> list[ast.stmt]:
-    masked = _KEYWORD_AS_NAME.sub(_mask, text)
-    names = {} if masked == text else _UNMASKED
+    names: dict[str, str] = {}
+
+    def with_masks(match: re.Match[str]) -> str:
+        if match[0].startswith(("'", '"')):
+            return match[0]
+        parts = match[0].split(".")
+        names.update((_mask(part), part) for part in parts)
+        return ".".join(map(_mask, parts))
+
+    masked = _ODD_NAMES.sub(with_masks, text)
     return [_placed(statement, line, names) for statement in ast.parse(masked).body]
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from bc_suite.changes import known
 from bc_suite.changes.change import CallChange
 from bc_suite.findings import BcSuiteError
+from bc_suite.golden.record import ROUNDS
 from bc_suite.readers.workers import Worker
 from quality import trials
 from tests.helpers import saved
@@ -18,7 +19,9 @@ BROKEN_ONLY_LATER = {"qr", "cholesky"}
 
 
 def test_every_repair_has_a_program():
-    repairs = {change.id for change in known.changes() if isinstance(change, CallChange) and change.effect != "gradient"} - UNREPAIRABLE
+    repairs = {
+        change.id for change in known.changes() if isinstance(change, CallChange) and change.effect != "gradient"
+    } - UNREPAIRABLE
     assert {name.split()[0] for name in PROGRAMS} >= repairs
 
 
@@ -40,8 +43,9 @@ def test_the_upgraded_archive_gives_what_its_writer_gave(name, release, torch, t
                 assume(False)
             example = trials.accepted(old, path, list(values.values()))
             assume(example)
-            assert trials.differences(reader, path, [example], upgrade_from=writer) == []
-            needed.append(bool(trials.differences(reader, path, [example])))
+            with trials.upgraded(reader, path, meaning=writer) as new:
+                assert trials.differences(reader, new or path, [example], rounds=ROUNDS) == [[]]
+            needed.append(any(trials.differences(reader, path, [example])))
 
         agrees()
     assert len(needed) >= 10 and any(needed), "the programs must include some that are broken without the repair"

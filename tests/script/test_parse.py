@@ -9,7 +9,7 @@ import pytest
 
 from bc_suite.archive.read import Archive
 from bc_suite.script.parse import MAX_STATEMENT_LENGTH, parse
-from bc_suite.script.source import Source
+from bc_suite.script.source import Source, dotted
 from tests.helpers import crafted
 
 HANDWRITTEN = """\
@@ -65,6 +65,13 @@ def test_a_parameter_with_a_default_can_come_before_one_without():
     head = 'def f(x: List[int]=[1, 2],\n  s: str="é,",\n  y: int,\n  z: int=3) -> int:'
     source = Source("code/a.py", f"{head}\n  return y\n")
     assert source.signature(source.tree.body[0]) == "f(s: str, y: int, z: int = 3) -> int"
+
+
+@pytest.mark.parametrize("name", ["my-net", "2fast", "modèle"])
+def test_a_class_or_a_package_can_be_named_after_any_file(name):
+    source = Source("code/__torch__.py", f"class {name}(Module):\n  {name} : __torch__.{name}.{name}\n")
+    (declaration,) = source.definitions[f"__torch__.{name}"].body
+    assert (declaration.target.id, dotted(declaration.annotation)) == (name, f"__torch__.{name}.{name}")
 
 
 def test_blocks_can_nest_deeper_than_in_python():

@@ -24,7 +24,7 @@ def spot(site: Site) -> Hit | None:
 CHANGE = CallChange(
     id="bilinear-to-one",
     effect="silent",
-    operators=since("1.9", "upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d"),
+    operators=since("1.10", "upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d"),
     explanation="without align_corners, resizing a dimension to one element samples its middle; it used to sample its"
     " start.",
     spot=spot,

@@ -8,11 +8,13 @@ from bc_suite.script.constants import VARIABLE
 
 
 def spot(site: Site) -> Hit | None:
+    # Half a frame was cut off, as for a centred signal; from 1.10, one sample.
+    cuts_one = site.writers[0] >= (1, 10)
+
     def with_length(call: Spelling) -> Spelling:
         n_fft, hop = call.get(1, "n_fft", ""), call.get(2, "hop_length", "None")
         center, length = call.get(5, "center", "True"), call.get(8, "length", "None")
-        # Half a frame was cut off, as for a centred signal; from 1.10, one sample.
-        cut = 1 if site.writers[0] >= (1, 10) else f"{n_fft} // 2"
+        cut = 1 if cuts_one else f"{n_fft} // 2"
         return call.giving(8, "length", f"H.istft_length({call[0]}, {n_fft}, {hop}, {center}, {length}, {cut})")
 
     centred = site.constants(5, "center")
@@ -20,7 +22,8 @@ def spot(site: Site) -> Hit | None:
         return None
     if site.type(8, "length") == types.INT:
         return None
-    return Hit(with_length, odds(certain=centred == {False} and site.constants(8, "length") == {None}))
+    chance = odds(certain=centred == {False} and site.constants(8, "length") == {None})
+    return Hit(with_length, chance, since=None if cuts_one else "1.10")
 
 
 CHANGE = CallChange(

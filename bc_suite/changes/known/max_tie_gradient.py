@@ -13,13 +13,15 @@ def spot(site: Site) -> Hit | None:
     if site.writers[0] >= (1, 7):
         return None
     # Every tied element got the whole gradient, but in 1.6 only the first.
-    return Hit(lambda call: f"H.to_the_tied({call[0]}, {call}, {site.writers[0] >= (1, 6)})", Odds.REMOTE)
+    only_first = site.writers[0] >= (1, 6)
+    changed = "1.7" if only_first else "1.6"
+    return Hit(lambda call: f"H.to_the_tied({call[0]}, {call}, {only_first})", Odds.REMOTE, since=changed)
 
 
 CHANGE = CallChange(
     id="max-tie-gradient",
     effect="gradient",
-    operators=since("1.9", "max min maximum minimum") | since("1.7", "median"),
+    operators=since("1.10", "max min maximum minimum") | since("1.7", "median"),
     explanation="tied values share the gradient of max, min and median evenly, where one of them, or each, used to "
     "get all of it.",
     spot=spot,

@@ -22,22 +22,23 @@ def _flat(scale: object) -> tuple[object, ...]:
 
 
 def spot(site: Site) -> Hit | None:
+    # Until 1.9 the ratio counted. Then the scale did, but for a channels_last input; from 2.0 it goes by size too.
+    by_scale = site.writers[0] >= (1, 9)
+
     def as_written(call: Spelling) -> str:
-        # From 1.9 to 1.12 the scale always counted, but for a channels_last input.
-        by_scale = site.writers[0] >= (1, 9)
         return f"H.nearest({call[0]}, {call}, {_scales(site, call)}, {by_scale})"
 
     scales = [scale for position in range(2, len(site.node.args)) for scale in site.constants(position)]
     fractional = any(map(_is_fractional, scales))
     if site.writes or not (fractional or VARIABLE in scales):
         return None
-    return Hit(as_written, odds(likely=fractional))
+    return Hit(as_written, odds(likely=fractional), since=None if by_scale else "1.9")
 
 
 CHANGE = CallChange(
     id="nearest-scale",
     effect="silent",
-    operators=since("1.9", "upsample_nearest1d") | since("1.13", "upsample_nearest2d upsample_nearest3d"),
+    operators=since("1.9", "upsample_nearest1d") | since("2.0", "upsample_nearest2d upsample_nearest3d"),
     explanation="where a fractional scale makes the result once or twice as large as the input, nearest-neighbour "
     "resizing picks other elements: by that ratio, or by the scale.",
     spot=spot,
