@@ -76,6 +76,7 @@ class Outcome(NamedTuple):
 class Tally:
     """`left` and `harmed` map what upgraded archives get wrong to their writers; it was right before in `harmed`."""
 
+    only_rewritten: bool = False
     archives: int = 0
     rewritten: int = 0
     calls_kept: int = 0
@@ -92,8 +93,10 @@ class Tally:
 
     def _add(self, name: str, path: Path, writer: Worker, reader: Worker) -> None:
         release = writer.torch.build.release
-        tried = {kind: trials.accepted(writer, path, list(inputs.values())) for kind, inputs in INPUTS.items()}
-        examples = {kind: example for kind, example in tried.items() if example}
+        if self.only_rewritten and not (trials.is_rewritten(path, meaning=release) or trials.is_rewritten(path)):
+            return
+        tried = trials.accepted(writer, path, [list(inputs.values()) for inputs in INPUTS.values()])
+        examples = {kind: example for kind, example in zip(INPUTS, tried, strict=True) if example}
         if not examples:
             return
         before = trials.differences(reader, path, list(examples.values()))
@@ -131,12 +134,15 @@ def _lines(label: str, outcomes: dict[Outcome, set[str]], tried: list[str]) -> I
 @click.argument("writers", metavar="[RELEASE]...", nargs=-1)
 @common.torch_options
 @click.option("-k", "keyword", metavar="EXPR", help="Only programs whose code matches.")
+@click.option("--only-rewritten", is_flag=True, help="Only archives whose code upgrade changes; far quicker.")
 @common.guarded
 @common.with_settings
-def main(writers: tuple[str, ...], keyword: str | None, settings: RunSettings) -> int:
-    matches, tried, tally = matcher(keyword), [releases.resolve(each) for each in writers or WRITERS], Tally()
+def main(writers: tuple[str, ...], keyword: str | None, only_rewritten: bool, settings: RunSettings) -> int:
+    tried = [releases.resolve(each) for each in writers or WRITERS]
+    matches, tally = matcher(keyword), Tally(only_rewritten)
     chosen = [trial for trial in all_trials() if matches(trial.code)]
     with terminal.progress() as progress, open_torch(settings, progress) as today, Worker(today) as reader:
+        version = today.build.version
         for release in tried:
             with open_torch(RunSettings(torch=release, timeout=10), progress) as old, Worker(old) as writer:
                 for done, trial in enumerate(chosen):
@@ -144,7 +150,7 @@ def main(writers: tuple[str, ...], keyword: str | None, settings: RunSettings) -
                     tally.run([trial], writer, reader)
     repaired = len(tally.broken - {outcome.program for outcome in tally.left})
     summary = (
-        f"torch {today.build.version}: {len(tally.ran)} programs ran, in {tally.archives:,} archives from "
+        f"torch {version}: {len(tally.ran)} programs ran, in {tally.archives:,} archives from "
         f"{len(tried)} releases. {len(tally.broken)} differ today; upgrade repairs {repaired} of them in full. "
         f"It rewrites {tally.rewritten:,} archives, in which {tally.calls_kept:,} calls were right before; "
         f"it spoils {len(tally.harmed)}."

@@ -19,17 +19,28 @@ from bc_suite.readers.workers import Worker
 from bc_suite.steps.lifting import observe
 
 
-def accepted(writer: Worker, path: Path, inputs: list[Value]) -> Example | None:
-    """The inputs with the writer's result, or None if it has none for them."""
-    call = RecordedCall(inputs=inputs)
+def accepted(writer: Worker, path: Path, inputs: list[list[Value]]) -> list[Example | None]:
+    """Each list of inputs with the writer's result, or None if it has none for them."""
+    examples = [Example(calls=[RecordedCall(inputs=each)]) for each in inputs]
     try:
-        seen = replay(writer, path, [Example(calls=[call])], graph=False, rounds=1)
+        seen = replay(writer, path, examples, graph=False, rounds=1)
     except (WorkerDied, BcSuiteError):
-        return None
-    if seen.load_error is not None or (outcome := seen.first).error is not None:
-        return None
-    call.results = [Expected(output=outcome.output, mutated=outcome.mutated)]
-    return Example(calls=[call])
+        return [None] if len(inputs) == 1 else [accepted(writer, path, [each])[0] for each in inputs]
+    if seen.load_error is not None:
+        return [None] * len(inputs)
+    outcomes = [played.first_round[0] for played in seen.examples]
+    for example, outcome in zip(examples, outcomes, strict=True):
+        example.calls[0].results = [Expected(output=outcome.output, mutated=outcome.mutated)]
+    return [example if outcome.error is None else None for example, outcome in zip(examples, outcomes, strict=True)]
+
+
+def is_rewritten(path: Path, *, meaning: str | None = None) -> bool:
+    """Whether `upgrade` changes any code."""
+    with Archive.open(path) as archive:
+        try:
+            return bool(repair(archive, meaning=meaning).after)
+        except BcSuiteError:
+            return False
 
 
 def differences(reader: Worker, path: Path, examples: list[Example], *, rounds: int = 1) -> list[list[Finding]]:

@@ -15,7 +15,7 @@ REWRITTEN = re.compile(r"clamp|remainder|fmod|pow|div|shift|mask|\.to\(|clone|in
 @pytest.mark.parametrize("writer", ["1.0.1", "1.6.0", "1.10.2"])
 def test_upgrade_spoils_no_call_that_was_right(writer, release, torch):
     chosen = random.Random(writer).sample([each for each in sweep.all_trials() if REWRITTEN.search(each.code)], 50)
-    tally = sweep.Tally()
+    tally = sweep.Tally(only_rewritten=True)
     with Worker(release(writer)) as old, Worker(torch) as reader:
         tally.run(chosen, old, reader)
     assert tally.harmed == {}

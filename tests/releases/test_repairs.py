@@ -19,6 +19,7 @@ BROKEN_ONLY_LATER = {"qr", "cholesky"}
 
 
 def test_every_repair_has_a_program():
+    # Changes in gradients are tried in test_gradients.py.
     repairs = {
         change.id for change in known.changes() if isinstance(change, CallChange) and change.effect != "gradient"
     } - UNREPAIRABLE
@@ -41,7 +42,7 @@ def test_the_upgraded_archive_gives_what_its_writer_gave(name, release, torch, t
                 )
             except BcSuiteError:
                 assume(False)
-            example = trials.accepted(old, path, list(values.values()))
+            (example,) = trials.accepted(old, path, [list(values.values())])
             assume(example)
             with trials.upgraded(reader, path, meaning=writer) as new:
                 assert trials.differences(reader, new or path, [example], rounds=ROUNDS) == [[]]
