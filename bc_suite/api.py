@@ -32,6 +32,13 @@ def check(
     imports: Iterable[StrPath] = (),
     accept_graphs: bool = False,
     require_accelerator: bool = False,
+    device: str | None = None,
+    engine: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    min_cosine: float | None = None,
+    strict: bool = False,
+    round_trip: bool = False,
     progress: Progress = quiet,
 ) -> CheckReport:
     """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
@@ -42,12 +49,17 @@ def check(
         imports=tuple(imports),
         timeout=timeout,
         memory_cap=memory_cap,
+        device=device,
+        engine=engine,
         jobs=jobs,
     )
     options = CheckOptions(
         known_breaks=KnownBreaks.given(known_breaks),
         accept_graphs=accept_graphs,
         require_accelerator=require_accelerator,
+        strict=strict,
+        round_trip=round_trip,
+        tolerance=Tolerance.given(rtol, atol, min_cosine),
     )
     with Reader(settings, progress) as reader:
         return checking.check(reader, [paths] if isinstance(paths, str | os.PathLike) else paths, options, keyword)
@@ -68,6 +80,11 @@ def record(
     load_libraries: Iterable[StrPath] = (),
     imports: Iterable[StrPath] = (),
     input_folder: StrPath = ".",
+    device: str | None = None,
+    engine: str | None = None,
+    min_cosine: float | None = None,
+    eval: bool = False,
+    grad: bool = False,
     progress: Progress = quiet,
 ) -> Recording:
     """Each example is one call, or a sequence of calls on one fresh load. Raises BcSuiteError if nothing is stored."""
@@ -78,10 +95,14 @@ def record(
         imports=tuple(imports),
         timeout=timeout,
         memory_cap=memory_cap,
+        device=device,
+        engine=engine,
     )
     options = RecordOptions(
         seed=seed,
-        tolerance=Tolerance.given(rtol, atol),
+        tolerance=Tolerance.given(rtol, atol, min_cosine),
+        eval=eval,
+        grad=grad,
         force=force,
         input_folder=Path(input_folder),
     )

@@ -1,48 +1,75 @@
 """`-k` expressions, as in pytest: words that match parts of a name, joined by and, or, not and brackets."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import Protocol
 
 from bc_suite.findings import BcSuiteError
 
-Matcher = Callable[[str], bool]
+_MOST_TOKENS = 200
+# Whether a word holds, to whether an expression does.
+_Test = Callable[[Callable[[str], bool]], bool]
 
 
-def matcher(expression: str | None) -> Matcher:
-    tokens = re.findall(r"[()]|[^\s()]+", expression or "")[::-1]
-    malformed = BcSuiteError(f"cannot read -k {expression!r}", next_step="Write it like -k 'zeros and not legacy'.")
+class Matcher(Protocol):
+    def __call__(self, name: str, labels: Collection[str] = ()) -> bool: ...
 
-    def take(word: str) -> bool:
-        return tokens[-1:] == [word] and bool(tokens.pop())
 
-    def joined(word: str, part: Callable[[], Matcher], combine: Callable[[list[bool]], bool]) -> Matcher:
-        parts = [part()]
-        while take(word):
-            parts.append(part())
-        return lambda name: combine([each(name) for each in parts])
+class _Parser:
+    def __init__(self, expression: str) -> None:
+        self._tokens = re.findall(r"[()]|[^\s()]+", expression)[::-1]
+        step = "Write it like -k 'zeros and not legacy'."
+        self._malformed = BcSuiteError(f"cannot read -k {expression!r}", next_step=step)
 
-    def either() -> Matcher:
-        return joined("or", lambda: joined("and", single, all), any)
+    def whole(self) -> _Test:
+        if not self._tokens:
+            return lambda holds: True
+        if len(self._tokens) > _MOST_TOKENS:
+            raise self._malformed
+        test = self._either()
+        if self._tokens:
+            raise self._malformed
+        return test
 
-    def single() -> Matcher:
-        if take("not"):
-            negated = single()
-            return lambda name: not negated(name)
-        if take("("):
-            inner = either()
-            if not take(")"):
-                raise malformed
+    def _take(self, word: str) -> bool:
+        if self._tokens[-1:] != [word]:
+            return False
+        self._tokens.pop()
+        return True
+
+    def _either(self) -> _Test:
+        parts = [self._both()]
+        while self._take("or"):
+            parts.append(self._both())
+        return lambda holds: any(part(holds) for part in parts)
+
+    def _both(self) -> _Test:
+        parts = [self._single()]
+        while self._take("and"):
+            parts.append(self._single())
+        return lambda holds: all(part(holds) for part in parts)
+
+    def _single(self) -> _Test:
+        if self._take("not"):
+            negated = self._single()
+            return lambda holds: not negated(holds)
+        if self._take("("):
+            inner = self._either()
+            if not self._take(")"):
+                raise self._malformed
             return inner
-        if not tokens or tokens[-1] in ("and", "or", ")"):
-            raise malformed
-        word = tokens.pop().lower()
-        return lambda name: word in name.lower()
+        if not self._tokens or self._tokens[-1] in ("and", "or", ")"):
+            raise self._malformed
+        word = self._tokens.pop().lower()
+        return lambda holds: holds(word)
 
-    if not tokens:
-        return lambda name: True
-    if len(tokens) > 200:
-        raise malformed
-    whole = either()
-    if tokens:
-        raise malformed
-    return whole
+
+def matcher(expression: str | None, exact: Collection[str] = ()) -> Matcher:
+    """A word matches a part of a name, or a whole label. The words in `exact` match only labels."""
+    test = _Parser(expression or "").whole()
+
+    def matches(name: str, labels: Collection[str] = ()) -> bool:
+        lowered = [label.lower() for label in labels]
+        return test(lambda word: word in lowered or (word not in exact and word in name.lower()))
+
+    return matches

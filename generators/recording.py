@@ -32,7 +32,7 @@ def golden_of(recorder: Recorder, case: Case, path: Path) -> Golden:
     try:
         if case.rejected or case.needs_accelerator:
             return _without_running(recorder, case, path)
-        golden, _ = recorder.record(path, case.examples, tolerance=case.tolerance)
+        golden = recorder.record(path, case.examples, tolerance=case.tolerance).golden
     except WorkerDied as died:
         raise Inexpressible(died) from None
     except BcSuiteError as error:

@@ -6,6 +6,7 @@ from typing import Self
 from bc_suite.findings import Progress
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.envs import choose_python
+from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Torch, Worker
 from generators.authoring import WRITER_ENVIRONMENT
 
@@ -34,7 +35,7 @@ class Torches:
         stack = ExitStack()
         # The second launch keeps a random hash seed, so a result that depends on one is found to vary.
         launches = [
-            stack.enter_context(Torch(python, timeout=_TIMEOUT, environment=each))
+            stack.enter_context(Torch(python, RunSettings(timeout=_TIMEOUT), environment=each))
             for each in (WRITER_ENVIRONMENT, None)
         ]
         return stack, Recorder(*(stack.enter_context(Worker(launch)) for launch in launches))

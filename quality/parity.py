@@ -21,6 +21,7 @@ from bc_suite.readers.envs import choose_python
 from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.replay import replay
 from bc_suite.readers.requests import Job, Setup
+from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Torch, Worker
 from bc_suite.report import terminal
 from bc_suite.report.terminal import Line
@@ -107,7 +108,8 @@ def main(keyword: str | None, **options: Any) -> int:
     with terminal.progress() as progress, ExitStack() as stack:
         python = choose_python(progress=progress, **options)
         plain, optimised = (
-            stack.enter_context(Torch(python, timeout=300, environment={"PYTHONOPTIMIZE": flag})) for flag in ("", "1")
+            stack.enter_context(Torch(python, RunSettings(timeout=300), environment={"PYTHONOPTIMIZE": flag}))
+            for flag in ("", "1")
         )
         capped = Setup(memory_cap=_MEMORY_CAP)
         # An error inside a parallel region can't be raised, so the abort needs two threads.

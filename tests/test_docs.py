@@ -7,7 +7,7 @@ import pytest
 
 from bc_suite.changes import known
 from bc_suite.cli import main
-from bc_suite.compare.outputs import TOLERANCES
+from bc_suite.compare.closeness import TOLERANCES
 from bc_suite.findings.catalogue import AREAS, KINDS
 from generators import findings_page
 from generators.__main__ import main as generators

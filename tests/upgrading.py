@@ -5,11 +5,11 @@ from bc_suite.archive import write
 from bc_suite.archive.read import Archive
 from bc_suite.changes.repair import repair
 from bc_suite.compare import runs
+from bc_suite.findings import errors
 from bc_suite.golden import store
 from bc_suite.known_breaks import KnownBreaks
-from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
-from bc_suite.steps.trial import comparison
+from bc_suite.steps.trial import Trial
 
 # docs/upgrading.md says why for each.
 UNREPAIRABLE = {"xnnpack", "tie-order", "random-stream"}
@@ -31,7 +31,9 @@ def still_differing(torch, corpus):
                     if not repaired.repairs and not declared:
                         continue  # It is copied byte for byte.
                     path.write_bytes(write.to_bytes("model", repaired.records))
-                    seen = replay(worker, path, [] if golden.needs_accelerator else golden.examples, graph=False)
-                if findings := [*runs.load(golden, seen), *runs.calls(golden, seen, comparison(golden, torch.build))]:
+                    trial = Trial(worker, path, golden)
+                    seen = trial.observe()
+                findings = [*runs.load(golden, seen), *runs.as_findings(trial.differences(seen))]
+                if errors(findings):
                     found[name] = [finding.message for finding in findings]
     return found

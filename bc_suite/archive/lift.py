@@ -8,11 +8,11 @@ from dataclasses import replace
 from textwrap import indent
 
 from bc_suite.archive import legacy, repickle
-from bc_suite.archive.code import Source
 from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
 from bc_suite.script import edit
+from bc_suite.script.source import Source
 
 _PACKAGE = "__torch__.lifted"
 _PREAMBLE = re.compile(r"^(op_version_set = \d+|import [\w.]+)\n", re.MULTILINE)

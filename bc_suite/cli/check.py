@@ -3,11 +3,12 @@
 import click
 
 from bc_suite.cli import common
+from bc_suite.golden.record import Tolerance
 from bc_suite.jobs.check import CheckOptions, check
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
-from bc_suite.report import machine, terminal, text
+from bc_suite.report import checks, machine, terminal
 
 
 @click.command(
@@ -21,6 +22,10 @@ from bc_suite.report import machine, terminal, text
 @common.selection_options
 @common.run_options
 @common.memory_option
+@common.condition_options
+@common.tolerance_options
+@common.strict_option
+@click.option("--round-trip", is_flag=True, help="Also save each archive under this torch, load that, and compare.")
 @common.known_breaks_option
 @click.option(
     "--accept-graphs", is_flag=True, help="Replace the graph snapshots that differ. Outputs are never replaced."
@@ -37,6 +42,11 @@ def command(
     known_breaks: str | None,
     accept_graphs: bool,
     require_accelerator: bool,
+    strict: bool,
+    round_trip: bool,
+    rtol: float | None,
+    atol: float | None,
+    min_cosine: float | None,
     form: str,
     verbose: bool,
 ) -> int:
@@ -44,15 +54,18 @@ def command(
         known_breaks=KnownBreaks.given(known_breaks),
         accept_graphs=accept_graphs,
         require_accelerator=require_accelerator,
+        strict=strict,
+        round_trip=round_trip,
+        tolerance=Tolerance.given(rtol, atol, min_cosine),
     )
     with terminal.progress() as progress, Reader(settings, progress) as reader:
         report = check(reader, paths, options, keyword)
     if form == "text":
-        terminal.show(text.check_lines(report, verbose=verbose))
+        terminal.show(checks.lines(report, verbose=verbose))
     elif form == "json":
         terminal.emit(machine.as_json(report))
     elif form == "junit":
         terminal.emit(machine.as_junit("bc-suite check", machine.check_items(report), report.findings))
     else:
-        terminal.emit(machine.as_github(machine.check_items(report), report.findings, text.summary(report)))
+        terminal.emit(machine.as_github(machine.check_items(report), report.findings, checks.summary(report)))
     return report.exit_code

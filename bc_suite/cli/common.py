@@ -48,6 +48,16 @@ run_options = stacked(
         help="A module or .py file that registers custom operators.",
     ),
 )
+condition_options = stacked(
+    click.option("--device", metavar="cpu|cuda[:N]", help="Put the module and its inputs on this device."),
+    click.option("--engine", metavar="NAME", help="The quantized engine, such as fbgemm or qnnpack."),
+)
+tolerance_options = stacked(
+    click.option("--rtol", type=float, metavar="X", help="Relative tolerance for every float."),
+    click.option("--atol", type=float, metavar="X", help="Absolute tolerance for every float."),
+    click.option("--min-cosine", type=float, metavar="X", help="Also accept an output with this cosine similarity."),
+)
+strict_option = click.option("--strict", is_flag=True, help="Count a file that was only loaded as unchecked.")
 selection_options = stacked(
     click.option(
         "-k", "keyword", metavar="EXPR", help="Only archives whose names match, as in 'zeros and not legacy'."

@@ -39,6 +39,8 @@ from bc_suite.report import matrix as render
 )
 @common.selection_options
 @common.run_options
+@common.condition_options
+@common.strict_option
 @common.known_breaks_option
 @common.format_option()
 @common.verbose_option
@@ -52,6 +54,7 @@ def command(
     settings: RunSettings,
     keyword: str | None,
     known_breaks: str | None,
+    strict: bool,
     form: str,
     verbose: bool,
 ) -> int:
@@ -63,7 +66,9 @@ def command(
         inputs = [*(subject.path for subject in subjects), *settings.files, *filter(None, [known_breaks])]
         refuse_overwrite([html], inputs)
     with terminal.progress() as progress:
-        report = matrix(chosen, subjects, CheckOptions(known_breaks=KnownBreaks.given(known_breaks)), progress)
+        report = matrix(
+            chosen, subjects, CheckOptions(known_breaks=KnownBreaks.given(known_breaks), strict=strict), progress
+        )
     report.findings.extend(search.findings())
     if form == "json":
         terminal.emit(machine.as_json(report))

@@ -12,7 +12,7 @@ from bc_suite.golden.record import Tolerance
 from bc_suite.jobs.record import Call, RecordOptions, read_plan, record
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
-from bc_suite.report import machine, terminal
+from bc_suite.report import machine, terminal, text
 
 _SPECS = """\b
 A SPEC is read according to the parameter's type:
@@ -53,8 +53,10 @@ A SPEC is read according to the parameter's type:
 )
 @click.option("--raises", metavar="PHRASE", help="The call must fail with an error that says this.")
 @click.option("--seed", type=int, default=0, help="Seeds the random inputs and torch.  [default: 0]")
-@click.option("--rtol", type=float, metavar="X", help="Relative tolerance for every float in this golden.")
-@click.option("--atol", type=float, metavar="X", help="Absolute tolerance for every float in this golden.")
+@common.tolerance_options
+@click.option("--eval", is_flag=True, help="Call eval() on the module first.")
+@click.option("--grad", is_flag=True, help="Make float inputs require grad, and record gradients too.")
+@common.condition_options
 @click.option("--force", is_flag=True, help="Replace an existing golden.")
 @common.torch_options
 @common.run_options
@@ -75,6 +77,9 @@ def command(
     seed: int,
     rtol: float | None,
     atol: float | None,
+    min_cosine: float | None,
+    eval: bool,
+    grad: bool,
     force: bool,
     settings: RunSettings,
 ) -> int:
@@ -93,17 +98,29 @@ def command(
     else:
         calls = [[Call(inputs + more_inputs, method=method or "forward", raises=raises)] * steps] * examples
     options = RecordOptions(
-        seed=seed, tolerance=Tolerance.given(rtol, atol), force=force, input_folder=plan.parent if plan else Path()
+        seed=seed,
+        tolerance=Tolerance.given(rtol, atol, min_cosine),
+        eval=eval,
+        grad=grad,
+        force=force,
+        input_folder=plan.parent if plan else Path(),
     )
     with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
         done = record(reader, archive, calls, options)
     if form == "json":
         terminal.emit(
             machine.as_json(
-                {"golden": str(done.golden), "torch": done.torch, "calls": done.calls, "stateful": done.stateful}
+                {
+                    "golden": str(done.golden),
+                    "torch": done.torch,
+                    "calls": done.calls,
+                    "stateful": done.stateful,
+                    "findings": done.findings,
+                }
             )
         )
     else:
+        notes = [line for finding in done.findings for line in text.finding_lines(finding, "")]
         state = ["The model keeps state between calls, so each repeat was recorded too."] if done.stateful else []
-        terminal.show([*done.calls, *state, [(f"Recorded {done.golden} under torch {done.torch}", "green")]])
+        terminal.show([*done.calls, *state, *notes, [(f"Recorded {done.golden} under torch {done.torch}", "green")]])
     return EXIT_OK

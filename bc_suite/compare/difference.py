@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
-from bc_suite.findings import Finding, make
+from bc_suite.compare.closeness import Bounds
+from bc_suite.findings import Finding, Severity
+from bc_suite.findings.catalogue import KINDS
 
 
 @dataclass(frozen=True)
 class Difference:
-    """`id` is its finding, between a golden and a replay. `subject` is what differs, such as `output[0]`."""
+    """`id` is its finding, between a golden and a replay. `subject` is what differs, such as `output[0]`.
+
+    `needs` is a tolerance that would accept it, and `where` the example, call and round that first show it.
+    """
 
     id: str
     subject: str
@@ -15,7 +20,19 @@ class Difference:
     expected: str | None = None
     seen: str | None = None
     place: str | None = None
+    needs: Bounds | None = None
+    where: str = ""
 
-    def finding(self, *, id: str | None = None, lead: str = "", where: str = "") -> Finding:
-        message = f"{lead}{self.message} ({where})" if where else lead + self.message
-        return make(id or self.id, message, place=self.place, expected=self.expected, seen=self.seen)
+    def finding(
+        self, *, id: str | None = None, lead: str = "", severity: Severity | None = None, next_step: str | None = None
+    ) -> Finding:
+        kind = KINDS[id or self.id]
+        return Finding(
+            kind.id,
+            severity or kind.severity,
+            lead + self.message + (f" ({self.where})" if self.where else ""),
+            place=self.place,
+            expected=self.expected,
+            seen=self.seen,
+            next_step=next_step or kind.next_step,
+        )

@@ -3,30 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, mismatch
 from bc_suite.compare.difference import Difference
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
 
-
-class Bounds(NamedTuple):
-    rtol: float
-    atol: float
-
-
-# Real float32 models drift by up to 2e-5 between releases.
-_SINGLE = Bounds(rtol=1e-4, atol=3e-5)
-_DOUBLE = Bounds(rtol=1e-7, atol=1e-9)
-_HALF = Bounds(rtol=2e-3, atol=1e-3)
-TOLERANCES = {
-    "float64": _DOUBLE, "complex128": _DOUBLE, "float32": _SINGLE, "complex64": _SINGLE, "float16": _HALF,
-    "complex32": _HALF, "bfloat16": Bounds(rtol=1.6e-2, atol=1e-2),
-}  # fmt: skip
-_EXACT = Bounds(rtol=0, atol=0)
+# TF32 keeps 10 bits of each factor, and a network's layers add their errors up.
+_TF32_DRIFT = 5e-3
+# Integers that stand for real numbers, and so may be compared as vectors.
+_QUANTIZED = ("qint8", "quint8", "qint32", "int8", "uint8")
 _PROPERTIES = ("dtype", "shape", "layout", "device", "requires_grad", "pinned", "names")
 
 
@@ -76,10 +66,16 @@ def _quantization(path: str, expected: Tensor, seen: Tensor) -> Iterator[Differe
 
 @dataclass(frozen=True)
 class Comparison:
-    """`cuda_as_cpu` is for a reader without a GPU, which maps CUDA tensors to the CPU."""
+    """The rules by which two values are the same.
+
+    With `cuda_as_cpu`, the two are one device. `across_devices` allows for what differs between their kernels.
+    With `summed`, floats are sums of many terms, as gradients are, and atol grows with a tensor's largest value.
+    """
 
     tolerance: Tolerance | None = None
     cuda_as_cpu: bool = False
+    across_devices: bool = False
+    summed: bool = False
 
     def values(self, path: str, expected: Value, seen: Value) -> Iterator[Difference]:
         match expected, seen:
@@ -98,17 +94,20 @@ class Comparison:
             case (float() | Float(), float() | Float()) | (Complex(), Complex()):
                 # A Python float is often a float32 result, so it is allowed that type's drift.
                 pair_of_arrays = np.array([_number(expected)]), np.array([_number(seen)])
-                yield from _elements(path, *pair_of_arrays, [], self._bounds(_SINGLE))
+                yield from _elements(path, *pair_of_arrays, [], self._allowance(SINGLE))
             case _ if type(expected) is not type(seen) or isinstance(expected, List | Tuple | Object):
                 yield _differs("structure", path, show(expected), show(seen))
             case _ if expected != seen:
                 yield _differs("values", path, show(expected), show(seen))
 
-    def _bounds(self, usual: Bounds) -> Bounds:
+    def _allowance(self, usual: Bounds, *, as_vector: bool = False) -> Allowance:
         given = self.tolerance or Tolerance()
-        return Bounds(
-            usual.rtol if given.rtol is None else given.rtol, usual.atol if given.atol is None else given.atol
-        )
+        rtol = usual.rtol if given.rtol is None else given.rtol
+        atol = usual.atol if given.atol is None else given.atol
+        of_largest = min(atol, usual.atol) if self.summed else 0
+        if self.across_devices and usual == SINGLE:
+            of_largest = _TF32_DRIFT
+        return Allowance(Bounds(rtol, atol), of_largest, given.min_cosine if as_vector else None)
 
     def _dicts(self, path: str, expected: Dict, seen: Dict) -> Iterator[Difference]:
         # Order is not compared: before 1.3 a TorchScript dict had none.
@@ -131,31 +130,22 @@ class Comparison:
         yield from _quantization(path, expected, seen)
         if expected.shape != seen.shape:
             return
-        if expected.layout == seen.layout and _strides_that_matter(expected) != _strides_that_matter(seen):
+        strides_count = expected.layout == seen.layout and not self.across_devices
+        if strides_count and _strides_that_matter(expected) != _strides_that_matter(seen):
             yield _differs("strides", path, _strides(expected), _strides(seen))
         if expected.has_elements and seen.has_elements:
             known = [TOLERANCES[each.dtype] for each in (expected, seen) if each.dtype in TOLERANCES]
-            tolerance = self._bounds(max(known, default=_EXACT))
-            yield from _elements(path, expected.array(), seen.array(), expected.shape, tolerance)
+            as_vector = (bool(known) or expected.dtype in _QUANTIZED) and prod(expected.shape) > 1
+            allowance = self._allowance(max(known, default=EXACT), as_vector=as_vector)
+            left, right = expected.array(), seen.array()
+            if allowance.min_cosine and expected.quantization:
+                # About their zero point, or any two would be alike.
+                left, right = left - expected.quantization[1], right - expected.quantization[1]
+            yield from _elements(path, left, right, expected.shape, allowance)
 
 
 def _elements(
-    path: str, expected: NDArray[Any], seen: NDArray[Any], shape: list[int], tolerance: Bounds
+    path: str, expected: NDArray[Any], seen: NDArray[Any], shape: list[int], allowance: Allowance
 ) -> Iterator[Difference]:
-    kinds = expected.dtype.kind + seen.dtype.kind
-    wrong = expected != seen
-    if not wrong.any():
-        return
-    left, right = (each.astype(np.complex128 if "c" in kinds else np.float64) for each in (expected, seen))
-    with np.errstate(all="ignore"):
-        if "f" in kinds or "c" in kinds:
-            wrong &= ~np.isclose(right, left, tolerance.rtol, tolerance.atol, equal_nan=True)
-        if not wrong.any():
-            return
-        distance = np.where(wrong, np.nan_to_num(np.abs(right - left), nan=np.inf, posinf=np.inf), -1)
-    worst = int(distance.argmax())
-    at = f" at [{', '.join(map(str, np.unravel_index(worst, shape)))}]" if shape else ""
-    message = (
-        f"{path}: {int(wrong.sum()):,} of {wrong.size:,} values differ; the worst{at} is off by {distance[worst]:.3g}"
-    )
-    yield Difference("output-values", path, message, expected=str(expected[worst]), seen=str(seen[worst]))
+    if found := mismatch(expected, seen, shape, allowance):
+        yield Difference("output-values", path, f"{path}: {found.text}", found.expected, found.seen, needs=found.needs)

@@ -1,13 +1,16 @@
 """Comparing a whole replay with its golden: the load, then every call of every round."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from bc_suite.compare.closeness import Bounds
 from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
-from bc_suite.findings import Finding, make
-from bc_suite.golden.record import Expected, Golden, RecordedCall
+from bc_suite.findings import Finding, Severity, make
+from bc_suite.golden.record import Example, Expected, Golden, GradMode, RecordedCall
+from bc_suite.golden.values import Tensor, Value
 from bc_suite.readers import messages
-from bc_suite.readers.observation import Observation, Outcome, WorkerDied
+from bc_suite.readers.observation import Observation, Outcome, Played, WorkerDied
 
 _MOST_FINDINGS = 20
 
@@ -59,39 +62,83 @@ def outcome(call: RecordedCall, expected: Expected, seen: Outcome, comparison: C
             before = call.inputs[index] if 0 <= index < len(call.inputs) else None
             after = expected.mutated.get(index, before), seen.mutated.get(index, before)
             yield from comparison.values(f"input {index} after the call", *after)
+        yield from _gradients(expected, seen, replace(comparison, summed=True))
 
 
-def _where(golden: Golden, example: int, call: int, turn: int) -> str:
+def _is_zero(gradient: Value) -> bool:
+    """Releases differ in whether an unused input gets None or zeros."""
+    return not (isinstance(gradient, Tensor) and gradient.has_elements and gradient.array().any())
+
+
+def _gradients(expected: Expected, seen: Outcome, comparison: Comparison) -> Iterator[Difference]:
+    if expected.gradients and seen.gradient_error is not None:
+        yield raised("gradient-values", "the gradients can no longer be computed", seen.gradient_error)
+        return
+    for name, before in expected.gradients.items():
+        subject, after = f"the gradient for {name}", seen.gradients.get(name)
+        if before is not None and after is not None:
+            yield from (replace(each, id="gradient-values") for each in comparison.values(subject, before, after))
+        elif not (_is_zero(before) and _is_zero(after)):
+            change = "is gone" if after is None else "was none, and now is not"
+            yield Difference("gradient-values", subject, f"{subject} {change}")
+
+
+def _where(golden: Golden, example: int, mode: GradMode, call: int, turn: int) -> str:
     """Only as much as tells this call from the others."""
     parts = []
     if len(golden.examples) > 1:
         parts.append(f"example {example + 1}")
     if len(golden.examples[example].calls) > 1:
         parts.append(f"call {call + 1}")
+    if mode == "no_grad":
+        parts.append("under no_grad")
     if turn:
         parts.append(f"round {turn + 1}, after torch has optimised the method")
     return ", ".join(parts)
 
 
-def differences(golden: Golden, seen: Observation, comparison: Comparison) -> list[tuple[Difference, str]]:
-    """Each difference once, with where it first shows."""
-    firsts: dict[tuple[str, str], tuple[Difference, str]] = {}
-    for number, (example, played) in enumerate(zip(golden.examples, seen.examples, strict=False)):
-        for turn, outcomes in enumerate(played.rounds):
-            for step, (call, result) in enumerate(zip(example.calls, outcomes, strict=True)):
-                expected = call.results[turn % len(call.results)]
-                is_repeat = turn > 0 and len(call.results) == 1 and result == played.first_round[step]
-                if expected is None or is_repeat:
-                    continue
-                for each in outcome(call, expected, result, comparison):
-                    firsts.setdefault((each.id, each.subject), (each, _where(golden, number, step, turn)))
-    # However many outputs differ, every kind of difference is kept: a known break may excuse only one.
-    kept: list[tuple[Difference, str]] = []
-    for difference, where in firsts.values():
-        if len(kept) < _MOST_FINDINGS or all(earlier.id != difference.id for earlier, _ in kept):
-            kept.append((difference, where))
-    return kept
+def _played(example: Example, played: Played, comparison: Comparison) -> Iterator[tuple[Difference, int, int]]:
+    """Each difference with its call and its round."""
+    for turn, outcomes in enumerate(played.rounds):
+        for step, (call, result) in enumerate(zip(example.calls, outcomes, strict=True)):
+            expected = call.results[turn % len(call.results)]
+            is_repeat = turn > 0 and len(call.results) == 1 and result == played.first_round[step]
+            if expected is not None and not is_repeat:
+                yield from ((each, step, turn) for each in outcome(call, expected, result, comparison))
+
+
+def differences(golden: Golden, seen: Observation, comparison: Comparison) -> list[Difference]:
+    """Each difference once, from where it first shows. Its `needs` would accept it wherever it does."""
+    plays = [(number, each, mode) for number, each in enumerate(golden.examples) for mode in each.modes]
+    firsts: dict[tuple[str, str], Difference] = {}
+    for (number, example, mode), played in zip(plays, seen.examples, strict=False):
+        for each, step, turn in _played(example.in_mode(mode), played, comparison):
+            first = firsts.get((each.id, each.subject)) or replace(each, where=_where(golden, number, mode, step, turn))
+            firsts[each.id, each.subject] = replace(first, needs=_widest([first.needs, each.needs]))
+    return list(firsts.values())
+
+
+def _widest(needs: list[Bounds | None]) -> Bounds | None:
+    """None if one of them is beyond any tolerance."""
+    known = [each for each in needs if each]
+    if not known or len(known) < len(needs):
+        return None
+    return Bounds(max(each.rtol for each in known), max(each.atol for each in known))
+
+
+def as_findings(found: list[Difference], *, requires_grad: Severity = "error", advise: bool = False) -> list[Finding]:
+    """With `advise`, values that differ come with the tolerance that would accept them all."""
+    in_values = [each for each in found if each.id in ("output-values", "gradient-values")]
+    needs = _widest([each.needs for each in in_values]) if advise else None
+    step = needs and f"If that much drift is acceptable, --rtol {needs.rtol:g} --atol {needs.atol:g} would accept it."
+    findings: list[Finding] = []
+    for each in found:
+        # However many outputs differ, every kind of difference is kept: a known break may excuse only one.
+        if len(findings) < _MOST_FINDINGS or all(earlier.id != each.id for earlier in findings):
+            severity = requires_grad if each.id == "output-requires-grad" else None
+            findings.append(each.finding(severity=severity, next_step=step if each.needs else None))
+    return findings
 
 
 def calls(golden: Golden, seen: Observation, comparison: Comparison) -> list[Finding]:
-    return [difference.finding(where=where) for difference, where in differences(golden, seen, comparison)]
+    return as_findings(differences(golden, seen, comparison))

@@ -7,8 +7,8 @@ from functools import cache
 
 import msgspec
 
-from bc_suite.archive.code import unmangled
 from bc_suite.golden.values import Value, show
+from bc_suite.script.source import unmangled
 
 DEFAULT_MARK = "*"
 _ALWAYS_DIFFERENT = {"warn_id", "profiled_type", "seen_none"}

@@ -1,11 +1,11 @@
-"""A golden: the calls made on an archive under a trusted torch, and what came of them."""
+"""A golden: the calls made on an archive under a trusted torch, the conditions, and what came of them."""
 
 import math
 from collections.abc import Callable
-from copy import copy
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, Value, map_tensors
@@ -13,6 +13,7 @@ from bc_suite.golden.values import Tensor, Value, map_tensors
 FORMAT = 2
 # The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
 ROUNDS = 3
+GradMode = Literal["grad", "no_grad"]
 
 
 class _Struct(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -20,53 +21,120 @@ class _Struct(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw
 
 
 class Tolerance(_Struct, kw_only=True):
-    """A float matches if `|seen - expected| <= atol + rtol * |expected|`. A bound left out is its dtype's usual."""
+    """A float matches if `|seen - expected| <= atol + rtol * |expected|`. A bound left out is its dtype's usual.
+
+    With `min_cosine`, so does a vector that points the same way, to that degree, and is about as long.
+    """
 
     rtol: Annotated[float, msgspec.Meta(ge=0)] | None = None
     atol: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    min_cosine: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
     @classmethod
-    def given(cls, rtol: float | None, atol: float | None) -> "Tolerance | None":
+    def given(cls, rtol: float | None, atol: float | None, min_cosine: float | None = None) -> "Tolerance | None":
         """What a user's options ask for, or None if they ask for nothing."""
         if any(value is not None and not 0 <= value < math.inf for value in (rtol, atol)):
             raise BcSuiteError("a tolerance must be a finite number, zero or more")
-        tolerance = cls(rtol=rtol, atol=atol)
+        if min_cosine is not None and not 0 < min_cosine <= 1:
+            raise BcSuiteError("the least cosine similarity must be above 0 and at most 1, such as 0.999")
+        tolerance = cls(rtol=rtol, atol=atol, min_cosine=min_cosine)
         return None if tolerance == cls() else tolerance
+
+    @property
+    def stated(self) -> dict[str, float]:
+        return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
+
+
+class Conditions(_Struct, kw_only=True):
+    """What a result depends on, besides the archive, the release and an example's grad mode.
+
+    With no `device`, tensors stay where they were saved if this machine has that device. `training` is the module's
+    mode in the calls, and `eval` says that `eval()` set it. `engine` is the quantized engine: torch's default,
+    unless `engine_chosen`. With `gradients`, the outputs are differentiated too.
+    """
+
+    device: Annotated[str, msgspec.Meta(pattern=r"^(cpu|cuda(:\d{1,3})?)$")] | None = None
+    training: bool | None = None
+    eval: bool = False
+    engine: Annotated[str, msgspec.Meta(pattern=r"^\w+$")] | None = None
+    engine_chosen: bool = False
+    gradients: bool = False
 
 
 class Expected(_Struct, kw_only=True):
-    """A call's result, with the inputs that it changed, by position; or phrases, one of which its error has."""
+    """A call's result; or phrases, one of which its error has.
+
+    `mutated` has the inputs that it changed, by position. `gradients` go by names such as `input 0`.
+    """
 
     output: Value = None
     mutated: dict[int, Value] = {}
+    gradients: dict[str, Value] = {}
     raises: list[str] = []
+
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Expected":
+        return Expected(
+            output=map_tensors(self.output, change),
+            mutated={index: map_tensors(value, change) for index, value in self.mutated.items()},
+            gradients={name: map_tensors(value, change) for name, value in self.gradients.items()},
+            raises=self.raises,
+        )
+
+    def without_grad(self) -> "Expected":
+        """What the same call usually gives under `no_grad`."""
+        return replace(self, gradients={}).with_tensors(lambda tensor: replace(tensor, requires_grad=False))
 
 
 class RecordedCall(_Struct, kw_only=True):
-    """`results` has one entry, or one per round if the module keeps state; none if it could not be recorded.
+    """One call, and its results in its example's first mode.
 
-    A repeat that raised, where the first round did not, is None and is not compared.
+    There is one result, or one per round if the module keeps state; none if it could not be recorded. A repeat that
+    raised, where the first round did not, is None and is not compared. `no_grad_results` are those of the second mode,
+    and are left out where they are the same values.
     """
 
     method: str = "forward"
     inputs: list[Value] = []
     metadata_only: bool = False
     results: list[Expected | None] = []
+    no_grad_results: list[Expected | None] = []
 
     @property
     def first(self) -> Expected:
         return (self.results[0] if self.results else None) or Expected()
 
+    def results_without_grad(self) -> list[Expected | None]:
+        return self.no_grad_results or [result and result.without_grad() for result in self.results]
+
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "RecordedCall":
+        return replace(
+            self,
+            inputs=[map_tensors(value, change) for value in self.inputs],
+            results=[result and result.with_tensors(change) for result in self.results],
+            no_grad_results=[result and result.with_tensors(change) for result in self.no_grad_results],
+        )
+
 
 class Example(_Struct, kw_only=True):
-    """Calls made in order on one fresh load."""
+    """Calls made in order, on one fresh load for each of `modes`."""
 
     seed: int = 0
+    modes: Annotated[list[GradMode], msgspec.Meta(min_length=1, max_length=2)] = msgspec.field(
+        default_factory=lambda: ["grad"]
+    )
     calls: list[RecordedCall]
+
+    def in_mode(self, mode: GradMode) -> "Example":
+        """The example in one of its modes alone, with that mode's results."""
+        if mode == self.modes[0]:
+            calls = [replace(call, no_grad_results=[]) for call in self.calls]
+        else:
+            calls = [replace(call, results=call.results_without_grad(), no_grad_results=[]) for call in self.calls]
+        return Example(seed=self.seed, modes=[mode], calls=calls)
 
     def without_results(self) -> "Example":
         """What a worker needs to play it."""
-        return Example(seed=self.seed, calls=[msgspec.structs.replace(call, results=[]) for call in self.calls])
+        return replace(self, calls=[replace(call, results=[], no_grad_results=[]) for call in self.calls])
 
 
 class SideFile(_Struct, kw_only=True):
@@ -75,13 +143,15 @@ class SideFile(_Struct, kw_only=True):
 
 
 class Golden(_Struct, kw_only=True):
-    """`writer` is the release that wrote the archive or "crafted", where known; `torch` recorded the results."""
+    """What `torch` gave for one archive. `writer` is the release that wrote the archive or "crafted", where known."""
 
     format: int
     sha256: str
     writer: str | None = None
     torch: Annotated[str, msgspec.Meta(pattern=r"^\d{1,6}\.\d{1,6}")]
     build: str
+    conditions: Conditions | None = None
+    rounds: Annotated[int, msgspec.Meta(ge=1, le=ROUNDS)] = ROUNDS
     tolerance: Tolerance | None = None
     rejected: list[str] = []
     needs_accelerator: bool = False
@@ -92,17 +162,10 @@ class Golden(_Struct, kw_only=True):
     def calls(self) -> list[RecordedCall]:
         return [call for example in self.examples for call in example.calls]
 
+    @property
+    def has_gradients(self) -> bool:
+        return any(call.first.gradients for call in self.calls)
+
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
-        def expected(old: Expected | None) -> Expected | None:
-            if old is None:
-                return None
-            mutated = {index: map_tensors(value, change) for index, value in old.mutated.items()}
-            return Expected(output=map_tensors(old.output, change), mutated=mutated, raises=old.raises)
-
-        def call(old: RecordedCall) -> RecordedCall:
-            inputs = [map_tensors(value, change) for value in old.inputs]
-            return msgspec.structs.replace(old, inputs=inputs, results=list(map(expected, old.results)))
-
-        changed = copy(self)
-        changed.examples = [Example(seed=each.seed, calls=list(map(call, each.calls))) for each in self.examples]
-        return changed
+        examples = [replace(each, calls=[call.with_tensors(change) for call in each.calls]) for each in self.examples]
+        return replace(self, examples=examples)

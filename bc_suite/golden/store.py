@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bc_suite.files import read_text, write_files
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import jsontext
-from bc_suite.golden.record import FORMAT, ROUNDS, Golden, SideFile
+from bc_suite.golden.record import FORMAT, Golden, SideFile
 from bc_suite.golden.values import Tensor, from_array
 
 GOLDEN_SUFFIX = ".golden.json"
@@ -62,10 +62,11 @@ def load(archive: Path) -> Golden:
     calls = golden.calls
     if version < 1 or not (calls or golden.rejected):
         raise _malformed(path, "it records nothing" if version > 0 else f"there is no format {version}")
-    if not golden.needs_accelerator and any(
-        len(call.results) not in (1, ROUNDS) or not call.results[0] for call in calls
-    ):
-        raise _malformed(path, f"each call needs 1 or {ROUNDS} results")
+    if any(example.modes not in (["grad"], ["no_grad"], ["grad", "no_grad"]) for example in golden.examples):
+        raise _malformed(path, "an example's modes must be grad, no_grad, or both in that order")
+    results = [call.results for call in calls] + [call.no_grad_results for call in calls if call.no_grad_results]
+    if not golden.needs_accelerator and any(len(each) not in (1, golden.rounds) or not each[0] for each in results):
+        raise _malformed(path, f"each call needs 1 or {golden.rounds} results")
     return golden
 
 
@@ -106,15 +107,19 @@ def save(archive: Path, golden: Golden, graph: str | None = None) -> None:
     """Stores a golden and, if given, the text of its graph snapshot. The golden appears last."""
     path = golden_path(archive)
     side = bytearray()
+    starts: dict[bytes, int] = {}
 
     def stored(tensor: Tensor) -> Tensor:
         if tensor.data is None:
             return replace(tensor, values=from_array(tensor.array()).values) if tensor.values else tensor
-        side.extend(tensor.data)
-        return replace(tensor, data=None, stored_at=(len(side) - len(tensor.data), len(tensor.data)))
+        content = hashlib.sha256(tensor.data).digest()
+        if content not in starts:
+            starts[content] = len(side)
+            side.extend(tensor.data)
+        return replace(tensor, data=None, stored_at=(starts[content], len(tensor.data)))
 
     golden = golden.with_tensors(stored)
-    golden.side_file, old = None, _old_side_file(path)
+    golden.format, golden.side_file, old = FORMAT, None, _old_side_file(path)
     # JSON can't hold the bytes of a name that isn't UTF-8.
     prefix = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", path.name.removesuffix("json"))
     files: dict[Path, str | bytes] = {} if graph is None else {graph_path(archive): graph}

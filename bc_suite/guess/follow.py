@@ -4,7 +4,7 @@ import ast
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from bc_suite.archive.objects import Tensor
+from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive, Module
 from bc_suite.guess import operators
 from bc_suite.guess.slots import Slot, without_optional
@@ -193,7 +193,7 @@ class _Follower:
                 return Size(flow, "size")
             case list() | tuple() if container:
                 return container[key if isinstance(key, int) and -len(container) <= key < len(container) else -1]
-            case Tensor() | Computed():
+            case StoredTensor() | Computed():
                 return container
         return UNKNOWN
 
@@ -219,10 +219,10 @@ class _Follower:
             case (("aten::select" | "aten::__getitem__" | "aten::index"), [Flow(trails) as flow, key]):
                 if trails[0].slot.kind != "Tensor":
                     return self._item(flow, key)
-            case (("aten::__is__" | "aten::__isnot__"), [None | list() | Tensor() as value, None]):
+            case (("aten::__is__" | "aten::__isnot__"), [None | list() | StoredTensor() as value, None]):
                 return (value is None) == (operator == "aten::__is__")
             case "aten::select", [list() | Size() as items, key]:
                 return self._item(items, key)
-            case _, [Tensor(), *_] if operator.endswith("_") and not operator.endswith("__"):
+            case _, [StoredTensor(), *_] if operator.endswith("_") and not operator.endswith("__"):
                 self.needs.keeps_state = True
         return operators.apply(operator, arguments, self.needs.numbers)

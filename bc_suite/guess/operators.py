@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from bc_suite.archive.objects import Pairs, Tensor
+from bc_suite.archive.objects import Pairs, StoredTensor
 from bc_suite.guess.slots import BATCH, DEPTH, FEATURES, FRAMES, HEIGHT, SAMPLES, TOKENS, WIDTH, Form, Shape
 from bc_suite.guess.trails import COMPUTED, UNKNOWN, Flow, Move, Size, matrices
 
@@ -101,7 +101,7 @@ def _weight(name: str, arguments: list[object]) -> object:
     weight = arguments[0] if arguments else UNKNOWN
     if name.endswith("prepack"):
         return arguments
-    if not isinstance(weight, Tensor):
+    if not isinstance(weight, StoredTensor):
         return weight if isinstance(weight, Size) and name in ("Int", "NumToTensor") else UNKNOWN
     if name in ("t", "transpose"):
         return replace(weight, shape=weight.shape[::-1])
@@ -156,11 +156,11 @@ def _note_roles(name: str, arguments: list[object]) -> None:
         for trail in (trail for each in arguments if isinstance(each, Flow) for trail in each.trails):
             trail.slot.divided = True
     for weight, other in ((first, second), (second, first)):
-        if isinstance(weight, Tensor) and max(weight.shape, default=1) > 1:
+        if isinstance(weight, StoredTensor) and max(weight.shape, default=1) > 1:
             _want(other, _broadcasting(weight), weak=True)
 
 
-def _broadcasting(weight: Tensor) -> list[Form]:
+def _broadcasting(weight: StoredTensor) -> list[Form]:
     shape: Shape = weight.shape
     if len(shape) >= 3 and shape[-2:] == (1, 1):
         shape = (*shape[:-2], HEIGHT, WIDTH)
@@ -168,7 +168,7 @@ def _broadcasting(weight: Tensor) -> list[Form]:
     return [Form(batched, _dtype(weight)), Form(shape, _dtype(weight))]
 
 
-def _dtype(weight: Tensor) -> str:
+def _dtype(weight: StoredTensor) -> str:
     name = weight.storage.dtype.name
     return name if "float" in name or "complex" in name else "float32"
 
@@ -179,7 +179,7 @@ def _is_layer(name: str, arguments: list[object], dtype: str | None) -> bool:
     def at(position: int) -> object:
         return arguments[position] if position < len(arguments) else UNKNOWN
 
-    def by_weight(given: object, weight: object, shapes: Callable[[Tensor], list[Shape]]) -> bool:
+    def by_weight(given: object, weight: object, shapes: Callable[[StoredTensor], list[Shape]]) -> bool:
         for matrix in matrices(weight)[:1]:
             _want(given, [Form(shape, dtype or _dtype(matrix)) for shape in shapes(matrix)])
         return bool(matrices(weight))
@@ -204,7 +204,7 @@ def _is_layer(name: str, arguments: list[object], dtype: str | None) -> bool:
 
 
 def _normalised(name: str, given: object, arguments: list[object]) -> None:
-    weights = [argument for argument in arguments if isinstance(argument, Tensor) and argument.shape]
+    weights = [argument for argument in arguments if isinstance(argument, StoredTensor) and argument.shape]
     if weights and name == "layer_norm":
         _want(given, [Form(shape, _dtype(weights[0])) for shape in _rows(weights[0].shape[-1])], weak=True)
     elif weights and name in ("batch_norm", "group_norm", "instance_norm"):
@@ -217,7 +217,7 @@ def _rows(features: int) -> list[Shape]:
     return [(BATCH, features), (BATCH, TOKENS, features), (BATCH, 1, TOKENS, features), (features,)]
 
 
-def _convolved(name: str, weight: Tensor, arguments: list[object]) -> list[Shape]:
+def _convolved(name: str, weight: StoredTensor, arguments: list[object]) -> list[Shape]:
     transposed = "transpose" in name or (name == "_convolution" and arguments[6:7] == [True])
     groups = arguments[8:9] if name == "_convolution" else arguments[6:7]
     channels = weight.shape[1] * (groups[0] if groups and isinstance(groups[0], int) else 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from bc_suite.archive.objects import Call, Instance, Pairs, Tensor
+from bc_suite.archive.objects import Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.guess.slots import BATCH, FEATURES, Form, Shape, Slot
 
 _MOST_TRAILS = 8
@@ -95,16 +95,16 @@ def _undone(move: Move, shape: Shape) -> Shape:
     return tuple(sizes)
 
 
-def matrices(value: object, depth: int = 0) -> list[Tensor]:
+def matrices(value: object, depth: int = 0) -> list[StoredTensor]:
     """The tensors of two or more dimensions in a weight, a list of weights, or a packed one."""
     match value:
-        case Tensor():
+        case StoredTensor():
             return [value] if len(value.shape) >= 2 else []
         case list() | tuple():
             parts = list(value)
         case Instance():
             parts = [value.state]
-        case Call():
+        case PickledCall():
             parts = list(value.arguments)
         case Pairs():
             parts = [item for _, item in value.items]

@@ -18,6 +18,10 @@ class Build(msgspec.Struct, frozen=True):
     accelerator: str | None
     private_loader: str | None
     upgraders: list[Upgrader]
+    gpus: int = 0
+    engine: str | None = None
+    engines: list[str] = []
+    has_lite_interpreter: bool = False
 
     @property
     def release(self) -> str:

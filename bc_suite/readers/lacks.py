@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from bc_suite.archive.code import is_custom
 from bc_suite.findings import Finding, make
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation
+from bc_suite.script.source import is_custom
 
 _NO_DEVICE = re.compile(
     r"Cannot initialize CUDA|not compiled with (CUDA|XPU|MPS)|NVIDIA driver|No CUDA GPUs|CUDA driver version"

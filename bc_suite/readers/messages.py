@@ -40,3 +40,8 @@ def place(message: str) -> str | None:
 def mentions(message: str, phrases: list[str]) -> bool:
     text = reason(message).lower()
     return any(phrase.lower() in text for phrase in phrases)
+
+
+def lacks_method(message: str) -> bool:
+    """Whether the lite interpreter says that the bytecode has no such method."""
+    return bool(re.match(r"Method '.*' is not defined", message))

@@ -9,17 +9,26 @@ from bc_suite.golden.values import Value
 
 
 class Outcome(msgspec.Struct):
-    """One call's output, with the inputs that it changed, by position; or its error."""
+    """One call's output, the inputs that it changed, by position, and its gradients; or its error."""
 
     output: Value = None
     mutated: dict[int, Value] = {}
     error: str | None = None
+    gradients: dict[str, Value] = {}
+    gradient_error: str | None = None
 
 
 class Played(msgspec.Struct):
-    """One example on one load. Each round has an outcome for each of its calls."""
+    """One example on one load. Each round has an outcome for each of its calls.
+
+    A worker sends equal rounds once, with their number in `times`.
+    """
 
     rounds: list[list[Outcome]]
+    times: int = 1
+
+    def __post_init__(self) -> None:
+        self.rounds, self.times = self.rounds * self.times, 1
 
     @property
     def first_round(self) -> list[Outcome]:
@@ -28,13 +37,17 @@ class Played(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Observation:
-    """One replay. With `refusal` set, torch refused a legacy container, and the rest is about a lifted copy."""
+    """One replay. `examples` has an entry for each mode of each example.
+
+    With `refusal` set, torch refused a legacy container, and the rest is about a lifted copy.
+    """
 
     load_error: str | None = None
     graph: str | None = None
     graph_error: str | None = None
     examples: list[Played] = field(default_factory=list)
     refusal: str | None = None
+    deprecations: list[str] = field(default_factory=list)
 
     @property
     def first(self) -> Outcome:

@@ -1,6 +1,5 @@
 """`Reader`: the torch that a job's settings choose. Jobs take an open one, so that many files cost one start."""
 
-import os
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Self
@@ -8,17 +7,8 @@ from typing import Self
 from bc_suite.findings import Finding, Progress, make, quiet
 from bc_suite.readers.build import Build
 from bc_suite.readers.envs import choose_python
-from bc_suite.readers.requests import Setup
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Torch, Worker
-
-
-def _setup(settings: RunSettings) -> Setup:
-    return Setup(
-        libraries=tuple(os.path.abspath(path) for path in settings.load_libraries),
-        imports=tuple(os.fspath(module) for module in settings.imports),
-        memory_cap=(settings.memory_cap or 0) << 20,
-    )
 
 
 class Reader:
@@ -42,20 +32,16 @@ class Reader:
         self._opened.close()
 
     def _start(self) -> Torch:
-        python = choose_python(self.settings.python, self.settings.torch, self.progress)
-        return self._opened.enter_context(Torch(python, setup=_setup(self.settings), timeout=self.settings.timeout))
-
-    def _borrow(self, torch: Torch) -> Torch:
-        return torch.shared(_setup(self.settings), self.settings.timeout)
+        return self._opened.enter_context(open_torch(self.settings, self.progress))
 
     @cached_property
     def torch(self) -> Torch:
-        return self._borrow(self._parent.torch) if self._parent else self._start()
+        return self._parent.torch.shared(self.settings) if self._parent else self._start()
 
     @cached_property
     def second_torch(self) -> Torch:
         """Another start of the same torch, which shares no state with the first."""
-        return self._borrow(self._parent.second_torch) if self._parent else self._start()
+        return self._parent.second_torch.shared(self.settings) if self._parent else self._start()
 
     @cached_property
     def worker(self) -> Worker:
@@ -74,7 +60,7 @@ def open_torch(settings: RunSettings | None = None, progress: Progress = quiet) 
     """For callers that run workers of their own."""
     settings = settings or RunSettings()
     python = choose_python(settings.python, settings.torch, progress)
-    return Torch(python, setup=_setup(settings), timeout=settings.timeout)
+    return Torch(python, settings)
 
 
 def loader_note(build: Build) -> list[Finding]:

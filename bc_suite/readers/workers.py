@@ -17,11 +17,12 @@ from typing import Any, Generic, Self, TypeVar
 import msgspec
 
 from bc_suite.findings import BcSuiteError
+from bc_suite.readers import conditions
 from bc_suite.readers.build import Build
 from bc_suite.readers.launcher import LOG_BYTES, Launcher, last_lines
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Job, Request, Setup
-from bc_suite.readers.settings import DEFAULT_TIMEOUT
+from bc_suite.readers.settings import DEFAULT_TIMEOUT, RunSettings
 
 T = TypeVar("T")
 # torch keeps a little of every archive that it loads, so a worker is replaced now and then.
@@ -33,25 +34,14 @@ class _Answer(msgspec.Struct, Generic[T]):
     failure: str | None = None
 
 
-def _require_files(setup: Setup) -> None:
-    for path in (*setup.libraries, *(name for name in setup.imports if name.endswith(".py"))):
-        if not os.path.isfile(path):
-            raise BcSuiteError(f"there is no file {path}")
-
-
 class Torch:
     """An interpreter's torch. Closing it ends every worker."""
 
     def __init__(
-        self,
-        python: str,
-        *,
-        setup: Setup | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-        environment: dict[str, str] | None = None,
+        self, python: str, settings: RunSettings | None = None, *, environment: dict[str, str] | None = None
     ) -> None:
-        self.python, self.setup, self.timeout = python, setup or Setup(), timeout
-        _require_files(self.setup)
+        self.python = python
+        self._follow(settings or RunSettings())
         self.launcher = Launcher(python, environment or {})
         self._scratch = tempfile.TemporaryDirectory(prefix="bc-suite-", ignore_cleanup_errors=True)
         self._scratch_numbers = itertools.count()
@@ -63,18 +53,30 @@ class Torch:
         self.launcher.close()
         self._scratch.cleanup()
 
-    def shared(self, setup: Setup, timeout: float) -> "Torch":
-        """The same start of torch, for workers that are set up in another way. It closes with this one."""
-        _require_files(setup)
+    def _follow(self, settings: RunSettings) -> None:
+        self.settings, self.timeout = settings, settings.timeout
+        self.setup = Setup(
+            libraries=tuple(os.path.abspath(path) for path in settings.load_libraries),
+            imports=tuple(os.fspath(module) for module in settings.imports),
+            memory_cap=(settings.memory_cap or 0) << 20,
+        )
+        for path in (*self.setup.libraries, *(name for name in self.setup.imports if name.endswith(".py"))):
+            if not os.path.isfile(path):
+                raise BcSuiteError(f"there is no file {path}")
+
+    def shared(self, settings: RunSettings) -> "Torch":
+        """The same start of torch, for workers that follow other settings. It closes with this one."""
         other = copy.copy(self)
-        other.setup, other.timeout = setup, timeout
+        other._follow(settings)
         vars(other).pop("build", None)
         return other
 
     @cached_property
     def build(self) -> Build:
         with Worker(self) as worker:
-            return worker.start()
+            build = worker.start()
+        conditions.require(self.settings, build)
+        return build
 
     @contextlib.contextmanager
     def scratch_file(self) -> Iterator[Path]:

@@ -52,7 +52,10 @@ class Item:
 
 
 def check_items(report: "CheckReport") -> list[Item]:
-    return [Item(r.archive, r.verdict, r.findings, None if r.written_by else r.archive) for r in report.results]
+    return [
+        Item(result.archive, result.verdict, result.findings, None if result.written_by else result.archive)
+        for result in report.results
+    ]
 
 
 def gate_items(report: "GateReport") -> list[Item]:

@@ -9,12 +9,18 @@ import jinja2
 from bc_suite import releases
 from bc_suite.findings import count
 from bc_suite.jobs.matrix import MatrixReport, Row
+from bc_suite.report.checks import shown_verdict
 from bc_suite.report.machine import describe
 from bc_suite.report.terminal import Line, safe
 from bc_suite.report.text import prose, table
 
-_MARKS = {"pass": "ok", "known-break": "known", "too-new": "new", "fail": "FAIL", "unchecked": "?"}
+_MARKS = {"pass": "ok", "loads": "LOADS", "known-break": "known", "too-new": "new", "fail": "FAIL", "unchecked": "?"}
 _MOST_LISTED = 60
+
+
+def _shown(row: Row, reader: str) -> str:
+    cell = row.readers[reader]
+    return shown_verdict(cell.verdict, cell.findings)
 
 
 def groups(report: MatrixReport) -> dict[str, list[int]]:
@@ -30,19 +36,25 @@ def groups(report: MatrixReport) -> dict[str, list[int]]:
 
 
 def _span(row: Row, readers: list[str]) -> str:
-    works = f"works in {releases.spans(row.works, readers)}" if row.works else "works in none of these"
-    causes = (
-        [f.known_break or f.id for f in row.readers[row.broke_at].findings if f.known_break or f.severity == "error"]
-        if row.broke_at
-        else []
-    )
-    return works + (f"; broke at {row.broke_at} ({', '.join(dict.fromkeys(causes))})" if row.broke_at else "")
+    matching = [reader for reader in row.works if _shown(row, reader) == "pass"]
+    loading = [reader for reader in row.works if reader not in matching]
+    parts = [f"works in {releases.spans(matching, readers)}"] if matching else []
+    if loading:
+        parts.append(f"loads in {releases.spans(loading, readers)}")
+    if row.broke_at:
+        findings = row.readers[row.broke_at].findings
+        causes = [each.known_break or each.id for each in findings if each.known_break or each.severity == "error"]
+        parts.append(f"broke at {row.broke_at} ({', '.join(dict.fromkeys(causes))})")
+    return "; ".join(parts) or "works in none of these"
 
 
 def lines(report: MatrixReport, *, verbose: bool) -> Iterator[Line]:
     def cell(rows: list[Row], reader: str) -> str:
-        verdicts = [row.readers[reader].verdict for row in rows]
-        return _MARKS[verdicts[0]] if len(rows) == 1 else f"{verdicts.count('pass')}{'!' * ('fail' in verdicts)}"
+        verdicts = [_shown(row, reader) for row in rows]
+        if len(rows) == 1:
+            return _MARKS[verdicts[0]]
+        loads = f"+{verdicts.count('loads')}" if "loads" in verdicts else ""
+        return f"{verdicts.count('pass')}{loads}{'!' if 'fail' in verdicts else ''}"
 
     grouped = {name: [report.results[index] for index in members] for name, members in groups(report).items()}
     several = any(len(rows) > 1 for rows in grouped.values())
@@ -56,9 +68,9 @@ def lines(report: MatrixReport, *, verbose: bool) -> Iterator[Line]:
         "",
     )
     yield (
-        "A number counts the archives that pass as they are; ! marks an undeclared failure."
+        "A number counts the archives that pass as they are, +N those that only load; ! marks an undeclared failure."
         if several
-        else "known: a declared break; new: too new for that reader; ?: unchecked"
+        else "LOADS: outputs not compared; known: a declared break; new: too new for that reader; ?: unchecked"
     )
     yield ""
     short = verbose or len(report.results) <= _MOST_LISTED
@@ -77,13 +89,6 @@ def lines(report: MatrixReport, *, verbose: bool) -> Iterator[Line]:
             "",
         )
         yield f"-v gives the working range of each of the {count(len(report.results), 'archive')}."
-    if unrecorded := sum(
-        any(f.id == "no-golden" for cell in row.readers.values() for f in cell.findings) for row in report.results
-    ):
-        yield (
-            f"For {count(unrecorded, 'archive')} without a golden, working means only loading: "
-            "outputs were not compared."
-        )
     for finding in report.findings:
         yield from prose(f"Note [{finding.id}]: {finding.message}", "")
 
@@ -97,7 +102,8 @@ def html(report: MatrixReport, code: list[str]) -> str:
             "span": safe(_span(row, report.readers)),
             "code": safe(source),
             "cells": [
-                [cell.verdict, texts.setdefault(describe(cell.findings), len(texts))] for cell in row.readers.values()
+                [_shown(row, reader), texts.setdefault(describe(cell.findings), len(texts))]
+                for reader, cell in row.readers.items()
             ],
         }
         for row, source in zip(report.results, code, strict=True)
@@ -106,7 +112,7 @@ def html(report: MatrixReport, code: list[str]) -> str:
     rows = [
         (
             safe(name),
-            [Counter(report.results[index].readers[reader].verdict for index in indices) for reader in report.readers],
+            [Counter(_shown(report.results[index], reader) for index in indices) for reader in report.readers],
         )
         for name, indices in members.items()
     ]

@@ -1,9 +1,90 @@
-"""Holding an archive to its golden under one reader."""
+"""Holding an archive to its golden under one reader, in the golden's conditions."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from bc_suite.compare import runs
+from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
-from bc_suite.golden.record import Golden
-from bc_suite.readers.build import Build
+from bc_suite.findings import Finding, make
+from bc_suite.golden.record import ROUNDS, Conditions, Example, Golden, Tolerance
+from bc_suite.readers import conditions
+from bc_suite.readers.observation import Observation
+from bc_suite.readers.replay import LoaderName
+from bc_suite.readers.workers import Worker
+from bc_suite.steps.lifting import observe
 
 
-def comparison(golden: Golden | None, build: Build) -> Comparison:
-    return Comparison(golden.tolerance if golden else None, cuda_as_cpu=build.accelerator != "cuda")
+@dataclass
+class Trial:
+    """One archive under one reader. What `tolerance` states goes before the golden's own."""
+
+    worker: Worker
+    path: Path
+    golden: Golden | None
+    tolerance: Tolerance | None = None
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return conditions.for_checking(self.golden, self.worker.torch.settings, self.worker.torch.build)
+
+    @property
+    def can_run(self) -> bool:
+        """Whether the golden's calls can be made here."""
+        if self.golden is None:
+            return False
+        return not self.golden.needs_accelerator or self.worker.torch.build.accelerator is not None
+
+    @property
+    def crosses_devices(self) -> bool:
+        return self.golden is not None and conditions.crosses_devices(self.golden, self.conditions)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        tolerance = self.golden.tolerance if self.golden else None
+        if self.tolerance:
+            tolerance = replace(tolerance or Tolerance(), **self.tolerance.stated)
+        has_no_gpu = self.worker.torch.build.accelerator != "cuda"
+        return Comparison(
+            tolerance,
+            cuda_as_cpu=has_no_gpu or self.crosses_devices or self.worker.torch.settings.device is not None,
+            across_devices=self.crosses_devices,
+        )
+
+    def observe(
+        self,
+        examples: list[Example] | None = None,
+        *,
+        loader: LoaderName = "source",
+        graph: bool = False,
+        under: Conditions | None = None,
+    ) -> Observation:
+        """Replays the golden's examples, or others. Raises WorkerDied."""
+        if examples is None:
+            examples = self.golden.examples if self.golden and self.can_run else []
+        return observe(
+            self.worker,
+            self.path,
+            examples,
+            graph=graph,
+            rounds=self.golden.rounds if self.golden else ROUNDS,
+            conditions=under or self.conditions,
+            loader=loader,
+        )
+
+    def differences(self, seen: Observation) -> list[Difference]:
+        if self.golden is None or self.golden.needs_accelerator:
+            return []
+        return runs.differences(self.golden, seen, self.comparison)
+
+    def drift_note(self) -> list[Finding]:
+        if not self.crosses_devices:
+            return []
+        message = (
+            f"it ran on {self.conditions.device}, and was recorded on another kind of device: float32 results were "
+            "allowed TF32's drift, 0.5% of a tensor's largest value, and strides were not compared"
+        )
+        return [make("device-drift", message)]

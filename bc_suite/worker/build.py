@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import platform
 from functools import lru_cache
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 import torch
 
@@ -29,8 +30,27 @@ def loader() -> tuple[Callable[..., Any], str | None]:
     return load, "torch.jit._serialization.load"
 
 
-def load(path: str) -> Any:
-    return loader()[0](path, map_location=None if accelerator() == "cuda" else "cpu")
+def load(path: Any, device: str | None = None) -> Any:
+    return loader()[0](path, map_location=device or (None if accelerator() == "cuda" else "cpu"))
+
+
+def _quantized() -> Any:
+    """None before 1.3, which had no choice of engine."""
+    backend = getattr(torch.backends, "quantized", None)
+    return backend if hasattr(backend, "engine") else None
+
+
+@contextlib.contextmanager
+def engine(name: str | None) -> Iterator[None]:
+    """Weights are packed for an engine as they are loaded, so loading belongs inside too."""
+    usual = _quantized().engine if name else None
+    if name != usual:
+        _quantized().engine = name
+    try:
+        yield
+    finally:
+        if name != usual:
+            _quantized().engine = usual
 
 
 def seed(value: int) -> None:
@@ -62,6 +82,10 @@ def describe() -> dict[str, Any]:
             platform.machine(),
         ),
         "accelerator": accelerator(),
+        "gpus": torch.cuda.device_count() if accelerator() == "cuda" else 0,
+        "engine": _quantized() and _quantized().engine,
+        "engines": [name for name in _quantized().supported_engines if name != "none"] if _quantized() else [],
+        "has_lite_interpreter": hasattr(torch._C, "_load_for_lite_interpreter"),
         "private_loader": loader()[1],
         "upgraders": [
             {

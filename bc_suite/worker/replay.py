@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
-from . import build, graphs, stage, values
+import torch
+
+from . import build, deprecations, gradients, graphs, loaders, stage, values
 
 
 def message(error: BaseException) -> str:
@@ -17,14 +19,20 @@ def message(error: BaseException) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def call(function: Callable[..., Any], request: dict[str, Any]) -> dict[str, Any]:
+def call(
+    function: Callable[..., Any],
+    request: dict[str, Any],
+    device: str | None = None,
+    differentiate: Callable[[Any, list[Any]], dict[str, Any]] | None = None,
+) -> dict[str, Any]:
     try:
-        inputs = values.decode(request.get("inputs", []))
+        inputs = values.decode(request.get("inputs", []), device)
     except (RuntimeError, TypeError, AttributeError, ValueError, OverflowError) as error:
         return {"error": "cannot build the inputs: " + message(error)}
     before = [values.encode(value) for value in inputs]
     try:
-        output = function(*inputs)
+        with deprecations.listening():
+            output = function(*inputs)
     except Exception as error:
         return {"error": message(error)}
     outcome = {"output": values.encode(output, not request.get("metadata_only"))}
@@ -32,6 +40,11 @@ def call(function: Callable[..., Any], request: dict[str, Any]) -> dict[str, Any
         after = values.encode(value)
         if after != before[index]:
             outcome.setdefault("mutated", {})[index] = after
+    if differentiate:
+        try:
+            outcome["gradients"] = differentiate(output, inputs)
+        except Exception as error:
+            outcome["gradient_error"] = message(error)
     return outcome
 
 
@@ -40,44 +53,75 @@ def _method(module: Any, name: str) -> Callable[..., Any]:
     return lambda *inputs: (module if name == "forward" else getattr(module, name))(*inputs)
 
 
-def _warm_up(module: Any, example: dict[str, Any]) -> None:
+def _warm_up(module: Any, example: dict[str, Any], mode: str) -> None:
     """torch 1.0 draws random numbers while it compiles a first call. Its modules keep state only in tensors."""
     state = [(tensor, tensor.clone()) for tensor in module.state_dict().values()]
-    _play(module, example, 1)
+    play(module, example, 1, {}, mode)
     for tensor, before in state:
         tensor.copy_(before)
 
 
-def _play(module: Any, example: dict[str, Any], rounds: int) -> list[list[dict[str, Any]]]:
-    played = []
+def play(
+    module: Any, example: dict[str, Any], rounds: int, conditions: dict[str, Any], mode: str = "grad"
+) -> dict[str, Any]:
+    """An example's calls, `rounds` times over, on a module that is already loaded."""
+    seed = example.get("seed", 0)
+
+    def differentiate(output: Any, inputs: list[Any]) -> dict[str, Any]:
+        return gradients.of(output, inputs, module, seed)
+
+    wanted = differentiate if conditions.get("gradients") and mode == "grad" else None
+    played: list[list[dict[str, Any]]] = []
     for _ in range(rounds):
         build.reset()
-        build.seed(example.get("seed", 0))
-        played.append([call(_method(module, each.get("method", "forward")), each) for each in example["calls"]])
-    return played
-
-
-def replay(path: str, examples: list[dict[str, Any]], graph: bool, rounds: int) -> dict[str, Any]:
-    """Each example gets a fresh load, on which its calls are played `rounds` times."""
+        torch.set_grad_enabled(mode == "grad")
+        build.seed(seed)
+        outcomes = [
+            call(_method(module, each.get("method", "forward")), each, conditions.get("device"), wanted)
+            for each in example["calls"]
+        ]
+        # Most rounds repeat the first, which is then held, and sent, only once.
+        played.append(played[0] if played and outcomes == played[0] else outcomes)
     build.reset()
+    if all(each is played[0] for each in played):
+        return {"rounds": played[:1], "times": rounds}
+    return {"rounds": played}
+
+
+def _load(path: str, loader: str, conditions: dict[str, Any]) -> Any:
     stage.enter("load")
-    try:
-        module = build.load(path)
-    except Exception as error:
-        return {"load_error": message(error)}
-    answer: dict[str, Any] = {"examples": []}
-    if graph:
-        stage.enter("graph")
+    with deprecations.listening():
+        module = loaders.LOADERS[loader](path, conditions.get("device"))
+    if conditions.get("eval"):
+        module.eval()
+    return module
+
+
+def replay(
+    path: str, examples: list[dict[str, Any]], graph: bool, rounds: int, conditions: dict[str, Any], loader: str
+) -> dict[str, Any]:
+    """Each example gets a fresh load for each of its modes, on which its calls are played `rounds` times."""
+    build.reset()
+    deprecations.take()
+    with build.engine(conditions.get("engine") if conditions.get("engine_chosen") else None):
         try:
-            answer["graphs"] = graphs.describe(module)
+            module = _load(path, loader, conditions)
         except Exception as error:
-            answer["graph_error"] = message(error)
-    for index, example in enumerate(examples):
-        if index:
-            stage.enter("load")
-            module = build.load(path)
-        stage.enter("run")
-        if build.IS_1_0:
-            _warm_up(module, example)
-        answer["examples"].append({"rounds": _play(module, example, rounds)})
+            return {"load_error": message(error)}
+        answer: dict[str, Any] = {"examples": []}
+        if graph:
+            stage.enter("graph")
+            try:
+                answer["graphs"] = graphs.describe(module)
+            except Exception as error:
+                answer["graph_error"] = message(error)
+        for example in examples:
+            for mode in example.get("modes", ["grad"]):
+                if answer["examples"]:
+                    module = _load(path, loader, conditions)
+                stage.enter("run")
+                if build.IS_1_0:
+                    _warm_up(module, example, mode)
+                answer["examples"].append(play(module, example, rounds, conditions, mode))
+    answer["deprecations"] = deprecations.take()
     return answer

@@ -6,13 +6,12 @@ import gc
 import importlib
 import json
 import socket
-import warnings
 
-from . import replay, setup, stage  # noqa: F401  Every worker needs `setup`, so it is imported before the fork.
+from . import deprecations, replay, setup, stage  # noqa: F401  Every worker needs `setup`, so it is imported before the fork.
 
 
 def serve(channel_descriptor: int, stage_descriptor: int) -> None:
-    warnings.simplefilter("ignore")
+    deprecations.install()
     # Cycles, which can hold a model's weights, are collected between requests, while the host is busy.
     gc.set_threshold(100_000)
     gc.enable()

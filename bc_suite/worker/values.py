@@ -127,7 +127,7 @@ def _quantized(integers: Any, spec: dict[str, Any]) -> Any:
     return torch._make_per_channel_quantized_tensor(integers, scales, zero_points, channels["axis"])
 
 
-def _decode_tensor(spec: dict[str, Any]) -> Any:
+def _decode_tensor(spec: dict[str, Any], device: str | None) -> Any:
     dtype, shape = spec["dtype"], spec["shape"]
     if not isinstance(getattr(torch, dtype, None), torch.dtype):
         raise TypeError(f"this torch has no dtype {dtype}")
@@ -149,23 +149,24 @@ def _decode_tensor(spec: dict[str, Any]) -> Any:
         tensor = tensor.new_zeros(max(room, 0)).as_strided(shape, spec["strides"]).copy_(tensor)
     if "layout" in spec:
         tensor = getattr(tensor, "to_" + spec["layout"].replace("sparse_coo", "sparse").lstrip("_"))()
-    if "device" in spec:
-        tensor = tensor.to(_device(spec["device"]))
+    if "device" in spec or device:
+        tensor = tensor.to(_device(device if device and spec.get("device") != "meta" else spec["device"]))
     return tensor.requires_grad_() if spec.get("requires_grad") else tensor
 
 
-def decode(spec: Any) -> Any:
+def decode(spec: Any, device: str | None = None) -> Any:
+    """With a `device`, every tensor that has storage is put there."""
     if isinstance(spec, list):
-        return [decode(item) for item in spec]
+        return [decode(item, device) for item in spec]
     if not isinstance(spec, dict):
         return spec
     kind = spec["type"]
     if kind == "tensor":
-        return _decode_tensor(spec)
+        return _decode_tensor(spec, device)
     if kind in ("list", "tuple"):
-        return (list if kind == "list" else tuple)(decode(spec["items"]))
+        return (list if kind == "list" else tuple)(decode(spec["items"], device))
     if kind == "dict":
-        return dict(decode(spec["items"]))
+        return dict(decode(spec["items"], device))
     if kind == "device":
         return _device(spec["name"])
     if kind == "float":

@@ -12,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bc_suite.archive import problems, repickle, write
-from bc_suite.archive.code import Source
 from bc_suite.archive.craft import Method, craft
 from bc_suite.archive.objects import Pairs
 from bc_suite.archive.read import Archive
@@ -21,6 +20,7 @@ from bc_suite.changes.repair import repair
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import bundled
 from bc_suite.jobs.inspect import describe
+from bc_suite.script.source import Source
 from tests.helpers import as_users_file, check, edited, entries, ids, zipped
 
 GOOD = bundled() / "1.6.0/module-state.pt"

@@ -1,5 +1,6 @@
 """`check`: do archives still load, and give the same graphs and outputs?"""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from bc_suite.files import StrPath
@@ -7,14 +8,14 @@ from bc_suite.findings import Step
 from bc_suite.folders import Search
 from bc_suite.jobs.check.checker import Checker
 from bc_suite.jobs.check.options import CheckOptions
-from bc_suite.jobs.check.results import CheckReport, Result
+from bc_suite.jobs.check.results import CheckReport, Result, only_loads
 from bc_suite.jobs.check.subjects import Fixture, Subject, UserFile, select
 from bc_suite.readers.pool import spread
 from bc_suite.readers.reader import Reader, loader_note
 
 __all__ = [
     "CheckOptions", "CheckReport", "Checker", "Fixture", "Result", "Subject", "UserFile", "check", "check_subjects",
-    "select",
+    "only_loads", "select",
 ]  # fmt: skip
 
 
@@ -37,4 +38,5 @@ def check_subjects(reader: Reader, subjects: list[Subject], options: CheckOption
     results = spread(reader.torch, checker.check, subjects, jobs=reader.settings.jobs, on_done=on_done)
     used = {finding.known_break for result in results for finding in result.findings}
     reasons = {label: reason for label, reason in sorted(checker.reasons.items()) if label in used}
-    return CheckReport(build.version, results, loader_note(build), reasons)
+    operators = Counter(sorted(name.partition("::")[0] for name in checker.operators))
+    return CheckReport(build.version, results, loader_note(build), reasons, dict(operators))

@@ -1,5 +1,7 @@
 """From one subject to its result: its examination, its known breaks, and a second look if it fails."""
 
+import re
+
 from bc_suite.compare import verdicts
 from bc_suite.findings import Finding, errors, make
 from bc_suite.golden import snapshot
@@ -8,19 +10,25 @@ from bc_suite.jobs.check import user_file
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.fixture import Fixtures
 from bc_suite.jobs.check.options import CheckOptions
-from bc_suite.jobs.check.results import Result
+from bc_suite.jobs.check.results import Result, only_loads
 from bc_suite.jobs.check.subjects import Fixture, Orphan, Subject
 from bc_suite.known_breaks import excuse
 from bc_suite.readers.workers import Worker
 
+_OPERATOR = re.compile(r"\b[a-z_]+::\w+(?=[([])")
+
 
 class Checker:
-    """Shared by the threads of a run. `reasons` gathers those of the known breaks that applied."""
+    """Shared by the threads of a run. `reasons` gathers those of the known breaks that applied.
+
+    `operators` gathers those in the graphs of the fixtures that gave their recorded outputs.
+    """
 
     def __init__(self, options: CheckOptions | None = None) -> None:
         self.options = options or CheckOptions()
         self.fixtures = Fixtures(self.options)
         self.reasons: dict[str, str] = {}
+        self.operators: set[str] = set()
 
     def check(self, worker: Worker, subject: Subject) -> Result:
         if isinstance(subject, Orphan):
@@ -37,6 +45,8 @@ class Checker:
         if self.options.accept_graphs and _accept_graph(examination):
             result.findings[:] = [finding for finding in result.findings if finding.id != "graph-not-compared"]
             result.findings.append(make("graph-accepted", "the graph snapshot was replaced; review its diff"))
+        if isinstance(subject, Fixture) and examination.seen and _matched(result):
+            self.operators.update(_OPERATOR.findall(examination.seen.graph or ""))
         return result
 
     def _examine(self, worker: Worker, subject: Subject, *, afresh: bool) -> Examination:
@@ -57,6 +67,8 @@ class Checker:
     def _result(self, subject: Subject, examination: Examination) -> Result:
         self.reasons |= {entry.label: entry.reason for entry in examination.known_breaks}
         findings = self._counted(examination)
+        if self.options.strict and not errors(findings) and only_loads("pass", findings):
+            findings.append(make("outputs-not-compared", "its outputs were not compared, which --strict requires"))
         return Result(
             archive=subject.name,
             written_by=subject.writers,
@@ -65,7 +77,14 @@ class Checker:
             compared=examination.compared,
             twin=examination.twin,
             spells=examination.spells,
+            not_compared=examination.not_compared,
+            conditions=examination.conditions,
         )
+
+
+def _matched(result: Result) -> bool:
+    excused = [finding for finding in result.findings if finding.known_break and finding.id != "legacy-container"]
+    return "outputs" in result.compared and not excused and not errors(result.findings)
 
 
 def _accept_graph(examination: Examination) -> bool:

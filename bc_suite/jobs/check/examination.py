@@ -1,20 +1,23 @@
 """The steps that checking a fixture and checking a user's file share."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from bc_suite.archive.read import Archive
 from bc_suite.compare import graphs, runs
 from bc_suite.findings import BcSuiteError, Finding, errors, make
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
+from bc_suite.jobs.check import round_trip
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.known_breaks import Break
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.workers import Worker
-from bc_suite.steps import trial
-from bc_suite.steps.lifting import observe
+from bc_suite.steps import lite
+from bc_suite.steps.trial import Trial
 
 
 @dataclass
@@ -30,6 +33,8 @@ class Examination:
     seen: Observation | None = None
     findings: list[Finding] = field(default_factory=list)
     compared: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)
     known_breaks: list[Break] = field(default_factory=list)
     twin: str | None = None
     spells: str | None = None
@@ -57,14 +62,15 @@ class Examination:
             if not self.options.accept_graphs:
                 raise
 
-    def _can_run(self, golden: Golden) -> bool:
-        return not golden.needs_accelerator or self.worker.torch.build.accelerator is not None
+    @cached_property
+    def trial(self) -> Trial:
+        """Only once the expectations have been read."""
+        return Trial(self.worker, self.path, self.golden, self.options.tolerance)
 
     def replay(self) -> Observation | None:
         """None if the worker died."""
-        examples = self.golden.examples if self.golden and self._can_run(self.golden) else []
         try:
-            self.seen = observe(self.worker, self.path, examples)
+            self.seen = self.trial.observe(graph=True)
         except WorkerDied as died:
             self.findings.append(runs.death(died))
         return self.seen
@@ -86,10 +92,26 @@ class Examination:
     def _graph_not_compared(self, why: str, next_step: str | None = None) -> None:
         self.findings.append(make("graph-not-compared", f"the graph was not compared: {why}", next_step=next_step))
 
-    def compare_outputs(self, golden: Golden, seen: Observation) -> None:
-        if not self._can_run(golden):
+    def compare_outputs(self, golden: Golden, findings: list[Finding]) -> None:
+        """`findings` are those that the trial's differences make."""
+        if not self.trial.can_run:
             id = "missing-device" if self.options.require_accelerator else "run-not-done"
             self.findings.append(make(id, "the run was not done: pinned memory needs an accelerator"))
         elif not golden.needs_accelerator:
-            self.findings += runs.calls(golden, seen, trial.comparison(golden, self.worker.torch.build))
+            self.findings += findings + self.trial.drift_note()
             self.compared.append("outputs")
+            if golden.has_gradients:
+                self.compared.append("gradients")
+
+    def compare_bytecode(self, archive: Archive) -> None:
+        if run := lite.run(self.trial, archive):
+            self.findings += run.findings
+            if run.why_not:
+                self.not_compared.append(f"bytecode ({run.why_not})")
+            else:
+                self.compared.append("bytecode")
+
+    def compare_round_trip(self) -> None:
+        if self.options.round_trip and self.seen and self.loaded:
+            self.findings += round_trip.compare(self.trial, self.golden if self.trial.can_run else None, self.seen)
+            self.compared.append("round-trip")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bc_suite.archive.container import Container
-from bc_suite.archive.read import CURRENT, LEGACY
+from bc_suite.archive.read import CURRENT, LEGACY, Archive
 from bc_suite.compare import runs, twins
 from bc_suite.findings import BcSuiteError, Finding, errors, make
 from bc_suite.golden import store
@@ -15,7 +15,6 @@ from bc_suite.jobs.check.subjects import Fixture
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.observation import Observation
 from bc_suite.readers.workers import Worker
-from bc_suite.steps import trial
 
 _RECENT_KEPT = 256
 
@@ -37,8 +36,7 @@ class Fixtures:
         if not (twin and anchor and seen and seen.load_error is None):
             return examination
         if other := self._sound(worker, anchor, afresh=afresh):
-            comparison = trial.comparison(examination.golden, worker.torch.build)
-            examination.findings += twins.compare(twin, anchor.name, other, seen, comparison)
+            examination.findings += twins.compare(twin, anchor.name, other, seen, examination.trial.comparison)
             examination.compared.append("twin")
         else:
             examination.findings.append(make("twin-not-compared", f"its twin {anchor.name} does not pass by itself"))
@@ -62,6 +60,9 @@ class Fixtures:
         try:
             _read(examination)
             _compare(examination)
+            if fixture.path.suffix == ".ptl":
+                with Archive.open(fixture.path) as archive:
+                    examination.compare_bytecode(archive)
         except BcSuiteError as error:
             if error.id == "no-torch":
                 raise
@@ -101,4 +102,7 @@ def _compare(examination: Examination) -> None:
     examination.findings += [*runs.container(seen), *runs.load(examination.golden, seen)]
     if examination.golden and examination.loaded:
         examination.compare_graph(seen)
-        examination.compare_outputs(examination.golden, seen)
+        examination.compare_outputs(examination.golden, runs.as_findings(examination.trial.differences(seen)))
+        if not examination.trial.can_run:
+            examination.not_compared.append("outputs")
+    examination.compare_round_trip()

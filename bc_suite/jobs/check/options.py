@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bc_suite.golden.record import Tolerance
 from bc_suite.known_breaks import KnownBreaks
 
 
@@ -12,3 +13,6 @@ class CheckOptions:
     known_breaks: KnownBreaks = field(default_factory=KnownBreaks)
     accept_graphs: bool = False
     require_accelerator: bool = False
+    strict: bool = False
+    round_trip: bool = False
+    tolerance: Tolerance | None = None

@@ -47,6 +47,10 @@ class Fixture(Subject):
         return cls(name, corpus.folder / name, corpus, case, writers=corpus.index.cases[case].fixtures[name])
 
     @property
+    def group(self) -> str:
+        return self.corpus.index.cases[self.case].group
+
+    @property
     def twin(self) -> Twin | None:
         return self.corpus.index.cases[self.case].twin
 
@@ -101,14 +105,20 @@ def _at(path: Path, search: Search) -> Iterator[Subject]:
             yield UserFile(str(found.path), found.path)
 
 
+def _labels(subject: Subject) -> tuple[str, ...]:
+    return (subject.case, subject.group) if isinstance(subject, Fixture) else ()
+
+
 def select(paths: Iterable[StrPath], keyword: str | None = None, search: Search | None = None) -> list[Subject]:
     """The archives at `paths`, or the bundled corpus if there are none. `search` learns what was ignored."""
-    matches, search = matcher(keyword), search or Search()
+    search = search or Search()
     places = [Path(path) for path in paths]
     subjects = [subject for place in places for subject in _at(place, search)] if places else fixtures(Corpus.open())
+    operators = {each.case.lower() for each in subjects if isinstance(each, Fixture) and each.group == "operators"}
+    matches = matcher(keyword, exact=operators)
     if not subjects:
         raise BcSuiteError(f"there is no TorchScript archive in {', '.join(map(str, places))}")
-    chosen = {os.path.abspath(subject.path): subject for subject in subjects if matches(subject.name)}
+    chosen = {os.path.abspath(subject.path): subject for subject in subjects if matches(subject.name, _labels(subject))}
     if not chosen:
         raise BcSuiteError(f"nothing selected: -k {keyword!r} matches none of {len(subjects):,} archives")
     return list(chosen.values())

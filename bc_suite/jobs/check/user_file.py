@@ -6,19 +6,22 @@ from pathlib import PurePath
 from bc_suite import changes
 from bc_suite.archive import repack, write
 from bc_suite.archive.read import Archive
-from bc_suite.changes import devices
+from bc_suite.changes import devices, older
 from bc_suite.changes.provenance import Provenance
 from bc_suite.compare import runs
-from bc_suite.findings import BcSuiteError, errors, make
+from bc_suite.compare.difference import Difference
+from bc_suite.findings import BcSuiteError, Finding, Severity, errors, make
 from bc_suite.golden import store
+from bc_suite.jobs.check import coverage
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.subjects import Subject
+from bc_suite.known_breaks import Break
 from bc_suite.readers import lacks, messages
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
-from bc_suite.steps import seeds, trial
+from bc_suite.steps import engines, seeds
 
 _IF_ALTERED = "If the new file is meant, record it again with --force under the torch that you trust."
 
@@ -31,18 +34,22 @@ def examine(worker: Worker, file: Subject, options: CheckOptions) -> Examination
             examination.container = archive.kind
             if store.golden_path(file.path).exists():
                 examination.read_expectations(_IF_ALTERED)
+            examination.known_breaks = _declared(examination, file)
             _run(examination, archive, shlex.quote(file.name))
     except BcSuiteError as error:
         if error.id == "no-torch":
             raise
         examination.findings.append(error.finding())
+        examination.known_breaks = _declared(examination, file)
+    return examination
+
+
+def _declared(examination: Examination, file: Subject) -> list[Break]:
     parts = PurePath(file.path.absolute()).parts
     names = [file.name, file.path.stem, *("/".join(parts[start:]) for start in range(1, len(parts)))]
     writers = [examination.golden.torch] if examination.golden else []
-    examination.known_breaks = options.known_breaks.covering(
-        names, examination.container, writers, worker.torch.build.version
-    )
-    return examination
+    reader = examination.worker.torch.build.version
+    return examination.options.known_breaks.covering(names, examination.container, writers, reader)
 
 
 def _run(examination: Examination, archive: Archive, name: str) -> None:
@@ -55,7 +62,25 @@ def _run(examination: Examination, archive: Archive, name: str) -> None:
     if seen:
         examination.findings += runs.container(seen, upgrade_command)
         _compare(examination, seen, name, upgrade_command)
-    _explain(examination, archive, upgrade_command)
+        examination.findings += [make("deprecated", f"torch warns: {warning}") for warning in seen.deprecations]
+    examination.conditions = coverage.conditions(examination.trial)
+    examination.not_compared = coverage.not_compared(archive, examination.golden, examination.compared)
+    _name_what_the_reader_lacks(examination, archive, upgrade_command)
+    explanations = _explanations(examination, archive, upgrade_command)
+    if not examination.has_error("missing-device", "missing-operator", "hang"):
+        examination.compare_bytecode(archive)
+        examination.compare_round_trip()
+    examination.findings += explanations
+
+
+def _name_what_the_reader_lacks(examination: Examination, archive: Archive, upgrade_command: str) -> None:
+    """If it did not load because it is too new, that comes first: torch's own words say much less."""
+    if examination.seen and examination.seen.load_error is None:
+        return
+    if not examination.has_error("load-error", "crash"):
+        return
+    if finding := older.too_old(archive, examination.worker.torch.build.version, upgrade_command):
+        examination.findings.insert(0, finding)
 
 
 def _fails_for_its_zip(examination: Examination, archive: Archive) -> bool:
@@ -81,8 +106,8 @@ def _compare(examination: Examination, seen: Observation, name: str, upgrade_com
         if golden and examination.loaded:
             examination.compare_graph(seen)
             # The calls that did run can still differ.
-            differences = runs.differences(golden, seen, trial.comparison(golden, examination.worker.torch.build))
-            examination.findings += [each.finding(where=where) for each, where in differences if each.id != "run-error"]
+            differences = [each for each in examination.trial.differences(seen) if each.id != "run-error"]
+            examination.findings += _as_findings(examination, differences)
         examination.findings.append(lack.finding(f"{upgrade_command} --device cpu"))
         return
     examination.findings += runs.load(golden, seen)
@@ -90,7 +115,7 @@ def _compare(examination: Examination, seen: Observation, name: str, upgrade_com
         return
     if golden:
         examination.compare_graph(seen)
-        examination.compare_outputs(golden, seen)
+        examination.compare_outputs(golden, _as_findings(examination, examination.trial.differences(seen)))
     else:
         loads = "loads" if seen.refusal is None else "its lifted copy loads"
         step = f"Under the torch that you trust: bc-suite record {name} --input ..."
@@ -98,15 +123,36 @@ def _compare(examination: Examination, seen: Observation, name: str, upgrade_com
         examination.findings.append(make("no-golden", message, next_step=step))
 
 
-def _explain(examination: Examination, archive: Archive, upgrade_command: str) -> None:
-    golden, worker, findings = examination.golden, examination.worker, examination.findings
-    build = worker.torch.build
-    matches = "outputs" in examination.compared and all(each.id == "legacy-container" for each in errors(findings))
-    if golden:
-        findings += seeds.explain(worker, examination.path, golden, findings, trial.comparison(golden, build))
-    elif not build.accelerator:
+def _as_findings(examination: Examination, differences: list[Difference]) -> list[Finding]:
+    # Few who run a model mind whether its output requires grad. One who has declared that a break does.
+    is_declared = any("output-requires-grad" in entry.findings for entry in examination.known_breaks)
+    return runs.as_findings(differences, requires_grad="error" if is_declared else "warning", advise=True)
+
+
+def _explanations(examination: Examination, archive: Archive, upgrade_command: str) -> list[Finding]:
+    """Why it differs, and what else in it will be trouble."""
+    golden, trial, build = examination.golden, examination.trial, examination.worker.torch.build
+    troubles = [each for each in errors(examination.findings) if each.id not in ("legacy-container", "graph-changed")]
+    engine = engines.that_matches(trial) if troubles and engines.is_quantized(archive) else None
+    findings = (
+        [engines.finding(trial, engine, _engine_severity(examination))] if engine else seeds.explain(trial, troubles)
+    )
+    if build.accelerator != "cuda":
         findings += devices.fixed(archive)
+    matches = "outputs" in examination.compared and (not troubles or engine is not None)
     provenance = Provenance.of(archive, meaning=golden.torch if golden else None)
     findings += changes.diagnose(
-        archive, provenance, build.version, matches_golden=matches, upgrade_command=upgrade_command
+        archive,
+        provenance,
+        build.version,
+        matches_golden=matches,
+        symptoms={finding.id for finding in examination.findings},
+        upgrade_command=upgrade_command,
     )
+    return findings
+
+
+def _engine_severity(examination: Examination) -> Severity:
+    """A known break that excuses the values excuses their cause."""
+    declared = {id for entry in examination.known_breaks for id in entry.findings}
+    return "warning" if "output-values" in declared and "quantized-engine" not in declared else "error"

@@ -3,7 +3,6 @@
 import ast
 from dataclasses import dataclass, field
 
-from bc_suite.archive.code import Operator
 from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import store
@@ -11,6 +10,7 @@ from bc_suite.golden.corpus import Corpus
 from bc_suite.jobs.gate.schema_changes import Trial
 from bc_suite.schemas.history import bind
 from bc_suite.schemas.schema import Schema
+from bc_suite.script.source import Operator
 
 
 def _binds(call: ast.Call, schema: Schema) -> bool:

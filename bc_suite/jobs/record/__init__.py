@@ -2,22 +2,27 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from bc_suite.archive import mode
 from bc_suite.archive.read import Archive
 from bc_suite.compare import runs
 from bc_suite.files import claimed, refuse_overwrite
-from bc_suite.findings import BcSuiteError, Step
+from bc_suite.findings import BcSuiteError, Finding, Step, make
 from bc_suite.golden import store
 from bc_suite.golden.corpus import is_corpus
-from bc_suite.golden.record import Example, Golden, RecordedCall, Tolerance
+from bc_suite.golden.record import Conditions, Example, RecordedCall, Tolerance
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.golden.values import show
+from bc_suite.jobs.record import gradients
 from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.plan import Call, input_files, prepared, read_plan
-from bc_suite.jobs.record.recorder import Recorder, Refused
-from bc_suite.readers.observation import Observation, WorkerDied
+from bc_suite.jobs.record.recorder import Recorded, Recorder, Refused
+from bc_suite.readers import conditions
+from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 
 __all__ = ["Call", "RecordOptions", "Recorder", "Recording", "read_plan", "record"]
@@ -30,17 +35,22 @@ class RecordOptions:
     seed: int = 0
     tolerance: Tolerance | None = None
     force: bool = False
+    eval: bool = False
+    grad: bool = False
     input_folder: Path = Path()
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A stored golden. `calls` has a line for each call: its inputs and what it gave."""
+    """A stored golden. `calls` has a line for each call: its inputs and what it gave. `findings` say what it
+    leaves out.
+    """
 
     golden: Path
     torch: str
     calls: list[str]
     stateful: bool
+    findings: list[Finding] = field(default_factory=list)
 
 
 def record(reader: Reader, path: Path, examples: Iterable[Call | Sequence[Call]], options: RecordOptions) -> Recording:
@@ -75,10 +85,13 @@ def _record(
     reader: Reader, path: Path, archive: Archive, planned: list[list[Call]], options: RecordOptions
 ) -> Recording:
     source = Inputs(options.seed, options.input_folder)
-    wanted = [Example(seed=options.seed, calls=[prepared(archive, call, source) for call in each]) for each in planned]
+    wanted = [
+        Example(seed=options.seed, modes=["grad", "no_grad"], calls=[prepared(archive, call, source) for call in each])
+        for each in planned
+    ]
     for warning in dict.fromkeys(source.warnings):
         reader.progress(Step(f"warning: {warning}"))
-    golden, seen = _golden(reader, path, archive, wanted, options)
+    golden, seen, notes = _golden(reader, path, archive, wanted, options)
     for call, plan in zip(golden.calls, (call for each in planned for call in each), strict=True):
         if plan.raises and not call.first.raises:
             message = f"nothing was recorded: {call.method} was expected to raise, and did not"
@@ -87,18 +100,30 @@ def _record(
     remark = "" if seen.graph else "This release gives no graph."
     store.save(path, golden, GraphSnapshot(build.release, build.operator_version, seen.graph, remark).text())
     stateful = any(len(call.results) > 1 for call in golden.calls)
-    return Recording(store.golden_path(path), build.version, [_line(call) for call in golden.calls], stateful)
+    if golden.conditions and golden.conditions.training and mode.reads_mode(archive):
+        notes.append(make("training-mode", "the module was saved in training mode, and was recorded in it"))
+    if options.grad and not golden.has_gradients and not any(note.id == "gradients-left-out" for note in notes):
+        notes.append(make("gradients-left-out", "no output requires grad, so no gradient was recorded"))
+    return Recording(store.golden_path(path), build.version, [_line(call) for call in golden.calls], stateful, notes)
 
 
-def _golden(
-    reader: Reader, path: Path, archive: Archive, wanted: list[Example], options: RecordOptions
-) -> tuple[Golden, Observation]:
+def _conditions(reader: Reader, archive: Archive, options: RecordOptions) -> Conditions:
+    saved = mode.saved_mode(archive)
+    training = None if saved is None else saved != "eval" and not options.eval
+    usual = conditions.for_recording(reader.settings, reader.build)
+    return replace(usual, training=training, eval=options.eval, gradients=options.grad)
+
+
+def _golden(reader: Reader, path: Path, archive: Archive, wanted: list[Example], options: RecordOptions) -> Recorded:
     recorder = Recorder(reader.worker, reader.second_worker)
     # An earlier archive may have left its mark on a worker, and a golden must not bear it.
     recorder.first.stop()
     recorder.second.stop()
     try:
-        return recorder.record(path, wanted, tolerance=options.tolerance)
+        under = _conditions(reader, archive, options)
+        if options.grad:
+            wanted = gradients.marked(recorder.first, path, wanted, under)
+        return recorder.record(path, wanted, tolerance=options.tolerance, conditions=under)
     except Refused as refused:
         raise _explained(refused, archive, reader.build.release) from None
     except WorkerDied as died:
@@ -115,6 +140,8 @@ def _explained(refused: Refused, archive: Archive, release: str) -> BcSuiteError
         given = ", ".join(show(value)[:200] for value in refused.call.inputs)
         message += f"\n  signature: {archive.root.methods.get(refused.call.method)}"
         message += f"\n  given:     {refused.call.method}({given})"
+        if any("autograd.grad(" in source.text or "torch.grad(" in source.text for source in archive.sources.values()):
+            step = "It takes gradients itself. If its inputs must require grad, add --grad."
     elif archive.quirks:
         step = f"It was re-zipped ({'; '.join(archive.quirks)}), which bc-suite upgrade mends."
     elif archive.legacy:

@@ -1,19 +1,20 @@
 """Turning replays under a trusted torch into a golden, unless they vary."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bc_suite.compare import runs
+from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
-from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden import store
-from bc_suite.golden.record import FORMAT, Example, Expected, Golden, RecordedCall, Tolerance
+from bc_suite.golden.record import FORMAT, ROUNDS, Conditions, Example, Expected, Golden, RecordedCall, Tolerance
 from bc_suite.readers import lacks, messages
-from bc_suite.readers.observation import Observation, Outcome
+from bc_suite.readers.observation import Observation, Outcome, Played
 from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
 
@@ -24,11 +25,18 @@ class Refused(BcSuiteError):
     def __init__(self, error: str, call: RecordedCall | None) -> None:
         lead = f"{call.method} raises" if call else "the archive does not load"
         place = messages.place(error)
-        super().__init__(
-            f"{lead}: {messages.reason(error)}" + (f"\n  at {place}" if place else ""), id="record-refused"
-        )
+        self.cause = f"{lead}: {messages.reason(error)}"
+        super().__init__(self.cause + (f"\n  at {place}" if place else ""), id="record-refused")
         self.call = call
         self.lack = lacks.in_call(error) if call else lacks.in_load(error)
+
+
+class Recorded(NamedTuple):
+    """A golden, the replay that it was made from, and notes on what it leaves out."""
+
+    golden: Golden
+    seen: Observation
+    notes: list[Finding]
 
 
 @dataclass
@@ -43,49 +51,74 @@ class Recorder:
         return Golden(format=FORMAT, sha256=store.sha256(path), torch=build.version, build=build.build)
 
     def record(
-        self, path: Path, examples: list[Example], *, tolerance: Tolerance | None = None
-    ) -> tuple[Golden, Observation]:
+        self,
+        path: Path,
+        examples: list[Example],
+        *,
+        tolerance: Tolerance | None = None,
+        conditions: Conditions | None = None,
+        rounds: int = ROUNDS,
+    ) -> Recorded:
         """A call whose `results` hold phrases may raise an error with one."""
 
-        def play(worker: Worker) -> Observation:
-            seen = replay(worker, path, examples)
+        def play(worker: Worker, examples: list[Example], *, graph: bool) -> Observation:
+            seen = replay(worker, path, examples, graph=graph, rounds=rounds, conditions=conditions)
             if seen.load_error is not None:
                 raise Refused(seen.load_error, None)
             return seen
 
-        seen, comparison = play(self.first), Comparison(tolerance)
-        recorded = [
-            replace(
-                example,
-                calls=[
-                    _recorded(call, [outcomes[step] for outcomes in played.rounds], comparison)
-                    for step, call in enumerate(example.calls)
-                ],
-            )
-            for example, played in zip(examples, seen.examples, strict=True)
-        ]
-        golden = replace(self.blank(path), tolerance=tolerance, examples=recorded)
+        seen, comparison = play(self.first, examples, graph=True), Comparison(tolerance)
+        plays = iter(seen.examples)
+        notes: list[Finding] = []
+        recorded = []
+        for example in examples:
+            in_each_mode = [next(plays) for _ in example.modes]
+            recorded.append(_example(example, in_each_mode, comparison, notes))
+        golden = replace(self.blank(path), conditions=conditions, rounds=rounds, tolerance=tolerance, examples=recorded)
         for where, worker in (("on a fresh load", self.first), ("in a second process", self.second)):
-            if differences := runs.calls(golden, play(worker), comparison):
-                raise BcSuiteError(
-                    f"the result varies {where}, so it cannot be frozen: " + "; ".join(_described(differences[:3])),
-                    id="result-varies",
-                    next_step=KINDS["result-varies"].next_step,
-                )
-        return golden, seen
+            if differences := runs.differences(golden, play(worker, recorded, graph=False), comparison):
+                message = f"the result varies {where}, so it cannot be frozen: "
+                message += "; ".join(map(_described, differences[:3]))
+                raise BcSuiteError(message, id="result-varies", next_step=KINDS["result-varies"].next_step)
+        return Recorded(golden, seen, list(dict.fromkeys(notes)))
 
 
-def _described(findings: list[Finding]) -> Iterator[str]:
-    for finding in findings:
-        yield finding.message + (f" ({finding.expected}, then {finding.seen})" if finding.seen else "")
+def _described(difference: Difference) -> str:
+    message = difference.finding().message
+    return f"{message} ({difference.expected}, then {difference.seen})" if difference.seen else message
 
 
-def _recorded(call: RecordedCall, rounds: list[Outcome], comparison: Comparison) -> RecordedCall:
+def _example(example: Example, plays: list[Played], comparison: Comparison, notes: list[Finding]) -> Example:
+    """A mode in which torch raises is left out, unless it raises in all."""
+    by_mode, refusals = {}, {}
+    for mode, played in zip(example.modes, plays, strict=True):
+        try:
+            by_mode[mode] = [
+                _call(call, [outcomes[step] for outcomes in played.rounds], comparison, notes)
+                for step, call in enumerate(example.calls)
+            ]
+        except Refused as refused:
+            refusals[mode] = refused
+    if not by_mode:
+        raise refusals[example.modes[0]]
+    for mode, refusal in refusals.items():
+        how = "with grad on" if mode == "grad" else "under no_grad"
+        notes.append(make("mode-left-out", f"not recorded {how}, where {refusal.cause}"))
+    calls, *others = by_mode.values()
+    for without_grad in others:
+        calls = [
+            call if call.results_without_grad() == other.results else replace(call, no_grad_results=other.results)
+            for call, other in zip(calls, without_grad, strict=True)
+        ]
+    return replace(example, modes=list(by_mode), calls=calls)
+
+
+def _call(call: RecordedCall, rounds: list[Outcome], comparison: Comparison, notes: list[Finding]) -> RecordedCall:
     phrases = call.first.raises
     results: list[Expected | None] = []
     for outcome in rounds:
         if outcome.error is None:
-            results.append(Expected(output=outcome.output, mutated=outcome.mutated))
+            results.append(Expected(output=outcome.output, mutated=outcome.mutated, gradients=outcome.gradients))
         elif lacks.in_call(outcome.error):
             raise Refused(outcome.error, call)
         elif messages.mentions(outcome.error, phrases):
@@ -94,6 +127,9 @@ def _recorded(call: RecordedCall, rounds: list[Outcome], comparison: Comparison)
             results.append(None)  # A module with state may run only so many times.
         else:
             raise Refused(outcome.error, call)
+    if error := rounds[0].gradient_error:
+        message = f"the outputs of {call.method} can't be differentiated, so only they are recorded"
+        notes.append(make("gradients-left-out", f"{message}: {messages.reason(error)[:200]}"))
     whole = replace(call, results=results)
     stateless = not any(list(runs.outcome(call, whole.first, outcome, comparison)) for outcome in rounds[1:])
     return replace(call, results=results[:1]) if stateless else whole

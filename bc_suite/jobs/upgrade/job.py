@@ -20,9 +20,8 @@ from bc_suite.jobs.upgrade.report import UpgradeOptions, UpgradeReport
 from bc_suite.readers import lacks
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.reader import Reader, loader_note
-from bc_suite.readers.replay import replay
-from bc_suite.steps import seeds
-from bc_suite.steps.trial import comparison
+from bc_suite.steps import engines, lite, seeds
+from bc_suite.steps.trial import Trial
 
 
 class _Rejected(Exception):
@@ -41,37 +40,41 @@ def _check_target(source: Path, target: Path, other_inputs: list[StrPath], force
             raise BcSuiteError(f"{path} exists", next_step="Use --force to replace it.")
 
 
-def _verify(reader: Reader, path: Path, golden: Golden | None) -> Observation:
-    worker = reader.worker
-    worker.stop()  # An earlier archive may have left its mark on it.
+def _verify(reader: Reader, path: Path, golden: Golden | None) -> tuple[Observation, list[Finding]]:
+    """What the new file did, and the remarks on it. Raises _Rejected if it does not pass."""
+    reader.worker.stop()  # An earlier archive may have left its mark on it.
+    trial = Trial(reader.worker, path, golden)
     try:
-        seen = replay(worker, path, golden.examples if golden and not golden.needs_accelerator else [])
+        seen = trial.observe(graph=True)
     except WorkerDied as died:
         raise _Rejected([runs.death(died)]) from None
     if lack := lacks.in_replay(seen):
         step = lack.finding("Use --device cpu, or a machine with that device.").next_step
         raise BcSuiteError(f"nothing was written: it {lack.message}", id=lack.id, next_step=step)
-    findings = list(runs.load(golden, seen))
-    if golden:
-        compare = comparison(golden, reader.build)
-        findings += runs.calls(golden, seen, compare)
-        findings += seeds.explain(worker, path, golden, findings, compare)
-    if errors(findings):
-        raise _Rejected(findings)
-    return seen
+    findings = [*runs.load(golden, seen), *runs.as_findings(trial.differences(seen), requires_grad="warning")]
+    with Archive.open(path) as archive:
+        if errors(findings) and engines.is_quantized(archive) and (engine := engines.that_matches(trial)):
+            findings = [engines.finding(trial, engine, "warning")]
+        if errors(findings):
+            raise _Rejected([*findings, *seeds.explain(trial, findings)])
+        bytecode = lite.run(trial, archive)
+    if bytecode and errors(bytecode.findings):
+        raise _Rejected(bytecode.findings)
+    return seen, findings + trial.drift_note()
 
 
-def _write(reader: Reader, planned: UpgradePlan, target: Path) -> None:
+def _write(reader: Reader, planned: UpgradePlan, target: Path) -> list[Finding]:
     if any(finding.id == "reader-too-old" for finding in planned.repaired.left):
         raise _Rejected([])
     with staged(target) as partial:
         planned.write(partial)
-        seen = _verify(reader, partial, planned.golden)
+        seen, remarks = _verify(reader, partial, planned.golden)
         if planned.golden:
             # Before the archive, which a check would pass if it stood there without them.
             build = reader.build
             graph = GraphSnapshot(build.release, build.operator_version, seen.graph, "" if seen.graph else "No graph.")
             store.save(target, structs.replace(planned.golden, sha256=store.sha256(partial), writer=None), graph.text())
+    return remarks
 
 
 def _missing_device(reader: Reader, archive: Archive, options: UpgradeOptions) -> Finding | None:
@@ -89,13 +92,13 @@ def upgrade(reader: Reader, source: Path, output: Path, options: UpgradeOptions)
         planned = plan(source, archive, reader.build.version, options)
         report = replace(planned.report(), torch=reader.build.version)
         try:
-            _write(reader, planned, target)
+            remarks = _write(reader, planned, target)
         except _Rejected as rejected:
             return replace(report, findings=[*report.findings, *rejected.findings])
         missing_device = _missing_device(reader, archive, options)
 
     verified = planned.golden is not None and not planned.golden.needs_accelerator
-    findings = planned.repaired.remaining(verified=verified)
+    findings = [*planned.repaired.remaining(verified=verified), *remarks]
     if missing_device:
         findings.append(missing_device)
     if not planned.golden and store.golden_path(target).exists():

@@ -144,7 +144,7 @@ def test_quantized_inputs(worker, tmp_path):
     examples = [
         Example(calls=[RecordedCall(inputs=[converted(spec, "Tensor")])]) for spec in ("quint8(0.5,3)[2]=7", "qint8[9]")
     ]
-    golden, _ = Recorder(worker, worker).record(path, examples)
+    golden = Recorder(worker, worker).record(path, examples).golden
     filled, drawn = (example.calls[0] for example in golden.examples)
     assert filled.first.output.values == [2, 2]
     assert drawn.first.output.values == [integer / 32 for integer in drawn.inputs[0].values]
@@ -295,6 +295,7 @@ def test_a_missing_device_is_unchecked_and_never_recorded(cli, torch, tmp_path):
     path.write_bytes(edited(path, ".py", lambda code: code.replace(b'"cpu"', b'"cuda:7"')))
     golden.sha256 = store.sha256(path)
     store.save(path, golden)
+    golden = store.load(path)
     store.graph_path(path).unlink()
     (result,) = check(torch, path)[0].results
     assert (result.verdict, ids(result.findings)) == ("unchecked", {"missing-device"})

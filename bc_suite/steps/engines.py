@@ -1,0 +1,39 @@
+"""Telling a mismatch that a change of torch's quantized engine explains."""
+
+from msgspec.structs import replace
+
+from bc_suite.archive.read import Archive
+from bc_suite.compare import runs
+from bc_suite.findings import Finding, Severity, errors
+from bc_suite.readers import conditions
+from bc_suite.readers.observation import WorkerDied
+from bc_suite.steps.trial import Trial
+
+
+def is_quantized(archive: Archive) -> bool:
+    return any("quantized" in source.text for source in archive.sources.values())
+
+
+def that_matches(trial: Trial) -> str | None:
+    """The golden's engine, if this run was left to another and the archive matches under the golden's."""
+    golden = trial.golden
+    if golden is None or trial.conditions.engine_chosen:
+        return None
+    engine = conditions.recorded_engine(golden)
+    if engine == trial.conditions.engine or engine not in trial.worker.torch.build.engines:
+        return None
+    try:
+        seen = trial.observe(under=replace(trial.conditions, engine=engine, engine_chosen=True))
+    except WorkerDied:
+        return None
+    findings = [*runs.load(golden, seen), *runs.as_findings(trial.differences(seen), requires_grad="warning")]
+    return None if errors(findings) else engine
+
+
+def finding(trial: Trial, engine: str, severity: Severity) -> Finding:
+    message = (
+        f"it matches its golden only under the quantized engine {engine}, which recorded it; "
+        f"the default here is {trial.conditions.engine}"
+    )
+    step = f'Add `torch.backends.quantized.engine = "{engine}"` before you load it, and check with --engine {engine}.'
+    return Finding("quantized-engine", severity, message, next_step=step)

@@ -1,0 +1,50 @@
+"""Hearing torch say that something which an archive does will stop working."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import warnings
+from typing import Any, Iterator
+
+import torch
+
+_DEPRECATED = re.compile("deprecat|will be removed", re.IGNORECASE)
+# These are said of every archive, and tell nothing about this one.
+_OF_THE_LOADER = re.compile(
+    r"torch\.jit\.\w+`? is (deprecated|not supported)|Lite Interpreter is deprecated|^TorchScript"
+)
+_MOST = 10
+
+_heard: list[str] = []
+_listening = [False]
+
+
+def _hear(message: Warning | str, *_: Any, **__: Any) -> None:
+    if _listening[0] and len(_heard) < _MOST:
+        text = " ".join(str(message).partition(" (Triggered internally")[0].split())[:600]
+        if text not in _heard and _DEPRECATED.search(text) and not _OF_THE_LOADER.search(text):
+            _heard.append(text)
+
+
+def install() -> None:
+    """No warning is printed from here on."""
+    warnings.simplefilter("always")
+    warnings.showwarning = _hear
+    if hasattr(torch, "set_warn_always"):
+        torch.set_warn_always(True)  # Or only the first archive in a worker would draw it.
+
+
+@contextlib.contextmanager
+def listening() -> Iterator[None]:
+    _listening[0] = True
+    try:
+        yield
+    finally:
+        _listening[0] = False
+
+
+def take() -> list[str]:
+    heard = list(_heard)
+    _heard.clear()
+    return heard

@@ -1,0 +1,72 @@
+"""Differentiating a call's outputs, under a cotangent that is the same in every release."""
+
+from __future__ import annotations
+
+import random
+from functools import lru_cache
+from typing import Any, Iterator
+
+import torch
+
+from . import values
+
+# A prime, so that the pattern lines up with no usual extent.
+_PERIOD = 1021
+
+
+@lru_cache(maxsize=64)
+def _pattern(seed: int) -> Any:
+    """Weights of both signs and none near zero, which every float type holds exactly. torch's generator is not used."""
+    draw = random.Random(seed).random
+    weights = [(32 + int(draw() * 96)) / (64 if draw() < 0.5 else -64) for _ in range(_PERIOD)]
+    return torch.tensor(weights, dtype=torch.float64)
+
+
+def _weights(like: Any, seed: int) -> Any:
+    count = like.numel()
+    pattern = _pattern(seed)
+    return (pattern if count <= _PERIOD else pattern.repeat(count // _PERIOD + 1))[:count].reshape(like.shape)
+
+
+def _cotangent(output: Any, seed: int) -> Any:
+    weights = _weights(output, 2 * seed)
+    if "complex" in str(output.dtype):
+        weights = weights + 1j * _weights(output, 2 * seed + 1)
+    # A copy, since a backward may write to what it is given.
+    return weights.to(output.device, output.dtype).clone()
+
+
+def _tensors(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Those in a value that require grad, with their paths."""
+    if isinstance(value, torch.Tensor):
+        if value.requires_grad:
+            yield name, value
+    elif isinstance(value, dict):
+        for key in sorted(value, key=repr):  # Releases order a dict in different ways.
+            yield from _tensors(f"{name}[{key!r}]", value[key])
+    elif isinstance(value, (list, tuple)):
+        for index, item in enumerate(value):
+            yield from _tensors(f"{name}[{index}]", item)
+
+
+def of(output: Any, inputs: list[Any], module: Any, seed: int) -> dict[str, Any]:
+    """The gradient for each input and parameter that requires one; None where the output does not depend on it."""
+    sources = [pair for index, value in enumerate(inputs) for pair in _tensors(f"input {index}", value)]
+    sources += [(f"parameter {name}", each) for name, each in module.named_parameters() if each.requires_grad]
+    outputs = [tensor for _, tensor in _tensors("", output)]
+    if not (sources and outputs):
+        return {}
+    outputs = [tensor if tensor.layout == torch.strided else tensor.to_dense() for tensor in outputs]
+    cotangents = [_cotangent(tensor, seed + index) for index, tensor in enumerate(outputs)]
+    # A module that keeps state may lead back through this graph in its next call.
+    gradients = torch.autograd.grad(
+        outputs, [tensor for _, tensor in sources], cotangents, retain_graph=True, allow_unused=True
+    )
+    return {name: values.encode(_plain(gradient)) for (name, _), gradient in zip(sources, gradients)}
+
+
+def _plain(gradient: Any) -> Any:
+    """Only its values count, not how it is laid out."""
+    if gradient is None:
+        return None
+    return (gradient if gradient.layout == torch.strided else gradient.to_dense()).detach().contiguous()

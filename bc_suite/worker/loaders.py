@@ -1,0 +1,41 @@
+"""The ways in which an archive becomes something to call. A new one is a function here, and its name in `LOADERS`."""
+
+from __future__ import annotations
+
+import io
+from typing import Any, Callable
+
+import torch
+
+from . import build
+
+
+def resaved(path: str, device: str | None) -> Any:
+    """Loaded, saved by this torch, and loaded again."""
+    module, copy = build.load(path, device), io.BytesIO()
+    if hasattr(torch.jit, "save"):
+        torch.jit.save(module, copy)
+    else:
+        torch.jit._serialization.save(module, copy)
+    copy.seek(0)
+    return build.load(copy, device)
+
+
+class _Lite:
+    """The lite interpreter's module, with its methods as attributes."""
+
+    def __init__(self, module: Any) -> None:
+        self._module = module
+
+    def __call__(self, *inputs: Any) -> Any:
+        return self._module.forward(inputs)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return lambda *inputs: self._module.run_method(name, inputs)
+
+
+def bytecode(path: str, device: str | None) -> Any:
+    return _Lite(torch._C._load_for_lite_interpreter(path, torch.device(device or "cpu")))
+
+
+LOADERS: dict[str, Callable[[str, str | None], Any]] = {"source": build.load, "resaved": resaved, "bytecode": bytecode}
