@@ -17,14 +17,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         ("known-breaks", "FILE", "store", "Your own known-breaks file."),
         ("load-library", "LIB", "append", "A shared library of custom operators."),
         ("import", "MODULE", "append", "A module or .py file that registers custom operators."),
+        ("device", "cpu|cuda[:N]", "store", "Put each module and its inputs on this device."),
+        ("engine", "NAME", "store", "The quantized engine, such as fbgemm or qnnpack."),
     ):
         group.addoption(f"--bc-suite-{flag}", metavar=metavar, action=action, help=text)
     group.addoption(
         "--bc-suite-timeout", metavar="S", type=float, default=120, help="Seconds that one archive may take."
     )
-    group.addoption(
-        "--bc-suite-require-accelerator", action="store_true", help="A pinned run that can't be done is an error."
-    )
+    for flag, text in (
+        ("rtol", "Relative tolerance for every float."),
+        ("atol", "Absolute tolerance for every float."),
+        ("min-cosine", "Also accept an output with this cosine similarity."),
+    ):
+        group.addoption(f"--bc-suite-{flag}", metavar="X", type=float, help=text)
+    for flag, text in (
+        ("require-accelerator", "A pinned run that can't be done is an error."),
+        ("strict", "A file that was only loaded is an error."),
+        ("round-trip", "Also save each archive under this torch, load that, and compare."),
+    ):
+        group.addoption(f"--bc-suite-{flag}", action="store_true", help=text)
 
 
 def _named_archive(config: pytest.Config, argument: str) -> str | None:

@@ -44,6 +44,8 @@ class Advice:
         flags = [
             ("--torch", settings.torch),
             ("--python", settings.python),
+            ("--device", settings.device),
+            ("--engine", settings.engine),
             *(("--load-library", library) for library in settings.load_libraries),
             *(("--import", module) for module in settings.imports),
         ]

@@ -11,8 +11,9 @@ from typing import Any
 
 import pytest
 
-from bc_suite.findings import BcSuiteError, Step, errors
-from bc_suite.jobs.check import Checker, CheckOptions, Result, Subject, select
+from bc_suite.findings import BcSuiteError, Step, count, errors
+from bc_suite.golden.record import Tolerance
+from bc_suite.jobs.check import Checker, CheckOptions, Result, Subject, only_loads, select
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.pytest_plugin import NODE
 from bc_suite.pytest_plugin.advice import Advice
@@ -22,6 +23,9 @@ from bc_suite.readers.workers import Worker
 from bc_suite.report import terminal
 from bc_suite.report.machine import describe
 from bc_suite.report.terminal import OPTIMISE_WARNING
+
+# A property of a test's report, since that reaches the main process under xdist, and a JUnit file too.
+_ONLY_LOADS = ("bc_suite_verdict", "loads")
 
 
 class BcSuiteWarning(UserWarning):
@@ -35,6 +39,8 @@ def _settings(option: Namespace) -> RunSettings:
         load_libraries=tuple(option.bc_suite_load_library or ()),
         imports=tuple(option.bc_suite_import or ()),
         timeout=option.bc_suite_timeout,
+        device=option.bc_suite_device,
+        engine=option.bc_suite_engine,
     )
 
 
@@ -42,6 +48,9 @@ def _check_options(option: Namespace) -> CheckOptions:
     return CheckOptions(
         known_breaks=KnownBreaks.given(option.bc_suite_known_breaks),
         require_accelerator=option.bc_suite_require_accelerator,
+        strict=option.bc_suite_strict,
+        round_trip=option.bc_suite_round_trip,
+        tolerance=Tolerance.given(option.bc_suite_rtol, option.bc_suite_atol, option.bc_suite_min_cosine),
     )
 
 
@@ -65,6 +74,11 @@ def _subjects(option: Namespace, named: list[str]) -> list[Subject]:
         if name not in known:
             raise BcSuiteError(f"not found: {NODE}::{name}")
     return [known[name] for name in named]
+
+
+def _only_loaded(report: pytest.TestReport) -> bool:
+    properties = map(tuple, getattr(report, "user_properties", ()))
+    return report.when == "call" and report.passed and _ONLY_LOADS in properties
 
 
 def _show_step(step: Step) -> None:
@@ -123,7 +137,14 @@ class Suite:
     def advice(self, subject: Subject) -> Advice:
         return Advice(self._option, self._settings, os.path.relpath(subject.path, self._folder))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        return ("passed", "l", "LOADS") if _only_loaded(report) else None
+
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if loaded := sum(map(_only_loaded, terminalreporter.stats.get("passed", []))):
+            text = f"bc-suite: {count(loaded, 'archive')} passed by loading alone, with no outputs compared."
+            terminalreporter.write_line(f"{text} --bc-suite-strict makes that an error.", yellow=True)
         if sys.flags.optimize:
             terminalreporter.write_line(f"bc-suite warning: {OPTIMISE_WARNING}", yellow=True)
 
@@ -151,6 +172,13 @@ class ArchiveItem(pytest.Item):
             text = f"{result.archive}: {finding.message}"
             if finding.next_step:
                 text += self._advice.reworded(f". Next: {finding.next_step}")
+            warnings.warn(terminal.plain(text), BcSuiteWarning, stacklevel=1)
+        if only_loads(result.verdict, result.findings):
+            self.user_properties.append(_ONLY_LOADS)
+        if result.not_compared:
+            self.user_properties.append(("bc_suite_not_compared", ", ".join(result.not_compared)))
+        if uncalled := [part for part in result.not_compared if part.startswith("method ")]:
+            text = f"{result.archive}: not compared: {', '.join(uncalled)}"
             warnings.warn(terminal.plain(text), BcSuiteWarning, stacklevel=1)
         if result.verdict == "known-break":
             labels = dict.fromkeys(finding.known_break for finding in result.findings if finding.known_break)

@@ -9,7 +9,7 @@ from tests.helpers import as_users_file, crafted, plant
 
 def test_it_is_inert_unless_asked_for(pytester):
     as_users_file("1.6.0/zeros.pt", pytester.path)
-    pytester.makepyfile("import sys\ndef test_nothing_was_loaded(): assert 'bc_suite.commands' not in sys.modules")
+    pytester.makepyfile("import sys\ndef test_nothing_was_loaded(): assert 'bc_suite.jobs' not in sys.modules")
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
 
@@ -76,3 +76,27 @@ def test_a_failure_runs_again_by_its_printed_id_and_its_advice_works(cli, pytest
     assert node == "../archives::a.pt"
     assert cli(*re.search(r"bc-suite (check .*--accept-graphs)", first.stdout.str())[1].split()).code == 0
     pytester.runpytest(node).assert_outcomes(passed=1)
+
+
+def test_a_file_that_only_loads_is_shown_apart_and_is_an_error_if_strict(pytester, models):
+    as_users_file("1.6.0/ones.pt", models)
+    result = pytester.runpytest("--bc-suite-path=models", "-v", "-k", "ones or a.pt")
+    result.assert_outcomes(passed=2)
+    result.stdout.fnmatch_lines(
+        ["*models/a.pt*PASSED*", "*models/ones.pt*LOADS*", "*1 archive passed by loading alone*"]
+    )
+    pytester.runpytest("--bc-suite-path=models", "--bc-suite-strict", "-k", ".pt").assert_outcomes(passed=2, errors=1)
+
+
+def test_the_tolerance_that_a_failure_suggests_is_accepted_as_printed(pytester):
+    as_users_file("1.6.0/eye.pt", pytester.path, golden=True)
+    options = ["--bc-suite-path=eye.pt", f"--bc-suite-import={plant(pytester.path, 'eye', 'return real() + 0.01')}"]
+    first = pytester.runpytest(*options)
+    first.assert_outcomes(failed=1)
+    advice = re.search(r"--bc-suite-rtol \S+ --bc-suite-atol \S+", first.stdout.str())[0]
+    pytester.runpytest(*options, *advice.split()).assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("option", ["device=tpu", "rtol=-1", "min-cosine=2"])
+def test_a_condition_that_makes_no_sense_is_a_usage_error(option, pytester, models):
+    assert pytester.runpytest("--bc-suite-path=models", f"--bc-suite-{option}").ret == pytest.ExitCode.USAGE_ERROR
