@@ -10,7 +10,7 @@ from tests.helpers import ROOT
 PACKAGE = ROOT / "bc_suite"
 LAYERS = [
     {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"steps"}, {"changes", "guess"},
-    {"compare", "known_breaks", "folders"}, {"schemas"}, {"readers"}, {"golden"}, {"script", "archive"},
+    {"compare", "known_breaks", "folders"}, {"schemas"}, {"readers"}, {"golden"}, {"archive"}, {"script"},
     {"files", "releases", "linediff", "keywords"}, {"findings"},
 ]  # fmt: skip
 MADE_OF_OTHER_JOBS = {"matrix", "migrate"}

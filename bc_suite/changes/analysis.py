@@ -11,6 +11,7 @@ from bc_suite.schemas.overloads import result_type
 from bc_suite.script import types
 from bc_suite.script.constants import ConstantFinder, Constants
 from bc_suite.script.flow import Flow
+from bc_suite.script.inference import infer
 from bc_suite.script.program import Member, Program
 from bc_suite.script.source import Source
 from bc_suite.script.traits import TraitFinder, Traits, of_dtype
@@ -40,7 +41,7 @@ class Analysis:
 
     @cached_property
     def flow(self) -> Flow:
-        return Flow(self.program, self.archive.root.code or self.archive.root.type, result_type)
+        return infer(self.program, self.archive.root.code or self.archive.root.type, result_type)
 
     @cached_property
     def constants(self) -> ConstantFinder:

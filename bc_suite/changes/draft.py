@@ -12,6 +12,7 @@ from bc_suite.changes import helpers
 from bc_suite.schemas.overloads import result_type
 from bc_suite.script import edit
 from bc_suite.script.flow import Flow
+from bc_suite.script.inference import infer
 from bc_suite.script.program import Program
 from bc_suite.script.source import Source
 
@@ -66,7 +67,7 @@ class Draft:
 
     def flow(self, root: str = "") -> Flow:
         """The types and movements of values in the code as it is now."""
-        return Flow(self.program, root, result_type)
+        return infer(self.program, root, result_type)
 
     def load(self, folder: str) -> Unpickled:
         """The pickle whose tensors lie in `folder`: "data" or "constants"."""

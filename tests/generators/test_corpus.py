@@ -16,13 +16,13 @@ from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus
 from bc_suite.golden.record import Example, RecordedCall
 from bc_suite.jobs.gate import fields
+from bc_suite.jobs.inspect.tensor_options import FIELDS
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.replay import replay, resolve
 from bc_suite.schemas import snapshots
 from bc_suite.schemas.history import bind
 from bc_suite.schemas.live import take
 from bc_suite.schemas.schema import parse
-from bc_suite.script.options import FIELDS
 from generators import breaks_page, catalogue
 from generators.authoring import ABSOLUTE_PATH
 from generators.catalogue import breaks, constructors, overloads, upgraders

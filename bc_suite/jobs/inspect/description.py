@@ -11,7 +11,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.changes import older
 from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.writers import OPEN_ENDED
-from bc_suite.jobs.inspect import diagnosis
+from bc_suite.jobs.inspect import diagnosis, tensor_options
 from bc_suite.jobs.inspect.inspection import (
     BytecodeInfo,
     Inspection,
@@ -22,7 +22,6 @@ from bc_suite.jobs.inspect.inspection import (
     TensorInfo,
 )
 from bc_suite.releases import Minor
-from bc_suite.script import options
 from bc_suite.script.source import is_custom
 
 
@@ -67,7 +66,7 @@ def _tensor_options(archive: Archive) -> list[OptionsInfo]:
     return [
         OptionsInfo(operator.name, operator.place, fields)
         for operator in archive.operators
-        if (fields := options.spelled(operator))
+        if (fields := tensor_options.spelled(operator))
     ]
 
 

@@ -1,0 +1,240 @@
+"""Reading a program, statement by statement, to infer its types and build its `Flow`."""
+
+import ast
+
+from bc_suite.script import types
+from bc_suite.script.flow import STORES, UNWRAPS, Flow, Item, Signature, Slot
+from bc_suite.script.program import (
+    Function,
+    Invocation,
+    Member,
+    Program,
+    ResultType,
+    Statement,
+    called_name,
+    expressions,
+    parameter_type,
+    statements,
+)
+from bc_suite.script.source import dotted, operator_name
+from bc_suite.script.types import UNKNOWN, Type
+
+# Operators that change a list or dict.
+_MUTATES = STORES | {"pop", "clear", "remove", "reverse", "sort", "Delete", "mul_", "copy_"}
+
+
+def infer(program: Program, root: str, result_type: ResultType) -> Flow:
+    """`root` is the class of the module whose methods a user calls."""
+    flow = Flow(program, {member: _signature(function) for member, function in program.functions.items()})
+    for signature in flow.signatures.values():
+        _Scope(flow, signature, result_type).read_body()
+    for member, signature in flow.signatures.items():
+        if member.owner == root or not signature.callers or member.name in flow.unresolved_methods:
+            signature.is_entry = signature.result.escapes = True
+            for slot in signature.parameters.values():
+                slot.exposed = True
+    return flow
+
+
+def _signature(function: Function) -> Signature:
+    parameters = {each.arg: Slot(parameter_type(each)) for each in function.node.args.args}
+    if function.member.owner and parameters:
+        next(iter(parameters.values())).type = Type(function.member.owner)
+    return Signature(function, parameters, Slot(types.annotated(function.node.returns)))
+
+
+def _function_type(name: str) -> Type:
+    """Saved code usually binds a function to a variable before it calls it."""
+    return Type("def", (Type(name),))
+
+
+class _Scope:
+    """Reads one function into the flow."""
+
+    def __init__(self, flow: Flow, signature: Signature, result_type: ResultType) -> None:
+        self._flow, self._signature, self._result_type = flow, signature, result_type
+        self._variables = dict(signature.parameters)
+        body = signature.function.node.body
+        self._blocks = dict.fromkeys(self._variables, body)
+        self._statement = Statement(signature.function.node, body, None)
+
+    def read_body(self) -> None:
+        for statement in statements(self._signature.function.node):
+            self._statement = statement
+            for part in expressions(statement.node):
+                self._visit(part)
+            match statement.node:
+                case ast.Assign([target], value):
+                    self._assign(target, value, self._flow.type_of(value))
+                case ast.AnnAssign(target, annotation, ast.expr() as value):
+                    self._assign(target, value, types.annotated(annotation))
+                case ast.AugAssign(target, _, value):
+                    self._assign(target, value, self._visit(target), again=True)
+                case ast.For(target, items):
+                    is_range = isinstance(items, ast.Call) and called_name(items) == "range"
+                    self._assign(target, items, types.INT if is_range else self._flow.type_of(items).item())
+                case ast.Return(ast.expr() as value):
+                    self._put(self._signature.result, value)
+
+    def _put(self, slot: Slot, value: ast.expr) -> None:
+        slot.sources.append(value)
+        self._flow.takers[value] = slot
+
+    def _variable(self, name: str, held: Type, *, again: bool = False) -> Slot:
+        """Set again in the block that made it, a name is a new variable. Set in another, it holds either value."""
+        if name in self._variables and (again or self._blocks[name] is not self._statement.block):
+            slot = self._variables[name]
+            slot.type = types.joined(slot.type, held)
+            return slot
+        self._variables[name], self._blocks[name] = Slot(held), self._statement.block
+        return self._variables[name]
+
+    def _target(self, target: ast.expr, held: Type, *, again: bool = False) -> Slot:
+        match target:
+            case ast.Name(name):
+                return self._variable(name, held, again=again)
+            case ast.Attribute(owner, name):
+                return self._flow.attribute(Member(self._visit(owner).name, name))
+        for part in ast.walk(target):
+            if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+                self._variable(part.id, UNKNOWN).exposed = True
+            elif isinstance(part, ast.Name) and part.id in self._variables:
+                self._variables[part.id].mutated = True
+        return self._flow.stored
+
+    def _assign(self, target: ast.expr, value: ast.expr, held: Type, *, again: bool = False) -> None:
+        if not isinstance(target, ast.Tuple):
+            self._put(self._target(target, held, again=again), value)
+            return
+        whole = self._flow.program.as_tuple(held)
+        slots = [self._target(part, whole.item(position)) for position, part in enumerate(target.elts)]
+        if isinstance(value, ast.Tuple) and len(value.elts) == len(slots):
+            for slot, item in zip(slots, value.elts, strict=True):
+                self._put(slot, item)
+        else:
+            for position, slot in enumerate(slots):
+                slot.sources.append(Item(value, position))
+            self._flow.takers[value] = slots
+
+    def _read(self, node: ast.expr, slot: Slot) -> Type:
+        slot.readers.append(node)
+        self._flow.reads[node] = slot
+        return slot.type
+
+    def _visit(self, node: ast.expr, taker: ast.expr | None = None) -> Type:
+        if isinstance(node, ast.Constant):
+            return self._flow.type_of(node)
+        inferred = self._infer(node)
+        if node not in self._flow.reads:
+            self._flow.types[node] = inferred
+        if taker and inferred.may_hold_tensors:
+            self._flow.takers[node] = taker
+        return inferred
+
+    def _infer(self, node: ast.expr) -> Type:
+        match node:
+            case ast.Name(name) if name in self._variables:
+                return self._read(node, self._variables[name])
+            case ast.Name("inf" | "nan"):
+                return types.FLOAT
+            case ast.Attribute(ast.Name("CONSTANTS"), name):
+                return self._read(node, self._flow.attribute(Member(None, name)))
+            case ast.Attribute() if (name := dotted(node) or "").startswith("__torch__."):
+                return _function_type(name)
+            case ast.Attribute(owner, name):
+                return self._read(node, self._flow.attribute(Member(self._visit(owner).name, name)))
+            case ast.Call():
+                return self._call(node)
+            case ast.Subscript(whole, index):
+                indexed = self._flow.program.as_tuple(self._visit(whole, node))
+                self._visit(index, node)
+                if isinstance(index, ast.Slice):
+                    return UNKNOWN if indexed.name == "Tuple" else indexed
+                return indexed.item(
+                    index.value if isinstance(index, ast.Constant) and isinstance(index.value, int) else None
+                )
+            case ast.ListComp() | ast.DictComp():
+                return UNKNOWN
+        parts = [self._visit(part, node) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        return _composite(node, parts)
+
+    def _call(self, node: ast.Call) -> Type:
+        match node.func, node.args:
+            case ast.Name("annotate" | "unchecked_cast"), [annotation, inner]:
+                declared = types.annotated(annotation)
+                # This is how torch 1.0 spells a missing tensor.
+                missing = self._visit(inner, node) == types.NONE and declared == types.TENSOR
+                return types.optional(declared) if missing else declared
+            case ast.Name("uninitialized"), [annotation]:
+                return types.annotated(annotation)
+            case ast.Name("getattr"), [owner, ast.Constant(str() as name)]:
+                return self._read(node, self._flow.attribute(Member(self._visit(owner).name, name)))
+            case ast.Attribute(owner, "__new__"), _:
+                return types.annotated(owner)
+        operator = operator_name(node)
+        callee = None if operator else self._callee(node.func)
+        arguments = tuple(self._visit(argument, node) for argument in node.args)
+        keywords = tuple((keyword.arg or "", self._visit(keyword.value, node)) for keyword in node.keywords)
+        if callee:
+            return self._enter(node, callee)
+        name = called_name(node)
+        if name in UNWRAPS and arguments:
+            return arguments[0].required
+        if name in _MUTATES and arguments and arguments[0] != types.TENSOR:
+            self._mutate(name, node)
+        if operator:
+            return self._result_type(operator, arguments, keywords)
+        return Type(name) if name in ("int", "float", "bool", "str") or name in self._flow.program.classes else UNKNOWN
+
+    def _callee(self, function: ast.expr) -> Signature | None:
+        if isinstance(function, ast.Attribute) and not (dotted(function) or "").startswith("__torch__."):
+            method = self._flow.signatures.get(Member(self._visit(function.value).name, function.attr))
+            if method is None:
+                self._flow.unresolved_methods.add(function.attr)
+            return method
+        called = self._visit(function)
+        if called.name == "def":
+            return self._flow.signatures.get(Member(None, called.items[0].name))
+        return self._flow.signatures.get(Member(called.name, "forward"))
+
+    def _enter(self, node: ast.Call, callee: Signature) -> Type:
+        definition = callee.function.node.args
+        names = list(callee.parameters)[callee.function.is_method :]
+        defaults = dict(zip(reversed(names), reversed(definition.defaults), strict=False))
+        given = dict(zip(names, node.args, strict=False)) | {each.arg: each.value for each in node.keywords}
+        for name in names:
+            if argument := given.get(name) or defaults.get(name):
+                self._put(callee.parameters[name], argument)
+        callee.callers.append(Invocation(node, self._signature.function, self._statement.guard))
+        return self._read(node, callee.result)
+
+    def _mutate(self, name: str, node: ast.Call) -> None:
+        container, *items = node.args
+        if slot := self._flow.reads.get(container):
+            slot.mutated = True
+        if name in STORES:
+            self._flow.stored.sources += items
+
+
+def _composite(node: ast.expr, parts: list[Type]) -> Type:
+    """The type of an expression that is no name, call or index, from those of its parts."""
+    match node, parts:
+        case ast.Tuple(), _:
+            return Type("Tuple", tuple(parts))
+        case ast.List(), []:
+            return types.list_of(types.TENSOR)
+        case ast.List(), [item, *others]:
+            for other in others:
+                item = types.joined(item, other)
+            return types.list_of(item)
+        case ast.Dict(), [key, *_, item]:
+            return Type("Dict", (key, item))
+        case ast.UnaryOp(ast.Not()), _:
+            return types.BOOL
+        case ast.UnaryOp(), [operand]:
+            return operand
+        case ast.IfExp(), [_, first, second]:
+            return types.joined(first, second)
+        case ((ast.BinOp() | ast.Compare()), _) if types.TENSOR in parts:
+            return types.TENSOR
+    return UNKNOWN
