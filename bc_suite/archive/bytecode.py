@@ -30,25 +30,27 @@ class Bytecode:
     """What an archive's bytecode needs.
 
     `operators` are named with their overloads. `oldest` and `newest` bound the releases that accept its version:
-    `newest` is None if today's does, and both are if the version is unknown here.
+    `newest` is None if today's does, and both are if the version is unknown here. `arguments` has the fewest that
+    the calls of an operator pass, from version 6, which leaves out those at their defaults.
     """
 
     version: int
     operators: list[str]
     oldest: Minor | None
     newest: Minor | None
+    arguments: dict[str, int]
 
     def accepted_by(self, release: Minor) -> bool:
         return self.oldest is not None and self.oldest <= release <= (self.newest or release)
 
 
-def _operators(method: object) -> Iterator[str]:
+def _operators(method: object) -> Iterator[tuple[str, object]]:
     match method:
         case (str(), (_, ("operators", tuple() as operators), *_), *_):
             for operator in operators:
                 match operator:
-                    case (str() as name, str() as overload, *_):
-                        yield f"{name}.{overload}" if overload else name
+                    case (str() as name, str() as overload, *rest):
+                        yield f"{name}.{overload}" if overload else name, rest[0] if rest else None
 
 
 def read(archive: Archive) -> Bytecode | None:
@@ -58,5 +60,7 @@ def read(archive: Archive) -> Bytecode | None:
     table = Unpickler(archive.container.read(RECORD), RECORD).load()
     entries = table if isinstance(table, tuple) else ()
     version = entries[0] if entries and isinstance(entries[0], int) else _UNNUMBERED
-    operators = sorted({name for entry in entries for name in _operators(entry)})
-    return Bytecode(version, operators, *_ACCEPTED.get(version, (None, None)))
+    calls = [call for entry in entries for call in _operators(entry)]
+    counted = [(name, number) for name, number in calls if isinstance(number, int) and number >= 0]
+    oldest, newest = _ACCEPTED.get(version, (None, None))
+    return Bytecode(version, sorted({name for name, _ in calls}), oldest, newest, dict(sorted(counted, reverse=True)))

@@ -19,7 +19,6 @@ from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.program import Member
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu|xla|hpu|hip|mtia|npu)(:\d+)?")
-_MOVE_IT = "To run it on a CPU: bc-suite upgrade --device cpu"
 
 
 def _spot(site: Site) -> Hit | None:
@@ -52,7 +51,7 @@ def _device_attributes(flow: Flow) -> set[Member]:
     return {origin.attribute for origin in flow.origins(names) if isinstance(origin, Slot) and origin.attribute}
 
 
-def of_tensors(archive: Archive) -> Finding | None:
+def of_tensors(archive: Archive, next_step: str | None = None) -> Finding | None:
     """torch puts each tensor back on the device that it was saved from."""
     placed = [tensor for tensor in archive.tensors if tensor.storage.device not in ("cpu", "meta")]
     if not placed:
@@ -62,10 +61,10 @@ def of_tensors(archive: Archive) -> Finding | None:
         'torch.jit.load refuses it unless given map_location="cpu"'
     )
     place = next((name for name, value in archive.leaves() if value is placed[0]), None)
-    return make("fixed-device", message, place=place, next_step=_MOVE_IT)
+    return make("fixed-device", message, place=place, next_step=next_step)
 
 
-def _of_code(archive: Archive) -> Finding | None:
+def _of_code(archive: Archive, next_step: str) -> Finding | None:
     """`map_location` moves tensors, but not the devices that the code names."""
     named: list[tuple[str, object]] = []
     computed = False
@@ -83,13 +82,14 @@ def _of_code(archive: Archive) -> Finding | None:
     for place, name in named:
         if isinstance(name, str) and _ACCELERATOR.fullmatch(name):
             message = f"it names the device {name}, so that code runs only where there is one"
-            return make("fixed-device", message, place=place, next_step=_MOVE_IT)
+            return make("fixed-device", message, place=place, next_step=next_step)
     return None
 
 
-def fixed(archive: Archive) -> list[Finding]:
+def fixed(archive: Archive, upgrade_command: str) -> list[Finding]:
     """The accelerators that the archive insists on, in its code and for its tensors."""
-    return [finding for finding in (_of_code(archive), of_tensors(archive)) if finding]
+    next_step = f"To run it on a CPU: {upgrade_command} --device cpu"
+    return [finding for finding in (_of_code(archive, next_step), of_tensors(archive, next_step)) if finding]
 
 
 def _devices(root: object, attributes: set[Member]) -> Iterator[object]:

@@ -24,13 +24,19 @@ class Difference:
     where: str = ""
 
     def finding(
-        self, *, id: str | None = None, lead: str = "", severity: Severity | None = None, next_step: str | None = None
+        self,
+        *,
+        id: str | None = None,
+        lead: str = "",
+        cause: str = "",
+        severity: Severity | None = None,
+        next_step: str | None = None,
     ) -> Finding:
         kind = KINDS[id or self.id]
         return Finding(
             kind.id,
             severity or kind.severity,
-            lead + self.message + (f" ({self.where})" if self.where else ""),
+            lead + self.message + (f" ({self.where})" if self.where else "") + cause,
             place=self.place,
             expected=self.expected,
             seen=self.seen,

@@ -6,6 +6,7 @@ _FINAL = re.compile(r"^(?:\w+\.)*\w*(?:Error|Exception): (?:(?:\w+\.)*\w*(?:Erro
 _QUOTE = re.compile(
     r":?\s*(operation failed in interpreter|The above operation failed|The original call is|for call at"
     r"|Here are some suggestions|\n(Serialized)? *File \"|\nat [\w/<]|\(\w+ at /[^)]*\)"
+    r"|Debug info for handle|Module hierarchy:| \(\)$"
     r"|:\n(?:.*\n){1,8}? *~+.*<--- HERE)"
 )
 _FRAME = re.compile(r'File "(code/[^"]+)", line (\d+)[^\n]*\n(?:(?! *File ")[^\n]*\n)*?([^\n]*)\n[ ~.]*<--- HERE')

@@ -49,11 +49,18 @@ class Item:
     verdict: Verdict
     findings: list[Finding]
     file: str | None = None
+    not_compared: tuple[str, ...] = ()
 
 
 def check_items(report: "CheckReport") -> list[Item]:
     return [
-        Item(result.archive, result.verdict, result.findings, None if result.written_by else result.archive)
+        Item(
+            result.archive,
+            result.verdict,
+            result.findings,
+            None if result.written_by else result.archive,
+            tuple(result.not_compared),
+        )
         for result in report.results
     ]
 
@@ -79,6 +86,11 @@ def as_junit(name: str, items: list[Item], notes: list[Finding]) -> str:
     )
     for item in items:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=plain(item.name))
+        if item.not_compared:
+            properties = ElementTree.SubElement(case, "properties")
+            ElementTree.SubElement(
+                properties, "property", name="bc_suite_not_compared", value=plain(", ".join(item.not_compared))
+            )
         if tag := _JUNIT_TAGS.get(item.verdict):
             first = (errors(item.findings) or [f for f in item.findings if f.known_break])[0]
             ElementTree.SubElement(

@@ -12,6 +12,7 @@ from bc_suite.findings import Finding, make
 from bc_suite.golden.record import Example, Expected
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, Played, WorkerDied
+from bc_suite.schemas import snapshots
 from bc_suite.steps.trial import Trial
 
 # The lite interpreter is not used for training, and words its errors in its own way.
@@ -49,6 +50,19 @@ def _refusal(trial: Trial, code: bytecode.Bytecode, error: str) -> Finding:
     return make("bytecode-error", message)
 
 
+def _short_calls(trial: Trial, code: bytecode.Bytecode) -> str:
+    """A line for each operator that gets too few arguments. The interpreter then reads past its stack, blindly."""
+    reader = min(releases.minor(trial.worker.torch.build.version), releases.minor(releases.RELEASES[-1]))
+    lines = ""
+    for name, passed in code.arguments.items():
+        for schema, having in snapshots.through_time(name.partition(".")[0]).items():
+            if schema.full_name != name or reader not in map(releases.minor, having):
+                continue
+            if missing := [each.name for each in schema.arguments[passed:] if each.default is None and not each.is_out]:
+                lines += f"\nThe bytecode calls {name} without {', '.join(missing)}, which this torch requires."
+    return lines
+
+
 def run(trial: Trial, archive: Archive) -> LiteRun | None:
     """None if the archive has no bytecode."""
     code, build, golden = bytecode.read(archive), trial.worker.torch.build, trial.golden
@@ -66,7 +80,8 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
     try:
         seen = trial.observe(examples, loader="bytecode", under=replace(trial.conditions, eval=False, gradients=False))
     except WorkerDied as died:
-        return LiteRun([make("bytecode-error", f"in the lite interpreter, {died}", detail=died.log or None)])
+        message = f"in the lite interpreter, {died}{_short_calls(trial, code)}"
+        return LiteRun([make("bytecode-error", message, detail=died.log or None)])
     if seen.load_error is not None:
         return LiteRun([_refusal(trial, code, seen.load_error)])
     if golden is None or why_not:
@@ -78,4 +93,7 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
     golden = replace(golden, examples=[example for example, _ in ran])
     differences = runs.differences(golden, Observation(examples=[played for _, played in ran]), trial.comparison)
     counted = [each for each in differences if each.id not in _NOT_ITS_JOB][:_MOST_FINDINGS]
-    return LiteRun([each.finding(id="bytecode-error", lead="in the lite interpreter, ") for each in counted])
+    cause = _short_calls(trial, code) if counted else ""
+    return LiteRun(
+        [each.finding(id="bytecode-error", lead="in the lite interpreter, ", cause=cause) for each in counted]
+    )

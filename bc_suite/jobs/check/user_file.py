@@ -138,7 +138,7 @@ def _explanations(examination: Examination, archive: Archive, upgrade_command: s
         [engines.finding(trial, engine, _engine_severity(examination))] if engine else seeds.explain(trial, troubles)
     )
     if build.accelerator != "cuda":
-        findings += devices.fixed(archive)
+        findings += devices.fixed(archive, upgrade_command)
     matches = "outputs" in examination.compared and (not troubles or engine is not None)
     provenance = Provenance.of(archive, meaning=golden.torch if golden else None)
     findings += changes.diagnose(

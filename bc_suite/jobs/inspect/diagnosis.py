@@ -34,5 +34,5 @@ def findings(archive: Archive, provenance: Provenance, name: str) -> Iterator[Fi
     if foreign := _foreign_globals(archive):
         names = ", ".join(foreign[:_MOST_NAMED])
         yield make("foreign-pickle", f"a pickle refers to {names}, which torch never writes; nothing was called")
-    yield from devices.fixed(archive)
+    yield from devices.fixed(archive, upgrade_command)
     yield from changes.diagnose(archive, provenance, upgrade_command=upgrade_command)

@@ -14,7 +14,7 @@ from bc_suite.jobs.check import CheckOptions, check_subjects, select
 from bc_suite.jobs.record import Call, RecordOptions, record
 from bc_suite.known_breaks import Break, KnownBreaks
 from bc_suite.readers.requests import Job
-from bc_suite.report import checks, terminal
+from bc_suite.report import checks, machine, terminal
 from tests.helpers import as_users_file, check, crafted, edited, ids, plant, reader_of, saved
 
 X = [("x", "Tensor")]
@@ -239,7 +239,9 @@ def test_methods_that_never_ran_are_named(torch, tmp_path):
     methods = [Method("return (self).inner(x, )", X), *(Method("return x", X, name=n) for n in ("inner", "other"))]
     (path := tmp_path / "m.pt").write_bytes(craft(methods))
     recorded(torch, path, "float32[2]")
-    assert "Not compared: method other, gradients" in text(check(torch, path)[0])
+    report, _ = check(torch, path)
+    assert "Not compared: method other, gradients" in text(report)
+    assert 'value="method other, gradients"' in machine.as_junit("check", machine.check_items(report), [])
 
 
 def test_many_files_give_a_table_and_details_only_for_failures(torch, tmp_path):
