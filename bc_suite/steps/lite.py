@@ -12,7 +12,7 @@ from bc_suite.findings import Finding, make
 from bc_suite.golden.record import Example, Expected
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, Played, WorkerDied
-from bc_suite.schemas import snapshots
+from bc_suite.schemas.schema import parse
 from bc_suite.steps.trial import Trial
 
 # The lite interpreter is not used for training, and words its errors in its own way.
@@ -50,16 +50,17 @@ def _refusal(trial: Trial, code: bytecode.Bytecode, error: str) -> Finding:
     return make("bytecode-error", message)
 
 
-def _short_calls(trial: Trial, code: bytecode.Bytecode) -> str:
-    """A line for each operator that gets too few arguments. The interpreter then reads past its stack, blindly."""
-    reader = min(releases.minor(trial.worker.torch.build.version), releases.minor(releases.RELEASES[-1]))
+def _short_calls(trial: Trial, archive: Archive, code: bytecode.Bytecode) -> str:
+    """A line for each call that meets an upgrader with too few arguments. torch then reads past its stack, blindly."""
     lines = ""
-    for name, passed in code.arguments.items():
-        for schema, having in snapshots.through_time(name.partition(".")[0]).items():
-            if schema.full_name != name or reader not in map(releases.minor, having):
-                continue
-            if missing := [each.name for each in schema.arguments[passed:] if each.default is None and not each.is_out]:
-                lines += f"\nThe bytecode calls {name} without {', '.join(missing)}, which this torch requires."
+    for upgrader in trial.worker.torch.build.upgraders:
+        old = parse(upgrader.old_schema)
+        passed = code.arguments.get(old.full_name, len(old.arguments))
+        if archive.format_version < upgrader.version and passed < len(old.arguments):
+            lines += (
+                f"\nThe bytecode passes {old.full_name} {passed} arguments and leaves the rest to their defaults, "
+                f"but torch's upgrader for it takes all {len(old.arguments)}."
+            )
     return lines
 
 
@@ -80,7 +81,7 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
     try:
         seen = trial.observe(examples, loader="bytecode", under=replace(trial.conditions, eval=False, gradients=False))
     except WorkerDied as died:
-        message = f"in the lite interpreter, {died}{_short_calls(trial, code)}"
+        message = f"in the lite interpreter, {died}{_short_calls(trial, archive, code)}"
         return LiteRun([make("bytecode-error", message, detail=died.log or None)])
     if seen.load_error is not None:
         return LiteRun([_refusal(trial, code, seen.load_error)])
@@ -93,7 +94,7 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
     golden = replace(golden, examples=[example for example, _ in ran])
     differences = runs.differences(golden, Observation(examples=[played for _, played in ran]), trial.comparison)
     counted = [each for each in differences if each.id not in _NOT_ITS_JOB][:_MOST_FINDINGS]
-    cause = _short_calls(trial, code) if counted else ""
+    cause = _short_calls(trial, archive, code) if counted else ""
     return LiteRun(
         [each.finding(id="bytecode-error", lead="in the lite interpreter, ", cause=cause) for each in counted]
     )

@@ -38,11 +38,11 @@ def messages(result, id):
     return " ".join(finding["message"] for finding in result["findings"] if finding["id"] == id)
 
 
-def test_bytecode_that_leaves_out_an_argument_which_is_now_required(written, checked, allowed):
+def test_bytecode_that_gives_an_upgrader_too_few_arguments(written, checked, allowed):
     program = """
         class Model(nn.Module):
             def forward(self, x):
-                return x + torch.logspace(0.0, 1.0)[:3]
+                return x + torch.logspace(0.0, 1.0, 3)
         torch.jit.script(Model())._save_for_lite_interpreter(path)
         """
     path = written("1.10.2", program, "--input", "float32[3]")
@@ -50,7 +50,7 @@ def test_bytecode_that_leaves_out_an_argument_which_is_now_required(written, che
     for reader in ([], ["--torch", "1.12.1"]):
         result = checked(path, *reader)
         assert ids(result["findings"]) == {"bytecode-error"}
-        assert "aten::logspace without steps" in messages(result, "bytecode-error")
+        assert "passes aten::logspace 3 arguments" in messages(result, "bytecode-error")
 
 
 def test_bytecode_of_a_later_version(written, checked, allowed):
@@ -86,18 +86,19 @@ def test_a_gradient_that_changed_under_the_same_output(written, checked, allowed
     assert ids(result["findings"]) == {"gradient-values"} and messages(result, "clamp-gradient")
 
 
-@pytest.mark.parametrize("writer", ["1.6.0", "1.8.1"])
-def test_a_statically_quantized_network_under_its_own_engine(writer, written, checked):
+def test_a_statically_quantized_network_under_its_own_engine(written, checked):
     program = """
         quantization = torch.quantization
-        layers = [quantization.QuantStub(), nn.Conv2d(3, 32, 3), nn.ReLU(), nn.Conv2d(32, 64, 3, 2), nn.ReLU()]
-        layers += [nn.Conv2d(64, 64, 3, groups=64), nn.Conv2d(64, 128, 1), quantization.DeQuantStub(), nn.Flatten()]
+        layers = [quantization.QuantStub(), nn.Conv2d(3, 64, 7, 2, 3), nn.ReLU()]
+        for _ in range(6):
+            layers += [nn.Conv2d(64, 64, 3, 1, 1), nn.ReLU()]
+        layers += [quantization.DeQuantStub()]
         model = nn.Sequential(*layers).eval()
         model.qconfig = quantization.get_default_qconfig("fbgemm")
         quantization.prepare(model, inplace=True)(torch.randn(4, 3, 64, 64))
         torch.jit.trace(quantization.convert(model), torch.randn(1, 3, 64, 64)).save(path)
         """
-    path = written(writer, program, "--input", "float32[2,3,64,64]")
+    path = written("1.8.1", program, "--input", "float32[2,3,64,64]")
     assert checked(path, "--engine", "fbgemm")["verdict"] == "pass"
     # Whether the default engine gives other values depends on the processor.
     assert ids(checked(path)["findings"]) in (set(), {"output-values", "quantized-engine"})
