@@ -27,6 +27,7 @@ from generators.cases import Case
 from quality import trials
 from quality.sweep_calls import INPUTS, calls
 from quality.sweep_programs import programs
+from quality.sweep_spellings import spellings
 
 WRITERS = ("1.0", "1.2", "1.4", "1.6", "1.8", "1.12", "2.0")
 # A trace needs inputs that the call accepts, so several are offered.
@@ -48,7 +49,8 @@ class Trial(NamedTuple):
 
 def all_trials() -> Iterator[Trial]:
     """Each program as a scripted method and traced. torch upgrades some calls itself, but not in a free function."""
-    for name, code in [*((call, f"return {call}") for call in calls()), *programs()]:
+    bodies = dict.fromkeys([*(f"return {call}" for call in calls()), *spellings()])
+    for name, code in [*((body.removeprefix("return ").replace("\n", "; "), body) for body in bodies), *programs()]:
         yield Trial(name, code, "script")
         yield Trial(name, code, "trace")
         if "class Model" not in code and any(word in code for word in ("/", "div", "full", "space")):

@@ -34,6 +34,7 @@ def _namespace(traced: bool) -> dict[str, Any]:
     by_subclass = _RELEASE < (1, 2) and not traced
     return {
         **{name: getattr(typing, name) for name in ("Dict", "List", "NamedTuple", "Optional", "Tuple")},
+        "math": math,
         "torch": torch,
         "nn": torch.nn,
         "F": torch.nn.functional,
