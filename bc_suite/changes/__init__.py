@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known, wording
+from bc_suite.changes.analysis import KnownInput
 from bc_suite.changes.change import Change
 from bc_suite.changes.provenance import Provenance
-from bc_suite.changes.search import Occurrence, Search
+from bc_suite.changes.search import ChangeSearch, Occurrence
 from bc_suite.changes.site import Concerns, Odds
 from bc_suite.findings import Finding, Severity
 from bc_suite.releases import Minor
@@ -36,15 +37,17 @@ def diagnose(
     *,
     matches_golden: bool = False,
     symptoms: Collection[str] = (),
+    inputs: Collection[KnownInput] = (),
     upgrade_command: str | None = None,
 ) -> Iterator[Finding]:
     """The known changes that the archive meets under `reader`, or under the newest torch.
 
     `symptoms` are the ids of the findings that running it gave. A change that is a remote possibility is named only if
-    it could explain one. `upgrade_command` is suggested where it has a repair, unless the file `matches_golden`.
+    it could explain one. `inputs` are those of its golden. `upgrade_command` is suggested where it has a repair,
+    unless the file `matches_golden`.
     """
     metadata = "output-strides" in symptoms or "output-requires-grad" in symptoms
-    search = Search(archive, provenance, Concerns(metadata, gradients="gradient-values" in symptoms))
+    search = ChangeSearch(archive, provenance, Concerns(metadata, gradients="gradient-values" in symptoms), inputs)
     for change in known.changes():
         try:
             occurrences = search.pending(change)
@@ -66,6 +69,6 @@ def diagnose(
 
 def met(archive: Archive, provenance: Provenance) -> dict[str, Minor]:
     """Each change that may alter the archive's values, however remotely, with the first release that has it."""
-    search = Search(archive, provenance, Concerns())
+    search = ChangeSearch(archive, provenance, Concerns())
     pending = {change.id: search.pending(change) for change in known.changes() if change.effect != "order"}
     return {id: min(each.since for each in occurrences) for id, occurrences in pending.items() if occurrences}

@@ -1,8 +1,9 @@
 """What can be known of an archive's code without running it, given the data that was saved with it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from bc_suite.archive import legacy
 from bc_suite.archive.objects import DTYPES, Pairs, StoredTensor
@@ -10,7 +11,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.schemas.overloads import result_type
 from bc_suite.script import types
 from bc_suite.script.constants import ConstantFinder, Constants
-from bc_suite.script.flow import Flow
+from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.inference import infer
 from bc_suite.script.program import Member, Program
 from bc_suite.script.source import Source
@@ -22,11 +23,23 @@ _DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}
 _PLAIN = (type(None), bool, int, float, str)
 
 
-class Analysis:
-    """Each part is worked out when it is first asked for. `promotes` is False for the arithmetic of 1.2 and earlier."""
+class KnownInput(NamedTuple):
+    """A tensor that one of the root module's methods is known to be given."""
 
-    def __init__(self, archive: Archive, *, promotes: bool = True) -> None:
-        self.archive, self._promotes = archive, promotes
+    method: str
+    position: int
+    dtype: str
+
+
+class Analysis:
+    """Each part is worked out when it is first asked for. `promotes` is False for the arithmetic of 1.2 and earlier.
+
+    A parameter that `inputs` names is taken to have no other dtypes.
+    """
+
+    def __init__(self, archive: Archive, *, promotes: bool = True, inputs: Collection[KnownInput] = ()) -> None:
+        self.archive, self._promotes, self._inputs = archive, promotes, inputs
+        self._root = archive.root.code or archive.root.type
 
     @cached_property
     def program(self) -> Program:
@@ -41,7 +54,7 @@ class Analysis:
 
     @cached_property
     def flow(self) -> Flow:
-        return infer(self.program, self.archive.root.code or self.archive.root.type, result_type)
+        return infer(self.program, self._root, result_type)
 
     @cached_property
     def constants(self) -> ConstantFinder:
@@ -53,14 +66,23 @@ class Analysis:
 
     @cached_property
     def traits(self) -> TraitFinder:
-        saved: dict[Member, Traits] = {}
-        for member, value in self._saved():
-            saved[member] = saved.get(member, Traits.NONE) | _traits(value)
-        return TraitFinder(self.flow, self.constants, saved, promotes=self._promotes)
+        given: dict[Slot, Traits] = {}
+        for slot, traits in self._given():
+            given[slot] = given.get(slot, Traits.NONE) | traits
+        return TraitFinder(self.flow, self.constants, given, promotes=self._promotes)
 
     @cached_property
     def uses(self) -> UseFinder:
         return UseFinder(self.flow)
+
+    def _given(self) -> Iterator[tuple[Slot, Traits]]:
+        for member, value in self._saved():
+            yield self.flow.attribute(member), _traits(value)
+        for method, position, dtype in self._inputs:
+            signature = self.flow.signatures.get(Member(self._root, method))
+            parameters = list(signature.parameters.values())[1:] if signature else []
+            if position < len(parameters):
+                yield parameters[position], of_dtype(_DTYPE_NUMBERS.get(dtype)) | Traits.DATA | Traits.ANY_ORDER
 
     def _saved(self) -> Iterator[tuple[Member, object]]:
         for number, value in self.archive.constants.items():

@@ -12,7 +12,7 @@ from bc_suite.changes import devices, helpers, known, rewriting, wording
 from bc_suite.changes.change import Change
 from bc_suite.changes.draft import Draft
 from bc_suite.changes.provenance import RECORD, Provenance
-from bc_suite.changes.search import Occurrence, Search
+from bc_suite.changes.search import ChangeSearch, Occurrence
 from bc_suite.changes.site import Concerns, Odds
 from bc_suite.changes.writers import span_text
 from bc_suite.findings import BcSuiteError, Finding, Severity, count
@@ -62,7 +62,7 @@ class Repaired:
 def _refuse_to_guess(change: Change, occurrences: list[Occurrence], provenance: Provenance) -> None:
     """Raises if a result may well depend on which release wrote the file."""
     for each in occurrences if change.effect == "silent" else ():
-        if each.repairable and not each.settled and each.odds is not Odds.REMOTE:
+        if each.repairable and not each.settled and each.odds <= Odds.POSSIBLE:
             raise BcSuiteError(
                 f"the meaning of this line depends on which torch wrote the file, "
                 f"which may be {span_text(*provenance.meant)}:\n"
@@ -162,7 +162,7 @@ def repair(
     """
     provenance = Provenance.of(archive, meaning=meaning, written_by=written_by)
     concerns = Concerns(metadata=meaning is not None, gradients=gradients)
-    search = Search(archive, provenance, concerns)
+    search = ChangeSearch(archive, provenance, concerns)
     changes = list(known.changes())
     found = {change.id: search.pending(change) for change in changes}
     if to_cpu:

@@ -1,12 +1,12 @@
 """Finding the places in an archive that a known change reaches."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import helpers, rewriting
-from bc_suite.changes.analysis import Analysis
+from bc_suite.changes.analysis import Analysis, KnownInput
 from bc_suite.changes.change import ArchiveChange, CallChange, Change
 from bc_suite.changes.draft import Draft
 from bc_suite.changes.provenance import Provenance
@@ -38,12 +38,14 @@ class Occurrence:
         return self.call is not None or self.edit is not None
 
 
-class Search:
+class ChangeSearch:
     """Looks through one archive, for any number of changes."""
 
-    def __init__(self, archive: Archive, provenance: Provenance, concerns: Concerns) -> None:
+    def __init__(
+        self, archive: Archive, provenance: Provenance, concerns: Concerns, inputs: Collection[KnownInput] = ()
+    ) -> None:
         self._archive, self._provenance, self._concerns = archive, provenance, concerns
-        self.analysis = Analysis(archive, promotes=provenance.meant[0] >= (1, 3))
+        self.analysis = Analysis(archive, promotes=provenance.meant[0] >= (1, 3), inputs=inputs)
 
     def pending(self, change: Change) -> list[Occurrence]:
         """Where the change is met, less the places that an earlier upgrade repaired."""

@@ -20,8 +20,10 @@ class Odds(IntEnum):
     CERTAIN = 0
     # It depends on types or values that ordinary use can give.
     POSSIBLE = 1
+    # It takes a dtype that the code neither shows nor rules out, such as an input's.
+    OPEN = 2
     # It takes unusual ones, of which the code shows no sign.
-    REMOTE = 2
+    REMOTE = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +123,14 @@ class Site:
     def may_be_whole(self, position: int) -> bool:
         """Whether the argument may be a tensor of integers or bools."""
         return bool(self.traits(position) & Traits.WHOLE)
+
+    def odds_of_whole(self, position: int) -> Odds:
+        """For an argument that `may_be_whole`. It is hardly so if it, or the result, goes where only floats can."""
+        needs_floats = self.analysis.uses.need_floats
+        argument = self.node.args[position]
+        if needs_floats(self.node) or needs_floats(self.analysis.flow.reads.get(argument, argument)):
+            return Odds.REMOTE
+        return Odds.POSSIBLE if self.traits(position) & Traits.WHOLE & ~Traits.ANY_DTYPE else Odds.OPEN
 
     def stored(self, call: Spelling, result: object) -> str:
         """`result`, copied to where an in-place or `out=` form puts it."""

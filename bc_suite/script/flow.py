@@ -42,14 +42,14 @@ class Slot:
     mutated: bool = False
 
 
-class Item(NamedTuple):
+class Element(NamedTuple):
     """One item of a tuple or list."""
 
     whole: ast.expr | Slot
     position: int
 
 
-Value = ast.expr | Slot | Item
+Value = ast.expr | Slot | Element
 
 
 @dataclass(eq=False)
@@ -95,19 +95,19 @@ class Flow:
         match value:
             case Slot():
                 return value.sources
-            case Item(ast.Tuple(items), position) if -len(items) <= position < len(items):
+            case Element(ast.Tuple(items), position) if -len(items) <= position < len(items):
                 return [items[position]]
-            case Item(whole, position):
+            case Element(whole, position):
                 if isinstance(whole, Slot) and whole.exposed:
                     return [whole]
                 wholes = self.copied_from(whole)
                 if wholes is None:
                     return None
-                return [each if isinstance(each, Item) else Item(each, position) for each in wholes]
+                return [each if isinstance(each, Element) else Element(each, position) for each in wholes]
             case _ if value in self.reads:
                 return [self.reads[value]]
             case ast.Subscript(whole, ast.Constant(int() as position)) if self.type_of(whole).name == "Tuple":
-                return [Item(whole, position)]
+                return [Element(whole, position)]
             case ast.IfExp(_, first, second):
                 return [first, second]
             case ast.Call(ast.Name("uninitialized")):

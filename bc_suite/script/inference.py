@@ -3,7 +3,7 @@
 import ast
 
 from bc_suite.script import types
-from bc_suite.script.flow import STORES, UNWRAPS, Flow, Item, Signature, Slot
+from bc_suite.script.flow import STORES, UNWRAPS, Element, Flow, Signature, Slot
 from bc_suite.script.program import (
     Function,
     Invocation,
@@ -113,7 +113,7 @@ class _Scope:
                 self._put(slot, item)
         else:
             for position, slot in enumerate(slots):
-                slot.sources.append(Item(value, position))
+                slot.sources.append(Element(value, position))
             self._flow.takers[value] = slots
 
     def _read(self, node: ast.expr, slot: Slot) -> Type:

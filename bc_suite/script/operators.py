@@ -17,14 +17,24 @@ GIVE_INDICES = _names("""
     count_nonzero int_repr one_hot matrix_rank linalg_matrix_rank _shape_as_tensor tril_indices triu_indices indices
     _indices bincount
 """)
-GIVE_FLOATS = _names("""
+# No real model gives these a first argument of integers.
+NEED_FLOATS = _names("""
     _convolution convolution conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d linear
-    batch_norm layer_norm instance_norm group_norm softmax log_softmax sigmoid tanh exp expm1 log log2 log10 log1p
-    sqrt rsqrt reciprocal sin cos tan atan atan2 erf gelu elu selu celu silu hardswish hardsigmoid softplus
-    leaky_relu prelu mean var std norm linalg_norm frobenius_norm logsumexp cosine_similarity cdist true_divide
-    dequantize lstm gru rnn_tanh rnn_relu lstm_cell gru_cell quantized_lstm quantized_gru grid_sampler rand_like
-    randn_like upsample_linear1d upsample_trilinear3d inverse svd embedding_bag _weight_norm
-    _native_multi_head_attention _transformer_encoder_layer_fwd scaled_dot_product_attention
+    batch_norm layer_norm instance_norm group_norm softmax log_softmax gelu elu selu celu silu hardswish hardsigmoid
+    softplus leaky_relu prelu mean var std norm linalg_norm cosine_similarity cdist lstm gru rnn_tanh rnn_relu
+    lstm_cell gru_cell quantized_lstm quantized_gru grid_sampler rand_like randn_like upsample_linear1d
+    upsample_trilinear3d inverse svd _native_multi_head_attention _transformer_encoder_layer_fwd
+    scaled_dot_product_attention
+""")
+GIVE_FLOATS = NEED_FLOATS | _names("""
+    sigmoid tanh exp expm1 log log2 log10 log1p sqrt rsqrt reciprocal sin cos tan atan atan2 erf frobenius_norm
+    logsumexp true_divide dequantize embedding_bag _weight_norm
+""")
+# In every release, the result has the dtype of the first argument.
+KEEP_DTYPE = _names("""
+    view reshape flatten squeeze unsqueeze t transpose permute contiguous clone detach expand repeat slice select
+    narrow chunk split unbind index_select flip pad constant_pad_nd reflection_pad1d reflection_pad2d relu relu_
+    dropout neg max_pool1d max_pool2d avg_pool1d avg_pool2d upsample_nearest2d upsample_bilinear2d
 """)
 GIVE_VALUES_AND_INDICES = _names("""
     max min sort topk kthvalue median mode cummax cummin max_pool1d_with_indices max_pool2d_with_indices

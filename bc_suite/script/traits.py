@@ -8,8 +8,8 @@ from functools import reduce
 
 from bc_suite.script import operators, types
 from bc_suite.script.constants import ConstantFinder
-from bc_suite.script.flow import Flow, Item, Slot, Value
-from bc_suite.script.program import Member, called_name
+from bc_suite.script.flow import Element, Flow, Slot, Value
+from bc_suite.script.program import called_name
 from bc_suite.script.solver import Solver
 
 
@@ -69,12 +69,13 @@ def _union(traits: Iterable[Traits]) -> Traits:
 
 
 class TraitFinder:
-    """`saved` has the traits of the attributes. Without `promotes`, arithmetic keeps the dtype, as before 1.3."""
+    """`given` has what is known of the attributes and inputs.
 
-    def __init__(
-        self, flow: Flow, constants: ConstantFinder, saved: Mapping[Member, Traits], *, promotes: bool
-    ) -> None:
-        self._flow, self._constants, self._saved, self._promotes = flow, constants, saved, promotes
+    Without `promotes`, arithmetic keeps the dtype, as before 1.3.
+    """
+
+    def __init__(self, flow: Flow, constants: ConstantFinder, given: Mapping[Slot, Traits], *, promotes: bool) -> None:
+        self._flow, self._constants, self._given, self._promotes = flow, constants, given, promotes
         self.of: Solver[Value, Traits] = Solver(self._traits, Traits.NONE, operator.or_)
 
     def _traits(self, value: Value, read: Read) -> Traits:
@@ -84,10 +85,10 @@ class TraitFinder:
             copied = _union(map(read, sources))
             return copied | self._from_outside(value) if isinstance(value, Slot) else copied
         match value:
-            case Item(ast.Call() as call, position) if called_name(call) in operators.GIVE_VALUES_AND_INDICES:
+            case Element(ast.Call() as call, position) if called_name(call) in operators.GIVE_VALUES_AND_INDICES:
                 dtype = Traits.INTEGER if position else _union(map(read, call.args[:1])) & Traits.DTYPE
                 return dtype | read(call) & ~Traits.DTYPE
-            case Item(whole):
+            case Element(whole):
                 return read(whole)
             case ast.Call():
                 return self._result(value, read)
@@ -100,9 +101,7 @@ class TraitFinder:
         return Traits.ANYTHING
 
     def _from_outside(self, slot: Slot) -> Traits:
-        if slot.attribute and slot.attribute in self._saved:
-            return self._saved[slot.attribute]
-        return Traits.ANYTHING if slot.exposed else Traits.NONE
+        return self._given.get(slot, Traits.ANYTHING if slot.exposed else Traits.NONE)
 
     def _result(self, call: ast.Call, read: Read) -> Traits:
         name = called_name(call)

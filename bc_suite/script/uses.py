@@ -1,4 +1,4 @@
-"""Where a value goes: the calls that read it, and whether anything later depends on its strides."""
+"""Where a value goes: the calls that read it, and whether anything later depends on its strides or dtype."""
 
 import ast
 import operator
@@ -39,6 +39,7 @@ class UseFinder:
         self._flow = flow
         self.of: Solver[Holder, frozenset[Use]] = Solver(self._uses, frozenset(), operator.or_)
         self.strides: Solver[Holder, Reach] = Solver(self._strides, Reach.NOTHING, operator.or_)
+        self.need_floats: Solver[Holder, bool] = Solver(self._need_floats, False, operator.or_)
 
     def _next(self, holder: Holder) -> tuple[list[Holder], Use | None]:
         """What holds the same value next, or a container of it; and the use that is made of it here, if any."""
@@ -72,6 +73,16 @@ class UseFinder:
     def _uses(self, holder: Holder, read: Callable[[Holder], frozenset[Use]]) -> frozenset[Use]:
         holders, use = self._next(holder)
         return frozenset([use] if use else []).union(*map(read, holders))
+
+    def _need_floats(self, holder: Holder, read: Callable[[Holder], bool]) -> bool:
+        holders, use = self._next(holder)
+        if use and use.position == 0 and not isinstance(holder, Slot):
+            if use.name in operators.NEED_FLOATS:
+                return True
+            taker = self._flow.takers[holder]
+            if use.name in operators.KEEP_DTYPE and isinstance(taker, ast.expr):
+                holders = [taker]
+        return True in [read(each) for each in holders]
 
     def _strides(self, holder: Holder, read: Callable[[Holder], Reach]) -> Reach:
         holders, use = self._next(holder)

@@ -1,7 +1,7 @@
 """The angle of real numbers."""
 
 from bc_suite.changes.change import CallChange, Sample, since
-from bc_suite.changes.site import UNTYPED, Hit, Site, odds
+from bc_suite.changes.site import UNTYPED, Hit, Odds, Site
 from bc_suite.changes.spelling import route
 from bc_suite.script import types
 from bc_suite.script.traits import Traits
@@ -10,7 +10,9 @@ from bc_suite.script.traits import Traits
 def spot(site: Site) -> Hit | None:
     if site.type(0) != types.TENSOR:
         return None if site.type(0).known else UNTYPED
-    return Hit(route("H.angle"), odds(likely=Traits.COMPLEX not in site.traits(0)))
+    if Traits.COMPLEX in site.traits(0):
+        return Hit(route("H.angle"), Odds.REMOTE)
+    return Hit(route("H.angle"), Odds.OPEN if Traits.ANY_DTYPE in site.traits(0) else Odds.POSSIBLE)
 
 
 CHANGE = CallChange(

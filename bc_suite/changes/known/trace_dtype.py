@@ -5,7 +5,7 @@ from bc_suite.changes.site import Hit, Site
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(lambda call: f"{call}.to({call[0]}.dtype)") if site.may_be_whole(0) else None
+    return Hit(lambda call: f"{call}.to({call[0]}.dtype)", site.odds_of_whole(0)) if site.may_be_whole(0) else None
 
 
 CHANGE = CallChange(

@@ -40,7 +40,8 @@ def _with_number(site: Site, tensor: int, numbers: list[int | str]) -> Hit | Non
 
     if not numbers or not site.may_be_whole(tensor):
         return None
-    return Hit(through_doubles if site.base == "pow" and site.writers[0] >= (1, 3) else truncating)
+    rewrite = through_doubles if site.base == "pow" and site.writers[0] >= (1, 3) else truncating
+    return Hit(rewrite, site.odds_of_whole(tensor))
 
 
 def _with_tensor(site: Site) -> Hit | None:

@@ -30,7 +30,9 @@ def _div(site: Site) -> Hit | None:
         return None
     if not site.type(0).known or not site.type(1).known:
         return UNTYPED
-    return None if site.type(1) == types.TENSOR and not site.may_be_whole(1) else Hit(truncating)
+    if site.type(1) != types.TENSOR:
+        return Hit(truncating, site.odds_of_whole(0))
+    return Hit(truncating, max(site.odds_of_whole(0), site.odds_of_whole(1))) if site.may_be_whole(1) else None
 
 
 def spot(site: Site) -> Hit | None:

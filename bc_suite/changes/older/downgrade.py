@@ -15,7 +15,7 @@ from bc_suite.changes.older.needs import Needs, explanation
 from bc_suite.changes.older.respell import respelled
 from bc_suite.changes.provenance import RECORD, Provenance
 from bc_suite.changes.repair import Repaired
-from bc_suite.changes.search import Occurrence, Search
+from bc_suite.changes.search import ChangeSearch, Occurrence
 from bc_suite.changes.site import Concerns, Odds
 from bc_suite.changes.writers import WriterRange
 from bc_suite.findings import Finding, Severity, make
@@ -78,7 +78,7 @@ def _code(archive: Archive, needs: Needs, reader: Minor) -> Iterator[Source]:
 
 def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> Iterator[_OtherMeaning]:
     as_old = Provenance(WriterRange(reader, reader, []), (reader, reader), frozenset())
-    search = Search(archive, as_old, Concerns())
+    search = ChangeSearch(archive, as_old, Concerns())
     oldest, newest = provenance.meant
     for change in known.changes():
         if change.effect not in ("silent", "gradient"):

@@ -14,7 +14,7 @@ from bc_suite.changes.older import calls, features
 from bc_suite.changes.older.calls import SpelledCall
 from bc_suite.changes.older.respell import respelled
 from bc_suite.changes.provenance import Provenance
-from bc_suite.changes.search import Search
+from bc_suite.changes.search import ChangeSearch
 from bc_suite.changes.site import Concerns, Odds
 from bc_suite.findings import Finding, make
 from bc_suite.releases import Minor
@@ -96,7 +96,7 @@ class Needs:
         """Each release from which the archive no longer loads, and why."""
         if self._archive.legacy:
             yield _LEGACY_REFUSED, "it has the model.json container"
-        search = Search(self._archive, provenance, Concerns())
+        search = ChangeSearch(self._archive, provenance, Concerns())
         for change in (change for change in known.changes() if change.effect == "load"):
             for occurrence in search.pending(change):
                 if occurrence.odds is not Odds.REMOTE:

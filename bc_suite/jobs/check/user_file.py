@@ -7,11 +7,14 @@ from bc_suite import changes
 from bc_suite.archive import repack, write
 from bc_suite.archive.read import Archive
 from bc_suite.changes import devices, older
+from bc_suite.changes.analysis import KnownInput
 from bc_suite.changes.provenance import Provenance
 from bc_suite.compare import runs
 from bc_suite.compare.difference import Difference
 from bc_suite.findings import BcSuiteError, Finding, Severity, errors, make
 from bc_suite.golden import store
+from bc_suite.golden.record import Golden
+from bc_suite.golden.values import Tensor
 from bc_suite.jobs.check import coverage
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.options import CheckOptions
@@ -147,9 +150,19 @@ def _explanations(examination: Examination, archive: Archive, upgrade_command: s
         build.version,
         matches_golden=matches,
         symptoms={finding.id for finding in examination.findings},
+        inputs=_inputs(golden) if golden else (),
         upgrade_command=upgrade_command,
     )
     return findings
+
+
+def _inputs(golden: Golden) -> set[KnownInput]:
+    return {
+        KnownInput(call.method, position, value.dtype)
+        for call in golden.calls
+        for position, value in enumerate(call.inputs)
+        if isinstance(value, Tensor)
+    }
 
 
 def _engine_severity(examination: Examination) -> Severity:

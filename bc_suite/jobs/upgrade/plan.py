@@ -67,11 +67,13 @@ def _golden(source: Path) -> Golden | None:
     return golden
 
 
-def _repaired(archive: Archive, meaning: str | None, reader: str | None, options: UpgradeOptions) -> Repaired:
+def _repaired(archive: Archive, golden: Golden | None, reader: str | None, options: UpgradeOptions) -> Repaired:
+    meaning = golden.torch if golden else None
     written_by = releases.resolve(options.written_by) if options.written_by else None
     provenance = Provenance.of(archive, meaning=meaning, written_by=written_by)
     if reader is None or not older.is_needed(archive, provenance, releases.minor(reader)):
-        return repair(archive, meaning=meaning, written_by=written_by, to_cpu=options.device == "cpu")
+        to_cpu, gradients = options.device == "cpu", golden is not None and golden.has_gradients
+        return repair(archive, meaning=meaning, written_by=written_by, to_cpu=to_cpu, gradients=gradients)
     if options.device:
         raise BcSuiteError(
             f"it is newer than torch {reader}, and can't be moved to the CPU in the same step",
@@ -85,7 +87,7 @@ def plan(source: Path, archive: Archive, reader: str | None, options: UpgradeOpt
     archive.verify()
     golden = _golden(source)
     try:
-        repaired = _repaired(archive, golden.torch if golden else None, reader, options)
+        repaired = _repaired(archive, golden, reader, options)
     except RecursionError:
         raise BcSuiteError("the code is nested too deeply to rewrite", id="limit-exceeded") from None
     if golden and options.device == "cpu":
