@@ -1,5 +1,6 @@
 """Declared breaks: the file that lists them, and excusing exactly what it names."""
 
+import datetime
 import tomllib
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -12,12 +13,12 @@ import msgspec
 
 from bc_suite import releases
 from bc_suite.files import StrPath, read_text
-from bc_suite.findings import BcSuiteError, Finding
-from bc_suite.findings.catalogue import KINDS
+from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.golden.corpus import Corpus
 
 FORMAT = 1
 _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+_Overload = Annotated[str, msgspec.Meta(pattern=r"^\w+::\w+(\.\w+)?$")]
 
 
 class _Entry(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -56,9 +57,14 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 class OperatorBreak(_Entry, kw_only=True):
-    """A schema change that the gate accepts, for one exact overload such as `aten::zeros.names`."""
+    """A schema change that the gate accepts, for exact overloads such as `aten::zeros.names`, up to a last day."""
 
-    name: Annotated[str, msgspec.Meta(pattern=r"^\w+::\w+(\.\w+)?$")]
+    name: _Overload | Annotated[list[_Overload], msgspec.Meta(min_length=1)]
+    expires: datetime.date | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name] if isinstance(self.name, str) else self.name
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -80,16 +86,16 @@ class KnownBreaks:
                 raise ValueError(f"it has format {table['format']}, newer than this bc-suite reads ({FORMAT})")
             if "format" not in table:
                 raise ValueError(f"it must start with the line `format = {FORMAT}`")
-            found = msgspec.convert(table, _File)
-            for number, entry in enumerate(found.breaks, 1):
+            file = msgspec.convert(table, _File)
+            for number, entry in enumerate(file.breaks, 1):
                 if not entry.cases and not entry.container:
                     raise ValueError(f"break {number} names neither `cases` nor a `container`")
                 releases.within(releases.REFERENCE, entry.writers)
-            for each in (*found.breaks, *found.operators):
+            for each in (*file.breaks, *file.operators):
                 releases.within(releases.REFERENCE, each.readers)
         except (ValueError, RecursionError, msgspec.ValidationError, BcSuiteError) as error:
             raise BcSuiteError(f"the known-breaks file {path} cannot be used: {error}") from None
-        return cls(tuple(found.breaks), tuple(found.operators))
+        return cls(tuple(file.breaks), tuple(file.operators))
 
     @classmethod
     def given(cls, path: StrPath | None) -> "KnownBreaks":
@@ -104,11 +110,11 @@ class KnownBreaks:
     @cached_property
     def _by_case(self) -> dict[str | None, list[int]]:
         """Positions in `breaks`. None has those that may cover any name."""
-        found = defaultdict(list)
+        positions = defaultdict(list)
         for position, entry in enumerate(self.breaks):
             for case in entry.cases or ["*"]:
-                found[None if "*" in case else case].append(position)
-        return found
+                positions[None if "*" in case else case].append(position)
+        return positions
 
     def covering(self, names: list[str], container: str | None, writers: list[str], reader: str) -> list[Break]:
         positions = sorted({position for name in (None, *names) for position in self._by_case.get(name, ())})
@@ -118,21 +124,14 @@ class KnownBreaks:
         return KnownBreaks(self.breaks + other.breaks, self.operators + other.operators)
 
 
-def excuse(findings: list[Finding], entries: list[Break] | list[OperatorBreak]) -> list[Finding]:
+def excuse(findings: list[Finding], entries: list[Break]) -> list[Finding]:
     """Turns the errors that `entries` name into notes. An entry that excuses nothing is itself an error."""
-    result = list(findings)
+    excused, stale = list(findings), []
     for entry in entries:
-        label = entry.label if isinstance(entry, Break) else entry.name
-        hits = [
-            index
-            for index, finding in enumerate(findings)
-            if finding.severity == "error" and finding.id in entry.findings
-        ]
-        for index in hits:
-            result[index] = replace(findings[index], severity="note", known_break=label, next_step=None)
+        hits = [at for at, each in enumerate(findings) if each.severity == "error" and each.id in entry.findings]
+        for at in hits:
+            excused[at] = replace(findings[at], severity="note", known_break=entry.label, next_step=None)
         if not hits:
-            message = f"the known break {label} expects {' or '.join(entry.findings)} here, and there is none"
-            step = KINDS["stale-known-break"].next_step
-            operator = None if isinstance(entry, Break) else entry.name
-            result.append(Finding("stale-known-break", "error", message, next_step=step, operator=operator))
-    return result
+            message = f"the known break {entry.label} expects {' or '.join(entry.findings)} here, and there is none"
+            stale.append(make("stale-known-break", message))
+    return excused + stale

@@ -6,8 +6,9 @@ from bc_suite import releases
 from bc_suite.archive.read import LEGACY
 from bc_suite.findings import BcSuiteError, Finding, Progress, Step, errors
 from bc_suite.golden.corpus import Corpus
-from bc_suite.jobs.gate import gate
+from bc_suite.jobs.gate import GateOptions, gate
 from bc_suite.keywords import matcher
+from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
 from bc_suite.schemas import snapshots
 from bc_suite.schemas.live import take
@@ -79,9 +80,9 @@ def cover(freezer: Freezer, baseline: str | None, progress: Progress) -> None:
         freezer.craft(case, [own], [own])
         progress(Step("twins", done, len(cases)))
     corpus.save()
-    if broken := errors(
-        gate(baseline=baseline, settings=RunSettings(python=worker.torch.python), corpus=corpus.folder).findings
-    ):
+    with Reader(RunSettings(python=worker.torch.python)) as reader:
+        report = gate(reader, GateOptions(baseline=baseline, corpus=corpus.folder))
+    if broken := errors(report.findings):
         # Moving the baseline now would hide them for good.
         freezer.problems += [
             *broken,

@@ -1,16 +1,10 @@
-"""The text of findings, and of the report of `gate`."""
+"""The text of findings."""
 
-from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
 from textwrap import wrap
-from typing import TYPE_CHECKING
 
-from bc_suite.findings import Finding, count
+from bc_suite.findings import Finding
 from bc_suite.report.terminal import Line
-
-if TYPE_CHECKING:  # `inspect` prints findings too, and must start without NumPy.
-    from bc_suite.jobs.gate import GateReport
 
 COLOURS = {
     "error": "red",
@@ -71,28 +65,3 @@ def finding_lines(finding: Finding, indent: str = "  ", *, brief: bool = False, 
         yield f"{indent}  ... and {len(detail) - _MOST_LISTED - 2:,} more (-v lists them)"
     if finding.next_step:
         yield f"{indent}Next: {finding.next_step}"
-
-
-def gate_summary(report: "GateReport") -> str:
-    tally = Counter(finding.severity for finding in report.findings)
-    found = ", ".join(count(tally[severity], severity) for severity in ("error", "warning", "note") if tally[severity])
-    return (
-        f"{report.candidate} against baseline {report.baseline}: "
-        f"{report.changed:,} of {count(report.compared, 'schema')} changed; {found or 'no findings'}"
-    )
-
-
-def gate_lines(report: "GateReport", *, verbose: bool) -> Iterator[Line]:
-    for (severity, id), group in groupby(report.findings, key=lambda finding: (finding.severity, finding.id)):
-        findings = list(group)
-        most = len(findings) if verbose else 10 if severity == "error" else 2
-        for finding in findings[:most]:
-            yield from finding_lines(finding, "", brief=not verbose)
-        if rest := [str(finding.operator).partition("::")[2] for finding in findings[most:]]:
-            yield [
-                (severity, COLOURS[severity]),
-                (f" [{id}]", "bold"),
-                (f" on {len(rest):,} more (-v shows each):", ""),
-            ]
-            yield from prose(", ".join(rest), "  ")
-    yield [(gate_summary(report), "red" if report.exit_code else "green")]

@@ -8,58 +8,78 @@ from bc_suite.schemas.schema import Argument, Schema
 
 
 @dataclass(frozen=True)
-class Change:
-    """`new` is None for an overload that has no successor. `overloads` are all the candidate's, of this operator."""
+class SchemaChange:
+    """A baseline's schema that the candidate lacks as it was.
+
+    `new` is its successor, if it has one. `overloads` are all the candidate's, of this operator.
+    """
 
     old: Schema
     new: Schema | None
     overloads: list[Schema]
 
     @property
+    def namesakes(self) -> list[Schema]:
+        """The candidate's overloads of the old one's name. Only old releases have several, all unnamed."""
+        return [schema for schema in self.overloads if schema.overload == self.old.overload]
+
+    @property
     def added(self) -> list[Argument]:
         """The arguments that the old schema lacked, other than positional ones that were only renamed."""
-        before = self.old.positional
-        kept = {name for name in self.old.by_name if self.new and name in self.new.by_name}
-        return [
-            argument
-            for index, argument in enumerate(self.new.arguments if self.new else ())
-            if argument.name not in self.old.by_name
-            and (argument.keyword or index >= len(before) or before[index].name in kept)
-        ]
+        if not self.new:
+            return []
+        successors = [counterpart(argument, self.old, self.new) for argument in self.old.arguments]
+        return [argument for argument in self.new.arguments if argument not in successors]
+
+
+def counterpart(argument: Argument, old: Schema, new: Schema) -> Argument | None:
+    """The same argument in `new`: by name, or by position if a positional one was renamed."""
+    if argument.keyword or argument.name in new.by_name:
+        return new.by_name.get(argument.name)
+    index = old.arguments.index(argument)
+    if index < len(new.positional) and new.positional[index].name not in old.by_name:
+        return new.positional[index]
+    return None
 
 
 def by_operator(schemas: Iterable[Schema]) -> dict[str, list[Schema]]:
-    found = defaultdict(list)
+    overloads = defaultdict(list)
     for schema in schemas:
-        found[schema.operator].append(schema)
-    return found
+        overloads[schema.operator].append(schema)
+    return overloads
 
 
-def _likeness(old: Schema, new: Schema, named: bool) -> tuple[int, ...] | None:
-    """Higher for a likelier successor; None for one that can't be. Old releases left overloads unnamed."""
-    same_name = named and old.overload == new.overload
-    types_agree = all(
-        a.type.rstrip("?") == b.type.rstrip("?") for a, b in zip(old.positional, new.arguments, strict=False)
-    )
-    if not same_name and not (types_agree and old.by_name.keys() <= new.by_name.keys()):
-        return None
-    return same_name, -len(new.by_name.keys() ^ old.by_name.keys())
+def _extends(old: Schema, new: Schema) -> bool:
+    pairs = zip(old.positional, new.arguments, strict=False)
+    types_agree = all(before.type.rstrip("?") == after.type.rstrip("?") for before, after in pairs)
+    return types_agree and old.by_name.keys() <= new.by_name.keys()
 
 
-def changes(baseline: list[Schema], candidate: list[Schema]) -> list[Change]:
-    found = []
+def _successor(old: Schema, olds: list[Schema], news: list[Schema], fresh: list[Schema]) -> Schema | None:
+    namesakes = [new for new in news if new.overload == old.overload]
+    if old.is_method:
+        return namesakes[0] if namesakes else None
+    if renamed := [new for new in fresh if new.meaning == old.meaning]:
+        return max(renamed, key=lambda new: new.overload == old.overload)
+    # Old releases left overloads unnamed, so a name tells only where it is unique.
+    if len(namesakes) == 1 and namesakes[0] in fresh and sum(each.overload == old.overload for each in olds) == 1:
+        return namesakes[0]
+    kept_meanings = {each.meaning for each in olds}
+    extensions = [new for new in fresh if _extends(old, new) and new.meaning not in kept_meanings]
+    return min(extensions, key=lambda new: len(new.arguments), default=None)
+
+
+def changes(baseline: list[Schema], candidate: list[Schema]) -> list[SchemaChange]:
+    changed = []
     after = by_operator(candidate)
     for operator, olds in by_operator(baseline).items():
         news = after.get(operator, [])
-        old_meanings, new_meanings = {s.meaning for s in olds}, {s.meaning for s in news}
-        fresh = [schema for schema in news if schema.meaning not in old_meanings]
-        for old in (schema for schema in olds if schema.meaning not in new_meanings):
-            named = all(sum(s.overload == old.overload for s in side) == 1 for side in (olds, news))
-            scored = [(score, new) for new in fresh if (score := _likeness(old, new, named)) is not None]
-            found.append(Change(old, max(scored, key=lambda pair: pair[0])[1] if scored else None, news))
-    return found
+        fresh = additions(olds, news)
+        changed += [SchemaChange(old, _successor(old, olds, news, fresh), news) for old in additions(news, olds)]
+    return changed
 
 
 def additions(baseline: list[Schema], candidate: list[Schema]) -> list[Schema]:
-    known = {schema.meaning for schema in baseline}
-    return [schema for schema in candidate if schema.meaning not in known]
+    """The candidate's schemas that the baseline lacks as they are."""
+    known = {schema.signature for schema in baseline}
+    return [schema for schema in candidate if schema.signature not in known]

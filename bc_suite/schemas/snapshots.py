@@ -1,10 +1,12 @@
-"""Schema snapshots: a release's aten schemas, one a line, whole or as changes to another snapshot."""
+"""Schema snapshots: a release's schemas, one a line, whole or as changes to another snapshot."""
 
 import functools
 import re
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from bc_suite import releases
 from bc_suite.files import read_text, write_file
@@ -12,43 +14,63 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import Corpus, bundled
 from bc_suite.schemas.schema import Schema, parse
 
-FORMAT = 1
+# Format 1 holds aten's operators alone.
+FORMAT = 2
 FOLDER = "schemas"
-_HEADER = re.compile(
-    r"# bc-suite schemas (\d{1,9}): torch (\d+\.\d+[^\s,]*), operator version (\d{1,9})(?:, as changes to ([^\s/]+))?"
-)
-_LINE = re.compile(r"^([+-] |)((\w+::\w+).*)", re.MULTILINE)
 # Generated and JIT-only overloads. Without the mark, one deleted from the YAML would seem never to have been there.
 UNDECLARED = "  # not in yaml"
+
+_HEADER = re.compile(
+    r"# bc-suite schemas (?P<format>\d{1,9}): torch (?P<release>\d+\.\d+[^\s,]*), "
+    r"operator version (?P<operator_version>\d{1,9})(?:, as changes to (?P<base>[^\s/]+))?"
+)
+_LINE = re.compile(r"^([+-] |)((\w+::\w+).*)", re.MULTILINE)
+_METHOD = re.compile(r"(\w+)::(\w+)\.\w+\(__torch__\.torch\.classes\.\1\.\2 ")
+
+
+def _operator_of(line: str) -> str:
+    name = line.partition("(")[0].partition(".")[0].strip()
+    return name if "::" in name else f"aten::{name}"
+
+
+def is_aten_operator(line: str) -> bool:
+    return line.startswith("aten::") and not _METHOD.match(line)
+
+
+def is_backend_method(line: str) -> bool:
+    """torch prints the methods of a delegate's back end with no class, so nothing says whose they are."""
+    return line.startswith(("compile(Any self,", "execute(Any self,", "is_available(Any self)"))
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`lines` maps each line to where it was read. `release` is None for a file that names none."""
+    """The schemas of one torch. `lines` maps each line to where it was read; a plain list has no `release`."""
 
     release: str | None
     operator_version: int
     lines: dict[str, str]
 
-    def located(self, *, options_only: bool = False) -> dict[Schema, str]:
-        """With `options_only`, only the overloads of operators that can take TensorOptions are parsed."""
-        lines = list(self.lines)
-        if options_only:
-            names = {line.partition("(")[0].partition(".")[0] for line in lines if " layout" in line}
-            lines = [line for line in lines if line.partition("(")[0].partition(".")[0] in names]
-        found = {}
-        for line in lines:
+    def located(self, operators: Container[str] | None = None) -> dict[Schema, str]:
+        """Each schema with its place. Parsing takes time, which naming the `operators` that matter saves."""
+        places = {}
+        for line, place in self.lines.items():
+            if operators is not None and _operator_of(line) not in operators:
+                continue
             try:
-                found[parse(re.sub(r"\s+#[^\"']*$", "", line))] = self.lines[line]
+                places[parse(re.sub(r"\s+#[^\"']*$", "", line))] = place
             except ValueError as error:
-                raise BcSuiteError(f"{self.lines[line]}: not a schema: {error}\n  {line[:200]}") from None
-        return found
+                raise BcSuiteError(f"{place}: not a schema: {error}\n  {line[:200]}") from None
+        return places
 
-    def parsed(self) -> list[Schema]:
-        return list(self.located())
+    def parsed(self, operators: Container[str] | None = None) -> list[Schema]:
+        return list(self.located(operators))
+
+    def option_operators(self) -> set[str]:
+        """The operators that may have an overload which takes TensorOptions."""
+        return {_operator_of(line) for line in self.lines if " layout" in line}
 
     def options(self) -> list[Schema]:
-        return [schema for schema in self.located(options_only=True) if schema.takes_options]
+        return [schema for schema in self.parsed(self.option_operators()) if schema.takes_options]
 
     def undeclared(self) -> set[str]:
         """The overloads that this release's native_functions.yaml does not declare; empty if it shipped none."""
@@ -63,54 +85,79 @@ def path_of(release: str, corpus: Path) -> Path:
     return corpus / FOLDER / f"{release}.txt"
 
 
+def _base_lines(path: Path, header: re.Match[str], above: tuple[str, ...]) -> dict[str, str]:
+    base = header["base"]
+    if base in above:
+        raise BcSuiteError(f"{path}:1: the snapshot is based on itself")
+    beside = path.with_name(f"{base}.txt")
+    lines = read(beside if beside.exists() else path_of(base, bundled()), (*above, base)).lines
+    if int(header["format"]) == 1:
+        # Its base may have gained other namespaces since, of which it says nothing.
+        return {line: place for line, place in lines.items() if is_aten_operator(line)}
+    return lines
+
+
 def read(path: Path, _above: tuple[str, ...] = ()) -> Snapshot:
     text = read_text(path)
     header = _HEADER.match(text)
-    if header and int(header[1]) > FORMAT:
-        raise BcSuiteError(
-            f"{path} has format {header[1]}, newer than this bc-suite reads", next_step="Upgrade bc-suite."
-        )
-    lines: dict[str, str] = {}
-    if base := header[4] if header else None:
-        if base in _above:
-            raise BcSuiteError(f"{path}:1: the snapshot is based on itself")
-        beside = path.with_name(f"{base}.txt")
-        lines = read(beside if beside.exists() else path_of(base, bundled()), (*_above, base)).lines
+    if header and int(header["format"]) > FORMAT:
+        message = f"{path} has format {header['format']}, newer than this bc-suite reads"
+        raise BcSuiteError(message, next_step="Upgrade bc-suite.")
+    base = header["base"] if header else None
+    lines = _base_lines(path, header, _above) if header and base else {}
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if base and line.startswith("-"):
             if lines.pop(line[1:].strip(), None) is None:
                 raise BcSuiteError(f"{path}:{number}: removes a schema that {base} does not have")
-        elif line and not line.startswith("#"):
+        elif line and not line.startswith("#") and not is_backend_method(line):
             lines[line.removeprefix("+").strip() if base else line] = f"{path}:{number}"
     if not lines:
         raise BcSuiteError(f"{path} holds no schemas")
-    return Snapshot(header[2], int(header[3]), lines) if header else Snapshot(None, 0, lines)
+    if not header:
+        return Snapshot(None, 0, lines)
+    return Snapshot(header["release"], int(header["operator_version"]), lines)
+
+
+class _StoredFile(NamedTuple):
+    """A bundled snapshot as it is stored: by operator, the lines that it adds to its base and removes."""
+
+    release: str
+    base: str | None
+    added: dict[str, set[str]]
+    removed: dict[str, set[str]]
 
 
 @functools.cache
-def _timeline() -> list[tuple[str, str | None, dict[str, list[tuple[str, str]]]]]:
-    """Per bundled release: its name, its base, and by operator the sign and text of each line."""
-    found = []
+def _timeline() -> list[_StoredFile]:
+    timeline = []
     for release in stored(bundled()):
-        text, lines = read_text(path_of(release, bundled())), defaultdict(list)
+        text = read_text(path_of(release, bundled()))
+        header = _HEADER.match(text)
+        file = _StoredFile(release, header["base"] if header else None, defaultdict(set), defaultdict(set))
         for sign, line, operator in _LINE.findall(text):
-            lines[operator].append((sign, line.removesuffix(UNDECLARED)))
-        found.append((release, header[4] if (header := _HEADER.match(text)) else None, dict(lines)))
-    return found
+            lines = file.removed if sign == "- " else file.added
+            lines[operator].add(line.removesuffix(UNDECLARED))
+        timeline.append(file)
+    return timeline
 
 
 @functools.cache
 def through_time(operator: str) -> dict[Schema, list[str]]:
     """Each schema that the operator has had, with the bundled releases that had it."""
-    having: dict[str | None, set[str]] = {None: set()}
-    found = defaultdict(list)
-    for release, base, lines in _timeline():
-        own = lines.get(operator, [])
-        kept = having.get(base, set()) - {line for sign, line in own if sign == "- "}
-        having[release] = kept | {line for sign, line in own if sign != "- "}
-        for line in having[release]:
-            found[line].append(release)
-    return {parse(line): each for line, each in found.items()}
+    lines_of: dict[str | None, set[str]] = {None: set()}
+    releases_with = defaultdict(list)
+    for file in _timeline():
+        kept = lines_of[file.base] - file.removed.get(operator, set())
+        lines_of[file.release] = kept | file.added.get(operator, set())
+        for line in sorted(lines_of[file.release]):
+            releases_with[line].append(file.release)
+    return {parse(line): having for line, having in releases_with.items()}
+
+
+@functools.cache
+def namespaces() -> set[str]:
+    """Those that any bundled release has had."""
+    return {operator.partition("::")[0] for file in _timeline() for operator in file.added}
 
 
 def baseline(choice: str | None, corpus: Corpus) -> Snapshot:

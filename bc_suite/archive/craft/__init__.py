@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from bc_suite.archive import repickle, write
+from bc_suite.archive.craft.bytecode import Bytecode, table
 from bc_suite.archive.objects import Global, Instance, Pairs
 from bc_suite.archive.read import CURRENT, LEGACY
 
@@ -27,11 +28,23 @@ class Method:
 @cache
 def _template(name: str) -> jinja2.Template:
     loader = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
-    options = {"trim_blocks": True, "lstrip_blocks": True, "keep_trailing_newline": True}
-    return jinja2.Environment(loader=loader, undefined=jinja2.StrictUndefined, **options).get_template(name)  # type: ignore[arg-type]
+    environment = jinja2.Environment(
+        loader=loader,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return environment.get_template(name)
 
 
-def craft(methods: Sequence[Method], *, container: str = CURRENT, format_version: int | None = None) -> bytes:
+def craft(
+    methods: Sequence[Method],
+    *,
+    container: str = CURRENT,
+    format_version: int | None = None,
+    bytecode: Bytecode | None = None,
+) -> bytes:
     """An archive of one stateless module. The same arguments always give the same bytes."""
     if container == LEGACY:
         records = {
@@ -46,4 +59,6 @@ def craft(methods: Sequence[Method], *, container: str = CURRENT, format_version
             "constants.pkl": repickle.dumps(()),
             "version": f"{format_version or 3}\n".encode(),
         }
+    if bytecode:
+        records["bytecode.pkl"] = repickle.dumps(table(bytecode, f"{_CLASS.module}.{_CLASS.name}"))
     return write.to_bytes("crafted", records)

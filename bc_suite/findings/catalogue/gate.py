@@ -4,20 +4,39 @@ from bc_suite.findings.kind import FindingKind
 
 KINDS = (
     FindingKind("call-rejected", "error", "A call that the baseline saved no longer loads"),
-    FindingKind("operator-removed", "error", "An overload is gone, and none takes its calls"),
+    FindingKind("operator-removed", "error", "An overload, method or class is gone, and none takes its calls"),
+    FindingKind(
+        "bytecode-broken",
+        "error",
+        "A call in saved mobile bytecode fails, or reaches another parameter. A warning if only in versions before 7",
+    ),
     FindingKind(
         "default-changed",
         "error",
-        "A saved call omits an argument whose default changed. A note if no saved call could",
+        "A saved call omits an argument whose default changed. A note if none could, or if both compute the same",
     ),
     FindingKind("argument-moved", "error", "Saved calls load, but a positional argument reaches another parameter"),
+    FindingKind("alias-changed", "error", "The schema says something else of what a call writes to or aliases"),
+    FindingKind("result-changed", "error", "Saved calls load, but get results of another type or number"),
+    FindingKind("state-rejected", "error", "A custom class no longer takes the state that archives hold"),
+    FindingKind("schema-incompatible", "error", "torch's own rule rejects an edit, and nothing proves it harmless"),
     FindingKind("field-uncovered", "error", "The corpus has no twins for a new field. A note under `--add-field`"),
     FindingKind("field-inconsistent", "warning", "A new field's type or default differs between operators"),
-    FindingKind("position-changed", "warning", "A keyword argument moved, which positional callers may not survive"),
+    FindingKind("position-changed", "warning", "A keyword argument moved, and no bytecode could show a harm"),
     FindingKind("unproven", "warning", "No sound witness could be built, so this is neither a pass nor a break"),
+    FindingKind(
+        "operator-unavailable",
+        "warning",
+        "The candidate's build or imports lack these operators, so they were not compared",
+        "Use a build that has them, or register them with --import or --load-library.",
+    ),
+    FindingKind("expired-known-break", "warning", "An entry is past its `expires` date, and accepts nothing"),
     FindingKind("schema-upgraded", "note", "An upgrader keeps the old meaning"),
     FindingKind("overload-replaced", "note", "Another overload keeps the old meaning"),
+    FindingKind("edit-harmless", "note", "What shows that an edit changes no saved call"),
     FindingKind("field-added", "note", "A field was added"),
-    FindingKind("calls-accepted", "note", "How many witnesses loaded"),
-    FindingKind("baseline-cannot-load", "note", "New archives won't load in the baseline release"),
+    FindingKind("calls-accepted", "note", "How many source witnesses loaded"),
+    FindingKind(
+        "baseline-cannot-load", "note", "The baseline can't load a newly saved call. An error under `--forward`"
+    ),
 )

@@ -1,36 +1,46 @@
 """The gate's candidates that need no build of torch: a file of schemas, or one more field."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from bc_suite import releases
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import Corpus
+from bc_suite.jobs.gate import scratch
 from bc_suite.readers import messages
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas import native_yaml, snapshots
-from bc_suite.schemas.loader import scratch_text
-from bc_suite.schemas.requests import ParseSchemas
-from bc_suite.schemas.schema import Schema, parse_argument
+from bc_suite.schemas.schema import Argument, Schema, parse_argument
 from bc_suite.schemas.snapshots import Snapshot
 
 _TYPES = {"Tensor", "int", "float", "bool", "str", "complex", "Scalar", "Device", "Generator", "Storage", "Stream"}
 
 
-def from_file(path: Path, baseline: Snapshot, corpus: Corpus) -> dict[Schema, str]:
+@dataclass(frozen=True)
+class Described:
+    """A candidate that someone typed. `places` says where each schema is from, and `release` is one that it names."""
+
+    label: str
+    places: dict[Schema, str]
+    release: str | None = None
+
+
+def from_file(path: Path, baseline: Snapshot, corpus: Corpus) -> Described:
     if not native_yaml.is_yaml(path):
-        return snapshots.read(path).located()
-    declared = native_yaml.read(path)
+        snapshot = snapshots.read(path)
+        return Described(str(path), snapshot.located(), snapshot.release)
+    places = native_yaml.read(path)
     # What the baseline's own YAML did not declare is carried over as it was.
-    carried = baseline.undeclared() or snapshots.baseline(releases.REFERENCE, corpus).undeclared()
-    names = {schema.full_name for schema in declared}
-    return declared | {
-        s: place for s, place in baseline.located().items() if s.full_name in carried and s.full_name not in names
-    }
+    undeclared = baseline.undeclared() or snapshots.baseline(releases.REFERENCE, corpus).undeclared()
+    carried = undeclared - {schema.full_name for schema in places}
+    for schema, place in baseline.located({name.partition(".")[0] for name in carried}).items():
+        if schema.full_name in carried:
+            places[schema] = place
+    return Described(str(path), places)
 
 
-def with_field(declaration: str, schemas: list[Schema]) -> dict[Schema, str]:
-    place = f"--add-field {declaration!r}, line 1"
+def _field(declaration: str, place: str) -> Argument:
     try:
         field = parse_argument(declaration, keyword=True)
     except ValueError as error:
@@ -38,26 +48,36 @@ def with_field(declaration: str, schemas: list[Schema]) -> dict[Schema, str]:
     if re.sub(r"[?\[\]]", "", field.type) not in _TYPES:
         raise BcSuiteError(f"{place}: {field.written_type} is not a type that a field can have")
     if field.default == "None" and not field.optional:
-        raise BcSuiteError(
-            f"{place}: only an optional field can default to None",
-            next_step=f"Write {field.written_type}? for its type.",
-        )
-    lacking = {schema for schema in schemas if schema.takes_options and field.name not in schema.by_name}
+        step = f"Write {field.written_type}? for its type."
+        raise BcSuiteError(f"{place}: only an optional field can default to None", next_step=step)
+    return field
+
+
+def with_field(declaration: str, after: str | None, baseline: list[Schema]) -> Described:
+    place = f"--add-field {declaration!r}, line 1"
+    field = _field(declaration, place)
+    lacking = {schema for schema in baseline if schema.takes_options and field.name not in schema.by_name}
     if not lacking:
         raise BcSuiteError(f"{place}: every TensorOptions operator of the baseline already has {field.name}")
-    return {schema.adding(field) if schema in lacking else schema: place for schema in schemas}
+    if after is not None and not any(after in schema.by_name for schema in lacking):
+        step = "Name one such as device or pin_memory."
+        raise BcSuiteError(f"--after {after}: no TensorOptions operator has that argument", next_step=step)
+    edited = [schema.adding(field, after) if schema in lacking else schema for schema in baseline]
+    where = "last" if after is None else f"after {after}"
+    return Described(f"the baseline with `{declaration}` {where}", dict.fromkeys(edited, place))
 
 
-def validate(worker: Worker, schemas: dict[Schema, str]) -> None:
-    """torch's own parser has the last word on what someone typed."""
-    texts = [scratch_text(schema, "") for schema in schemas]
-    for (schema, place), answer in zip(schemas.items(), worker.ask(ParseSchemas(texts)), strict=True):
-        unknown = [
-            word
-            for a in schema.arguments
-            for word in re.findall(r"(?<![\w.])[a-z]\w{2,}(?![\w.])", a.type)
-            if word not in _TYPES | {"tVal"}
-        ]
-        if answer or unknown:
-            cause = messages.reason(answer)[:200] if answer else f"unknown type {unknown[0]}"
-            raise BcSuiteError(f"{place}: torch cannot parse this schema: {cause}\n  {schema}")
+def _unknown_type(schema: Schema) -> str | None:
+    """torch's parser takes any word in lower case for a type variable."""
+    words = re.findall(r"(?<![\w.])[a-z]\w{2,}(?![\w.])", " ".join(argument.type for argument in schema.arguments))
+    return next((word for word in words if word not in _TYPES and word != "tVal"), None)
+
+
+def validate(worker: Worker, candidate: Described, schemas: list[Schema]) -> None:
+    """torch's own parser has the last word on what someone typed, as against what a release printed."""
+    refusals = worker.ask(scratch.ParseSchemas([scratch.scratch_text(schema, "") for schema in schemas]))
+    for schema, refusal in zip(schemas, refusals, strict=True):
+        unknown = _unknown_type(schema)
+        if (refusal or unknown) and schema not in snapshots.through_time(schema.operator):
+            cause = messages.reason(refusal)[:200] if refusal else f"unknown type {unknown}"
+            raise BcSuiteError(f"{candidate.places[schema]}: torch cannot parse this schema: {cause}\n  {schema}")

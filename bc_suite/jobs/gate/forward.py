@@ -1,0 +1,78 @@
+"""Forward compatibility: the calls that the candidate saves, and the baseline can't load."""
+
+from dataclasses import dataclass
+
+from bc_suite.findings import Finding, Severity
+from bc_suite.jobs.gate import scratch
+from bc_suite.jobs.gate.loader import Loaded, Loader
+from bc_suite.jobs.gate.trial import about
+from bc_suite.schemas.schema import Schema
+from bc_suite.schemas.witnesses import Unbuildable, witnesses
+
+_NO_CALL = "no call of it"
+
+
+def _culprit(answers: list[Loaded]) -> str:
+    """Which calls are rejected, in words."""
+    rejected = [loaded.witness for loaded in answers if loaded.rejection]
+    accepted = [loaded.witness for loaded in answers if not loaded.rejection]
+    if not accepted:
+        return _NO_CALL
+    for argument in rejected[0].schema.arguments:
+        name = argument.name
+        if all(argument in each.given for each in rejected) and not any(argument in each.given for each in accepted):
+            return f"no call that gives {name}"
+        if all(name in each.nones for each in rejected) and not any(name in each.nones for each in accepted):
+            return f"no call that gives None for {name}"
+        if not any(argument in each.given for each in rejected) and all(argument in each.given for each in accepted):
+            return f"no call that omits {name}"
+    return f"only {len(accepted)} of {len(answers)} ways to save the call"
+
+
+@dataclass(frozen=True)
+class ForwardJudge:
+    """`baseline` has the old overloads by operator, as `control` does. `writer` is the release that saves the calls."""
+
+    baseline: dict[str, list[Schema]]
+    control: Loader
+    release: str
+    writer: str
+    severity: Severity
+
+    def judge(self, new: Schema) -> Finding | None:
+        olds = self.baseline.get(new.operator, [])
+        if not olds:
+            return self._finding(new, _NO_CALL, f"it has no {new.operator}")
+        if new.is_method:
+            return self._judge_method(new, olds)
+        try:
+            answers = self.control.load(witnesses(new, self.writer))
+        except Unbuildable:
+            if any(old.meaning == new.meaning for old in olds):
+                return None
+            return self._finding(new, f"perhaps {_NO_CALL}", "it lacks this schema, and no witness can be built")
+        rejected = [loaded for loaded in answers if loaded.rejection]
+        if not rejected:
+            return None
+        detail = f"call:   {rejected[0].witness.call()}\nloader: {rejected[0].rejection}"
+        return self._finding(new, _culprit(answers), None, detail)
+
+    def _judge_method(self, new: Schema, olds: list[Schema]) -> Finding | None:
+        by_name = {old.overload: old for old in olds}
+        passed = [argument.type for argument in new.arguments[1:]]
+        method = new.overload
+        if method == "__getstate__":
+            passed, method = list(new.return_types), "__setstate__"
+        elif method == "__setstate__":
+            return None  # What is saved is what __getstate__ returns.
+        if method not in by_name:
+            return self._finding(new, _NO_CALL, f"its class has no {method}")
+        taken = [argument.type for argument in by_name[method].arguments[1:]]
+        pairs = zip(passed, taken, strict=True)
+        if len(passed) == len(taken) and all(scratch.fits(self.control.worker, *pair) for pair in pairs):
+            return None
+        return self._finding(new, _NO_CALL, f"its {method} takes ({', '.join(taken)})")
+
+    def _finding(self, new: Schema, calls: str, cause: str | None, detail: str | None = None) -> Finding:
+        message = f"from new archives, torch {self.release} loads {calls}" + (f": {cause}" if cause else "")
+        return about(new.full_name, "baseline-cannot-load", message, severity=self.severity, new=new, detail=detail)

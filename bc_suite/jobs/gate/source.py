@@ -1,0 +1,75 @@
+"""Judging a changed schema by what the loader does with archived source that calls it."""
+
+from dataclasses import dataclass
+
+from bc_suite.jobs.gate.evidence import Evidence
+from bc_suite.jobs.gate.loader import Loaded, Loader
+from bc_suite.jobs.gate.trial import SchemaTrial
+from bc_suite.schemas.difference import SchemaChange
+from bc_suite.schemas.witnesses import Unbuildable, Witness, witnesses
+
+
+def _witnesses(change: SchemaChange, release: str) -> list[Witness]:
+    built = witnesses(change.old, release)
+    kept_types = {(each.name, each.type) for each in change.new.arguments} if change.new else set()
+    if any(
+        each.type.startswith("Scalar") and (each.name, each.type) not in kept_types for each in change.old.arguments
+    ):
+        # What takes a Scalar's floats may not take its integers.
+        built += witnesses(change.old, release, scalar="int")[:1]
+    return list(dict.fromkeys(built))
+
+
+@dataclass(frozen=True)
+class SourceJudge:
+    """`control` has the baseline's schemas, to show that a witness is sound before it may accuse the candidate."""
+
+    release: str
+    control: Loader
+    candidate: Loader
+    evidence: Evidence
+
+    def try_calls(self, trial: SchemaTrial) -> list[Loaded]:
+        """Reports the calls that are rejected, and returns those that load. Raises Unbuildable."""
+        answers = self.candidate.load(self._sound(trial))
+        accepted = [loaded for loaded in answers if loaded.rejection is None]
+        rejected = [loaded for loaded in answers if loaded.rejection is not None]
+        trial.accepted, trial.rejected = len(accepted), len(rejected)
+        if rejected:
+            self._report(trial, rejected)
+        return accepted
+
+    def _sound(self, trial: SchemaTrial) -> list[Witness]:
+        old = trial.change.old
+        built = _witnesses(trial.change, self.release)
+        if refusal := self.control.refusal(old):
+            raise Unbuildable(f"the baseline's schema cannot be registered: {refusal}")
+        for overload in trial.change.overloads:
+            if refusal := self.candidate.refusal(overload):
+                raise Unbuildable(f"a candidate schema cannot be registered: {refusal}")
+        sound = []
+        for loaded in self.control.load(built):
+            goes_to_sibling = loaded.overload is not None and loaded.overload.meaning != old.meaning
+            if loaded.rejection:
+                message = f"a witness does not load against its own baseline: {loaded.rejection[:200]}"
+                trial.add("unproven", message, detail=loaded.witness.call())
+            elif not (goes_to_sibling and loaded.witness.omitted):  # Such a shorter call is the sibling's affair.
+                sound.append(loaded.witness)
+        return sound
+
+    def _report(self, trial: SchemaTrial, rejected: list[Loaded]) -> None:
+        change = trial.change
+        calls = [loaded.witness for loaded in rejected]
+        lines = [f"call:   {calls[0].call()}", f"loader: {rejected[0].rejection}"]
+        if self.evidence.folder:
+            # Kept with the real operator's name, so that a build with the change can be asked too.
+            paths = [self.evidence.keep(change.old, self.candidate.archive([each.method()]), ".pt") for each in calls]
+            lines.append(f"witness: {paths[0]}")
+        fixtures = self.evidence.fixtures_like(change, calls)
+        lines += [f"stored fixtures with such a call: {len(fixtures)}", *(f"  {name}" for name in fixtures)]
+        ways = trial.accepted + trial.rejected
+        message = f"{trial.rejected} of {ways} ways that torch {self.release} saves the call no longer load"
+        if change.new is None:
+            trial.add("operator-removed", f"the overload is gone, and {message}", detail="\n".join(lines))
+        else:
+            trial.add("call-rejected", message, detail="\n".join(lines))

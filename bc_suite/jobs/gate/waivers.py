@@ -1,0 +1,94 @@
+"""The `[[operator]]` entries of known-breaks files: applying them, and writing those that would accept the errors."""
+
+import datetime
+import difflib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from bc_suite.findings import Finding, errors
+from bc_suite.jobs.gate.trial import about
+from bc_suite.known_breaks import OperatorBreak
+
+_FORWARD = "baseline-cannot-load"
+
+
+@dataclass(frozen=True)
+class Waivers:
+    """The entries that apply to this torch.
+
+    `compared` names the overloads that were judged, and `existing` all that either side has. `is_covered` says
+    whether both sides list a name's namespace.
+    """
+
+    entries: list[OperatorBreak]
+    compared: set[str]
+    existing: set[str]
+    is_covered: Callable[[str], bool]
+    forward: bool
+
+    def apply(self, findings: list[Finding]) -> list[Finding]:
+        """Errors that an entry accepts become notes, and each fault of an entry is a finding."""
+        failing = {(finding.operator, finding.id) for finding in errors(findings)}
+        excused: set[tuple[str | None, str]] = set()
+        faults = []
+        for entry in self.entries:
+            for name in entry.names:
+                hits = failing & {(name, id) for id in entry.findings}
+                if entry.expires and entry.expires < datetime.date.today():
+                    faults.append(_expired(name, entry.expires, bool(hits)))
+                elif hits:
+                    excused |= hits
+                elif fault := self._unused(entry, name):
+                    faults.append(fault)
+        return [_excused(each) if _key(each) in excused else each for each in findings] + faults
+
+    def _unused(self, entry: OperatorBreak, name: str) -> Finding | None:
+        if name not in self.existing and self.is_covered(name):
+            near = difflib.get_close_matches(name, self.existing, n=1)
+            step = f"Did you mean {near[0]}? If not, remove the entry." if near else "Remove the entry."
+            message = f"the known break {name} names no operator of the baseline or the candidate"
+            return about(name, "stale-known-break", message, next_step=step)
+        if name not in self.compared or (entry.findings == [_FORWARD] and not self.forward):
+            return None
+        message = f"the known break {name} expects {' or '.join(entry.findings)} here, and there is none"
+        return about(name, "stale-known-break", message)
+
+
+def _key(finding: Finding) -> tuple[str | None, str] | None:
+    return (finding.operator, finding.id) if finding.severity == "error" else None
+
+
+def _excused(finding: Finding) -> Finding:
+    return replace(finding, severity="note", known_break=finding.operator, next_step=None)
+
+
+def _expired(name: str, day: datetime.date, is_needed: bool) -> Finding:
+    message = f"the known break {name} expired after {day}, and accepts nothing now"
+    step = "Mend the break, or give the entry a later date." if is_needed else "Remove the entry."
+    return about(name, "expired-known-break", message, next_step=step)
+
+
+def _toml(values: Iterable[str]) -> str:
+    quoted = list(map(json.dumps, values))
+    if len(quoted) == 1:
+        return quoted[0]
+    if len(quoted) == 2:
+        return f"[{', '.join(quoted)}]"
+    return "[\n" + "".join(f"  {each},\n" for each in quoted) + "]"
+
+
+def accepting(findings: list[Finding]) -> str:
+    """Entries that would accept the errors: one for all the operators that have the same ones."""
+    ids_of = defaultdict(set)
+    for finding in errors(findings):
+        if finding.operator and finding.id != "stale-known-break":
+            ids_of[finding.operator].add(finding.id)
+    names_of = defaultdict(list)
+    for name, ids in sorted(ids_of.items()):
+        names_of[tuple(sorted(ids))].append(name)
+    return "\n".join(
+        f'[[operator]]\nname = {_toml(names)}\nfinding = {_toml(ids)}\nreason = "Say here why this is acceptable."\n'
+        for ids, names in sorted(names_of.items())
+    )
