@@ -12,7 +12,7 @@ from bc_suite.readers.workers import Worker
 from bc_suite.steps.trial import Trial
 
 # docs/upgrading.md says why for each.
-UNREPAIRABLE = {"xnnpack", "tie-order", "random-stream"}
+UNREPAIRABLE = {"tie-order", "random-stream"}
 
 
 def still_differing(torch, corpus):

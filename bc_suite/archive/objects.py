@@ -54,12 +54,15 @@ class StoredTensor:
     flags: tuple[str, ...] = ()
 
     @property
-    def bytes_needed(self) -> int:
-        """How long the record must be for every element to lie in it."""
+    def extent(self) -> int:
+        """How many elements the storage must have for all of the tensor's to lie in it."""
         if not prod(self.shape) or self.storage.device == "meta":
             return 0
-        last = self.offset + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True))
-        return (last // self.storage.dtype.per_byte + 1) * self.storage.dtype.size
+        return 1 + self.offset + sum((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
+
+    @property
+    def bytes_needed(self) -> int:
+        return -(-self.extent // self.storage.dtype.per_byte) * self.storage.dtype.size
 
     def __str__(self) -> str:
         return f"{self.storage.dtype.name}[{','.join(map(str, self.shape))}]"
@@ -71,6 +74,11 @@ class Global:
 
     module: str
     name: str
+
+    @property
+    def is_scripted(self) -> bool:
+        """Whether the archive's own code defines it. One that a pickle calls is an enum."""
+        return self.module.partition(".")[0] == "__torch__"
 
     def __str__(self) -> str:
         return f"{self.module}.{self.name}"

@@ -24,7 +24,7 @@ class _Pickler:
             self.out += b"j" + struct.pack("<I", self._memo[id(value)][0])
             return
         self._spell(value)
-        if isinstance(value, StoredTensor | Storage | Instance | Pairs | list | tuple) and value != ():
+        if isinstance(value, StoredTensor | Storage | Instance | Pairs | PickledCall | list | tuple) and value != ():
             self.out += b"r" + struct.pack("<I", len(self._memo))
             self._memo[id(value)] = (len(self._memo), value)
 
@@ -56,6 +56,8 @@ class _Pickler:
                 self._items(b"}(", [part for item in value.items for part in item], b"u")
             case Global():
                 self.out += f"c{value.module}\n{value.name}\n".encode()
+            case PickledCall(enum, (member,)) if enum.is_scripted:
+                self._items(b"", (enum, member), b"R")
             case PickledCall():
                 self._items(b"", (value.function, value.arguments), b"R")
             case Instance():

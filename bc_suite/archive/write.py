@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import IO, NamedTuple
 
 import zipfile36
@@ -12,13 +13,15 @@ from bc_suite.archive.container import Container
 ALIGNMENT = 64
 _LOCAL_HEADER = 30
 _ZIP64_EXTRA = 20
+_CHUNK = 1 << 20
 
 
 class Copy(NamedTuple):
-    """A record that is streamed from another archive."""
+    """A record that is streamed from another archive, and then filled up with zeros to `at_least` bytes."""
 
     container: Container
     name: str
+    at_least: int = 0
 
 
 Records = Mapping[str, bytes | Copy]
@@ -38,7 +41,9 @@ class _Entry(zipfile36.ZipInfo):  # type: ignore[misc]
 def _content(record: bytes | Copy) -> tuple[int, Iterator[bytes]]:
     if isinstance(record, bytes):
         return len(record), iter([record])
-    return record.container.size(record.name), record.container.chunks(record.name)
+    size = record.container.size(record.name)
+    zeros = (bytes(min(_CHUNK, record.at_least - start)) for start in range(size, record.at_least, _CHUNK))
+    return max(size, record.at_least), chain(record.container.chunks(record.name), zeros)
 
 
 def write(file: IO[bytes], root: str, records: Records) -> None:

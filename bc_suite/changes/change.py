@@ -58,11 +58,15 @@ class CallChange(Change):
 
 @dataclass(frozen=True)
 class Edit:
-    """One repair of an archive, made at all its `places` or at none. `apply` is None if there is no repair."""
+    """One repair of an archive, made at all its `places` or at none. `apply` is None if there is no repair.
+
+    `since` is for places that broke at a later release than the change's first.
+    """
 
     places: list[str]
     apply: Callable[[Draft], None] | None
     certain: bool = True
+    since: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

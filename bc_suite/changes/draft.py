@@ -43,10 +43,16 @@ class Draft:
         record = self.records[name]
         return record if isinstance(record, bytes) else record.container.read(record.name)
 
+    def pad(self, name: str, size: int) -> None:
+        """Fills a record up with zeros."""
+        record = self.records[name]
+        self.records[name] = record.ljust(size, b"\0") if isinstance(record, bytes) else record._replace(at_least=size)
+
     def set_source(self, name: str, text: str | None) -> None:
         """Adds or replaces a code file, or with None removes it."""
         if text is None:
             del self.sources[name], self.records[name]
+            self.records.pop(f"{name}.debug_pkl", None)
         elif name not in self.sources or self.sources[name].text != text:
             self.sources[name] = Source(name, text)
             self.records[name] = self.sources[name].data

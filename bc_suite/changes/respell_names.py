@@ -3,38 +3,11 @@
 import re
 from collections.abc import Mapping
 
-KEYWORDS = frozenset(
-    [
-        "and",
-        "as",
-        "assert",
-        "break",
-        "class",
-        "continue",
-        "def",
-        "del",
-        "elif",
-        "else",
-        "Ellipsis",
-        "False",
-        "for",
-        "global",
-        "if",
-        "import",
-        "in",
-        "is",
-        "None",
-        "NoneType",
-        "not",
-        "or",
-        "pass",
-        "raise",
-        "return",
-        "True",
-        "while",
-        "with",
-    ]
-)
+KEYWORDS = frozenset({
+    "and", "as", "assert", "break", "class", "continue", "def", "del", "elif", "else", "Ellipsis", "False", "for",
+    "global", "if", "import", "in", "is", "None", "NoneType", "not", "or", "pass", "raise", "return", "True", "while",
+    "with",
+})  # fmt: skip
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 # torch escapes each byte above 127 as if it were negative, which gives "digits" below 0.
 _BAD_ESCAPES = re.compile(r"\\\\|(?:\\(?!000)[.-0][)-0]{2})+")
@@ -42,6 +15,7 @@ _WORD = r"[0-9A-Za-z_\x80-\U0010ffff]+"
 _DEFINITION = re.compile(r"^(class|def) ([^(:\n]+)(?=[(:])", re.MULTILINE)
 _ATTRIBUTE = re.compile(rf"  ({_WORD}) : ([^=]+)")
 _SETATTR = re.compile(rf"(\s*)setattr\((.+?), ({_STRING}), (.+)\)")
+_STORE = re.compile(rf'\s*[^"=]+\.({_WORD}) = .+')
 # Words that became keywords after some releases had written them as the names of values.
 _LATE_KEYWORD = re.compile(r"(?<![\w.])(as|with|del)\b")
 _SUSPECT = re.compile(
@@ -53,6 +27,20 @@ _SUSPECT = re.compile(
 
 def is_readable(name: str) -> bool:
     return name.isascii() and name.isidentifier() and name not in KEYWORDS
+
+
+def _package(file: str) -> list[str]:
+    """The files of the legacy container are in none."""
+    return file.removesuffix(".py").split("/")[1:] if file.startswith("code/__torch__") else []
+
+
+def _has_usable_names(file: str, text: str) -> bool:
+    """torch finds a module's type by its text, so there a dash passes: it parses as a minus sign."""
+    names = [name for _, name in _DEFINITION.findall(text)]
+    parts = _package(file)
+    if len(names) == len(re.findall(r"^class .*\(Module\):$", text, re.MULTILINE)):
+        parts = [piece for part in parts for piece in part.split("-")]
+    return all(map(is_readable, [*parts, *names]))
 
 
 def _unescaped(match: re.Match[str]) -> str:
@@ -105,6 +93,7 @@ class Respelling:
         for text in texts.values():
             if _SUSPECT.search(text):
                 self._find_attributes(text)
+        self._kept -= set(self.assigned)
 
     def _spelling(self, name: str) -> str:
         if is_readable(name):
@@ -121,9 +110,11 @@ class Respelling:
         return self._spellings[name]
 
     def _qualified_names(self) -> dict[str, str]:
+        if all(_has_usable_names(file, text) for file, text in self._texts.items()):
+            return {}
         renamed = {}
         for file, text in self._texts.items():
-            package = file.removesuffix(".py").split("/")[1:]
+            package = _package(file)
             for parts in [package, *([*package, name] for _, name in _DEFINITION.findall(text))]:
                 if not all(map(is_readable, parts)):
                     renamed[".".join(parts)] = ".".join(map(self._spelling, parts))
@@ -139,10 +130,12 @@ class Respelling:
             elif assignment := _SETATTR.fullmatch(line):
                 name = _BAD_ESCAPES.sub(_unescaped, assignment[3][1:-1])
                 self.assigned[name] = self._spelling(name)
+            elif (store := _STORE.fullmatch(line)) and not is_readable(store[1]):
+                self.assigned[store[1]] = self._spelling(store[1])
 
     def file(self, name: str) -> str:
-        package = name.removesuffix(".py").split("/")[1:]
-        return f"code/{'/'.join(map(self._spelling, package))}.py"
+        package = _package(name)
+        return f"code/{'/'.join(map(self._spelling, package))}.py" if package and self.qualified else name
 
     def type(self, text: str) -> str:
         """A qualified name, or a type that mentions some."""
@@ -170,9 +163,14 @@ class Respelling:
         if assignment := _SETATTR.fullmatch(line):
             indent, owner, name, value = assignment.groups()
             line = f"{indent}{owner}.{self.assigned[name[1:-1]]} = {value}"
+        if self.assigned:
+            line = re.sub(rf"{_STRING}|(?<=\.){_WORD}|(?<=^  ){_WORD}(?= : )", self._if_assigned, line)
         if not re.search(r"getattr\(|^  __(annotations|parameters|buffers)__", line):
             return line
         return re.sub(_STRING, lambda name: f'"{self.assigned.get(name[0][1:-1], name[0][1:-1])}"', line)
+
+    def _if_assigned(self, word: re.Match[str]) -> str:
+        return self.assigned.get(word[0], word[0])
 
     def _getattrs(self, line: str) -> str:
         while self._kept:

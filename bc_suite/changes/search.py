@@ -58,12 +58,13 @@ class ChangeSearch:
         if isinstance(change, CallChange):
             return list(self._in_calls(change))
         if isinstance(change, ArchiveChange):
-            since = releases.minor(change.since)
-            edits = change.spot(self._archive)
-            return [
-                Occurrence(tuple(edit.places), since, odds(certain=edit.certain), edit=edit.apply) for edit in edits
-            ]
+            return list(self._in_archive(change))
         raise TypeError(change)
+
+    def _in_archive(self, change: ArchiveChange) -> Iterator[Occurrence]:
+        for edit in change.spot(self._archive):
+            since = releases.minor(edit.since or change.since)
+            yield Occurrence(tuple(edit.places), since, odds(certain=edit.certain), edit=edit.apply)
 
     def _sites(self, change: CallChange) -> Iterator[Site]:
         written, meant = self._provenance.written, self._provenance.meant

@@ -61,6 +61,48 @@ _CHANNEL_SCALES = """
         def forward(self):
             return self.weight.dequantize()
     """
+_PACKED_WEIGHTS = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.packed = self.pack(torch.eye(3))
+
+        @method
+        def pack(self, weight):
+            return torch.ops.quantized.linear_prepack(torch.quantize_per_tensor(weight, 0.5, 0, torch.qint8), None)
+
+        @method
+        def __getstate__(self):
+            return (torch.ops.quantized.linear_unpack(self.packed)[0].dequantize(), self.training)
+
+        @method
+        def __setstate__(self, state: Tuple[Tensor, bool]):
+            self.packed = self.pack(state[0])
+            self.training = state[1]
+
+        def forward(self, x):
+            quantized = torch.quantize_per_tensor(x, 0.25, 8, torch.quint8)
+            return torch.ops.quantized.linear(quantized, self.packed, 0.25, 8).dequantize()
+    """
+_FOUR_BITS = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.weight = torch.quantize_per_tensor(torch.arange(12.).view(3, 4), 1., 0, torch.quint4x2)
+
+        def forward(self):
+            return self.weight.dequantize()
+    """
+_KEYWORD_NAME = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = nn.Sequential()
+            self.layers.add_module("as", nn.Tanh())
+
+        def forward(self, x):
+            return self.layers(x)
+    """
 _MOBILE = """
     class Model(Module):
         def __init__(self):
@@ -102,6 +144,9 @@ CASES = [
     _break("renamed-operator-max-values", "torch.max_values(x, [0], False)", _X, how="craft"),
     _break("named-tensors", "torch.zeros([2], names=None)"),
     _break("xnnpack", _MOBILE, _X),
+    _break("packed-weights", _PACKED_WEIGHTS, _X),
+    _break("sub-byte-storage", _FOUR_BITS),
+    _break("unreadable-names", _KEYWORD_NAME, _X),
     # Changed arguments.
     _break("align-corners", "torch.grid_sampler(x, torch.affine_grid_generator(t, [1, 1, 2, 2]), 0, 0)", {
         **_IMAGE, "t": tensor([[[0.75, 0, 0.25], [0, 0.5, 0]]]),

@@ -7,10 +7,11 @@ import pytest
 
 from bc_suite import releases
 from bc_suite.archive import write
+from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known
 from bc_suite.changes.change import ArchiveChange, CallChange
-from bc_suite.changes.helpers import HELPERS
+from bc_suite.changes.helpers import HELPERS, definitions
 from bc_suite.changes.repair import repair
 from tests.changes.crafting import archive_of
 
@@ -39,13 +40,17 @@ def test_a_call_is_repaired_as_its_example_shows(change, monkeypatch):
 
 
 def listing(archive):
-    lines = [source.text for source in archive.sources.values()]
-    return "\n".join(lines + [f"{path} = {value}" for path, value in archive.leaves()])
+    lines = [source.text.replace(f"{HELPERS}.", "H.") for source in archive.sources.values()]
+    for path, value in archive.leaves():
+        size = f" in {archive.container.size(value.storage.record)} bytes" if isinstance(value, StoredTensor) else ""
+        lines.append(f"{path} = {value}{size}")
+    return "\n".join(lines)
 
 
 @pytest.mark.parametrize("change", ARCHIVE_CHANGES, ids=lambda change: change.id)
 def test_an_archive_is_repaired_as_its_example_shows(change, corpus):
-    name, writers = next(iter(corpus.index.cases[change.cases[0]].fixtures.items()))
+    fixtures = corpus.index.cases[change.cases[0]].fixtures.items()
+    name, writers = next((name, writers) for name, writers in fixtures if releases.minor(writers[0]) >= (1, 3))
     with Archive.open(corpus.folder / name) as archive:
         repaired = repair(archive, written_by=writers[0])
         upgraded = Archive.from_bytes(write.to_bytes("model", repaired.records))
@@ -58,3 +63,10 @@ def test_changes_name_real_releases():
     named = {release for change in CALL_CHANGES for release in change.operators.values()}
     named |= {change.since for change in ARCHIVE_CHANGES}
     assert set(map(releases.resolve, named)) <= set(releases.RELEASES)
+
+
+def test_no_two_changes_give_a_helper_the_same_name():
+    meanings = {}
+    for change in known.changes():
+        for name, text in definitions(change.helpers).items():
+            assert meanings.setdefault(name, text) == text, name

@@ -1,21 +1,116 @@
-"""Models packed for XNNPACK by optimize_for_mobile."""
+"""Layers packed for XNNPACK by optimize_for_mobile. What is saved of one is its plain weights and settings."""
 
-from bc_suite.changes.change import CallChange, Sample, since
-from bc_suite.changes.site import Hit, Odds, Site
+import ast
+import dataclasses
+import re
+from collections.abc import Iterator
+
+from bc_suite.archive import rebuild
+from bc_suite.archive.objects import Instance, StoredTensor
+from bc_suite.archive.read import Archive
+from bc_suite.changes import helpers
+from bc_suite.changes.change import ArchiveChange, Edit, Sample
+from bc_suite.changes.draft import Draft, Unrepairable
+from bc_suite.script import edit
+from bc_suite.script.source import dotted
+
+_PACKAGE = "__torch__.torch.classes.xnnpack"
+_WEIGHTS, _BOUNDS = "Tensor, Optional[Tensor]", "Optional[number], Optional[number]"
+_LINEAR = f"Tuple[{_WEIGHTS}, {_BOUNDS}]"
+_CONV = f"Tuple[{_WEIGHTS}, List[int], List[int], List[int], int, {_BOUNDS}]"
+_TRANSPOSED = f"Tuple[{_WEIGHTS}, List[int], List[int], List[int], List[int], int, {_BOUNDS}]"
+# Each class becomes the tuple that it was saved as.
+_STATES = {
+    f"{_PACKAGE}.LinearOpContext": _LINEAR,
+    f"{_PACKAGE}.Conv2dOpContext": _CONV,
+    f"{_PACKAGE}.TransposeConv2dOpContext": _TRANSPOSED,
+}
+_CLASS = re.compile(rf"{re.escape(_PACKAGE)}\.\w+")
+_OPTIONAL_BOUNDS = "output_min: Optional[number]=None, output_max: Optional[number]=None"
+_HELPERS = f"""
+def bounded(x: Tensor, low: Optional[number], high: Optional[number]) -> Tensor:
+  return x if low is None and high is None else torch.clamp(x, low, high)
+def dense_like_input(result: Tensor, x: Tensor) -> Tensor:
+  return result.contiguous() if x.is_contiguous() else result
+def linear_clamp_prepack(W: Tensor, B: Optional[Tensor]=None, {_OPTIONAL_BOUNDS}) -> {_LINEAR}:
+  return (W.detach(), None if B is None else B.detach(), output_min, output_max)
+def linear_clamp_run(x: Tensor, layer: {_LINEAR}) -> Tensor:
+  weight, bias, low, high = layer
+  return H.bounded(torch.linear(x, weight, bias), low, high)
+def conv2d_clamp_prepack(W: Tensor, B: Optional[Tensor], stride: List[int], padding: List[int], dilation: List[int], \
+groups: int, {_OPTIONAL_BOUNDS}) -> {_CONV}:
+  return (W.detach(), None if B is None else B.detach(), stride, padding, dilation, groups, output_min, output_max)
+def conv2d_clamp_run(x: Tensor, layer: {_CONV}) -> Tensor:
+  weight, bias, stride, padding, dilation, groups, low, high = layer
+  result = torch.conv2d(x, weight.contiguous(), bias, stride, padding, dilation, groups)
+  return H.bounded(H.dense_like_input(result, x), low, high)
+def conv2d_transpose_clamp_prepack(W: Tensor, B: Optional[Tensor], stride: List[int], padding: List[int], \
+output_padding: List[int], dilation: List[int], groups: int, {_OPTIONAL_BOUNDS}) -> {_TRANSPOSED}:
+  bias = None if B is None else B.detach()
+  return (W.detach(), bias, stride, padding, output_padding, dilation, groups, output_min, output_max)
+def conv2d_transpose_clamp_run(x: Tensor, layer: {_TRANSPOSED}) -> Tensor:
+  weight, bias, stride, padding, output_padding, dilation, groups, low, high = layer
+  result = torch.conv_transpose2d(x, weight.contiguous(), bias, stride, padding, output_padding, groups, dilation)
+  return H.bounded(H.dense_like_input(result, x), low, high)
+"""
+_OPERATORS = {name for name in helpers.definitions(_HELPERS) if "_clamp_" in name}
 
 
-def spot(site: Site) -> Hit | None:
-    return Hit(None, Odds.CERTAIN)
+def _state_type(name: str) -> str:
+    if name not in _STATES:
+        raise Unrepairable(f"{name} is not a class that torch is known to have had")
+    return _STATES[name]
 
 
-CHANGE = CallChange(
+def _in_code(node: ast.expr, render: edit.Render) -> str | None:
+    match node:
+        case ast.Call(ast.Attribute(namespace, name)) if dotted(namespace) == "ops.prepacked":
+            if name not in _OPERATORS:
+                raise Unrepairable(f"prepacked::{name} has no equivalent")
+            keywords = [f"{keyword.arg}={render(keyword.value)}" for keyword in node.keywords]
+            return f"H.{name}({', '.join([*map(render, node.args), *keywords])})"
+        case ast.Attribute(package, name) if dotted(package) == _PACKAGE:
+            return _state_type(f"{_PACKAGE}.{name}")
+    return None
+
+
+def _without_grad(value: object) -> object:
+    """XNNPACK gave no gradients, and torch refuses a constant that wants one."""
+    return dataclasses.replace(value, requires_grad=False) if isinstance(value, StoredTensor) else value
+
+
+def _in_data(value: object) -> object:
+    match value:
+        case Instance(kind, tuple() as state) if str(kind) in _STATES:
+            return tuple(map(_without_grad, state))
+    return rebuild.retagged(value, lambda tag: _CLASS.sub(lambda name: _state_type(name[0]), tag))
+
+
+def _repair(draft: Draft) -> None:
+    for source in list(draft.sources.values()):
+        if source.name == helpers.file_of(_PACKAGE):
+            draft.set_source(source.name, None)
+        elif "ops.prepacked." in source.text or _PACKAGE in source.text:
+            draft.rewrite(source, _in_code)
+    for folder in ("data", "constants"):
+        if _PACKAGE.encode() in draft.read(f"{folder}.pkl"):
+            draft.store(folder, rebuild.replaced(draft.load(folder).root, _in_data))
+
+
+def spot(archive: Archive) -> Iterator[Edit]:
+    calls = [f"{call.place}  {call.text[:160]}" for call in archive.operators if call.name.startswith("prepacked::")]
+    stored = sorted(str(name) for name in archive.globals if name.module == _PACKAGE)
+    if calls or stored:
+        yield Edit(calls or stored, _repair)
+
+
+CHANGE = ArchiveChange(
     id="xnnpack",
     effect="load",
-    operators=since(
-        "2.13", "prepacked::linear_clamp_run prepacked::conv2d_clamp_run prepacked::conv2d_transpose_clamp_run"
-    ),
+    since="2.13",
     explanation="builds of torch no longer include XNNPACK, which weights packed by optimize_for_mobile need.",
     spot=spot,
-    example=Sample("ops.prepacked.linear_clamp_run(x, y)", None, "1.12"),
+    example=Sample("ops.prepacked.linear_clamp_run(", "H.linear_clamp_run("),
     cases=("break-xnnpack",),
+    helpers=_HELPERS,
 )
