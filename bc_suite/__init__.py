@@ -9,9 +9,20 @@ from typing import TYPE_CHECKING
 from bc_suite.findings import BcSuiteError, Finding
 
 if TYPE_CHECKING:
-    from bc_suite.api import Call, CheckReport, Recording, Result, check, record
+    from bc_suite.api import Call, CheckReport, MigrationReport, Recording, Result, check, migrate, record
 
-__all__ = ["BcSuiteError", "Call", "CheckReport", "Finding", "Recording", "Result", "check", "record"]
+__all__ = [
+    "BcSuiteError",
+    "Call",
+    "CheckReport",
+    "Finding",
+    "MigrationReport",
+    "Recording",
+    "Result",
+    "check",
+    "migrate",
+    "record",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -8,14 +8,17 @@ from bc_suite.files import StrPath
 from bc_suite.findings import Progress, quiet
 from bc_suite.golden.record import Tolerance
 from bc_suite.jobs import check as checking
+from bc_suite.jobs import migrate as migrating
 from bc_suite.jobs import record as recording
 from bc_suite.jobs.check import CheckOptions, CheckReport, Result
+from bc_suite.jobs.migrate import MigrateOptions, MigrationReport
 from bc_suite.jobs.record import Call, Recording, RecordOptions
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import DEFAULT_TIMEOUT, RunSettings
+from bc_suite.report import migration
 
-__all__ = ["Call", "CheckReport", "Recording", "Result", "check", "record"]
+__all__ = ["Call", "CheckReport", "MigrationReport", "Recording", "Result", "check", "migrate", "record"]
 
 
 def check(
@@ -108,3 +111,37 @@ def record(
     )
     with Reader(settings, progress) as reader:
         return recording.record(reader, Path(archive), examples, options)
+
+
+def migrate(
+    folder: StrPath,
+    output: StrPath,
+    *,
+    python: StrPath | None = None,
+    torch: str | None = None,
+    from_release: str | None = None,
+    from_python: StrPath | None = None,
+    install: bool = True,
+    timeout: float = DEFAULT_TIMEOUT,
+    memory_cap: int | None = None,
+    load_libraries: Iterable[StrPath] = (),
+    imports: Iterable[StrPath] = (),
+    progress: Progress = quiet,
+) -> MigrationReport:
+    """Writes each model of `folder` that matches under the chosen torch to `output`, upgraded if need be.
+
+    Raises BcSuiteError only for what stops the whole run. Whatever is wrong with one file is in its result.
+    """
+    settings = RunSettings(
+        torch=torch,
+        python=python,
+        load_libraries=tuple(load_libraries),
+        imports=tuple(imports),
+        timeout=timeout,
+        memory_cap=memory_cap,
+    )
+    options = MigrateOptions(from_release=from_release, from_python=from_python, install=install)
+    with Reader(settings, progress) as reader:
+        report = migrating.migrate(reader, Path(folder), Path(output), options)
+    migration.write_page(report)
+    return report

@@ -74,9 +74,11 @@ def test_the_public_names():
         "Call",
         "CheckReport",
         "Finding",
+        "MigrationReport",
         "Recording",
         "Result",
         "check",
+        "migrate",
         "record",
     ]
     assert all(callable(getattr(bc_suite, name)) for name in bc_suite.__all__)

@@ -155,15 +155,17 @@ def repair(
     written_by: str | None = None,
     to_cpu: bool = False,
     gradients: bool = False,
+    known_changes: bool = True,
 ) -> Repaired:
     """`meaning` is the release that recorded the golden, and `gradients` says that the golden has some.
 
+    Without `known_changes`, only the container and the devices are mended.
     Raises BcSuiteError rather than guess what the writer meant.
     """
     provenance = Provenance.of(archive, meaning=meaning, written_by=written_by)
     concerns = Concerns(metadata=meaning is not None, gradients=gradients)
     search = ChangeSearch(archive, provenance, concerns)
-    changes = list(known.changes())
+    changes = list(known.changes()) if known_changes else []
     found = {change.id: search.pending(change) for change in changes}
     if to_cpu:
         changes.append(devices.TO_CPU)

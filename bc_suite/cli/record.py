@@ -9,7 +9,7 @@ from bc_suite.files import refuse_overwrite
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden import store
 from bc_suite.golden.record import Tolerance
-from bc_suite.jobs.record import Call, RecordOptions, read_plan, record
+from bc_suite.jobs.record import Call, RecordOptions, read_plan, record, record_guessed
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
 from bc_suite.report import machine, terminal, text
@@ -34,6 +34,7 @@ A SPEC is read according to the parameter's type:
 @click.option(
     "--input", "-i", "inputs", metavar="SPEC", multiple=True, help="One input; give it once for each parameter."
 )
+@click.option("--auto", is_flag=True, help="Work out inputs for every public method, or for --method.")
 @click.option("--method", metavar="NAME", help="The method to call.  [default: forward]")
 @click.option(
     "--examples", type=click.IntRange(1), default=1, metavar="N", help="Record N examples, each with new random inputs."
@@ -68,6 +69,7 @@ def command(
     archive: Path,
     inputs: tuple[str, ...],
     more_inputs: tuple[str, ...],
+    auto: bool,
     method: str | None,
     examples: int,
     steps: int,
@@ -88,6 +90,10 @@ def command(
             f"{more_inputs[0]!r} is out of place",
             next_step="Record one archive at a time, with --input before each input.",
         )
+    if auto and (inputs or plan or raises or examples > 1 or steps > 1):
+        raise BcSuiteError(
+            "--auto chooses every call, so it can't be mixed with --input, --plan, --examples, --steps or --raises"
+        )
     if plan and (inputs or method or raises or examples > 1 or steps > 1):
         raise BcSuiteError(
             "--plan lists every call, so it can't be mixed with --input, --method, --examples, --steps or --raises"
@@ -106,7 +112,7 @@ def command(
         input_folder=plan.parent if plan else Path(),
     )
     with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
-        done = record(reader, archive, calls, options)
+        done = record_guessed(reader, archive, method, options) if auto else record(reader, archive, calls, options)
     if form == "json":
         terminal.emit(
             machine.as_json(

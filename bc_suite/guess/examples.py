@@ -1,5 +1,7 @@
 """Examples for every public method of an archive, found by trial."""
 
+import json
+import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -51,6 +53,14 @@ def suggest(archive: Archive, method: str = "forward") -> list[object] | None:
         return None
     candidates = Candidates(needs)
     return candidates.inputs(candidates.first)
+
+
+def record_command(archive: str, method: str, inputs: list[object]) -> str:
+    """The command line that records one call."""
+    words = ["bc-suite", "record", archive, *([] if method == "forward" else ["--method", method])]
+    for value in inputs:
+        words += ["--input", value if isinstance(value, str) else json.dumps(value)]
+    return shlex.join(words)
 
 
 def guess(archive: Archive, trial: Callable[[str, list[object]], str | None], methods: list[str]) -> Guess:

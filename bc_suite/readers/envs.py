@@ -129,12 +129,13 @@ def choose_python(
         if not found:
             raise BcSuiteError(f"there is no interpreter at {os.fspath(python)}", id="no-torch")
         return os.path.abspath(found)
-    if torch is None or releases.resolve(torch) == _own_release():
+    if torch is None or releases.resolve(torch) == own_release():
         return sys.executable
     return add(torch, progress=progress).python
 
 
-def _own_release() -> str | None:
+def own_release() -> str | None:
+    """The torch of the running interpreter, which needs no installing."""
     try:
         return releases.release_of(metadata.version("torch"))
     except metadata.PackageNotFoundError:

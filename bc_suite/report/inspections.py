@@ -100,6 +100,9 @@ def inspection_lines(inspection: Inspection, *, verbose: bool) -> Iterator[Line]
     yield from part("Custom operators and classes", _indented(inspection.custom_operators + inspection.custom_classes))
     yield from part("Extra files", table([[name, f"{size:,} bytes"] for name, size in inspection.extra_files.items()]))
 
+    if inspection.suggestion:
+        yield from section("Likely inputs (record --auto tries them, and others)", [f"  {inspection.suggestion}"])
+
     findings = [line for finding in inspection.findings for line in finding_lines(finding, brief=not verbose)]
     yield from section("Under the newest torch", findings)
 

@@ -62,16 +62,23 @@ def show_code(name: str, code: str) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
-    """Messages go to stderr, and on a terminal counted work gets a bar."""
+def progress(*, slow: bool = False) -> Iterator[Progress]:
+    """Messages go to stderr. On a terminal counted work gets a bar, and elsewhere a line a step if it is `slow`."""
     if not sys.stderr.isatty():
-        yield lambda step: None if step.total else show([step.text], err=True)
+
+        def log(step: Step) -> None:
+            if not step.total:
+                show([step.text], err=True)
+            elif slow:
+                show([f"[{step.done + 1}/{step.total}] {step.text}"], err=True)
+
+        yield log
         return
     from rich import progress as bars
     from rich.console import Console
 
     columns = (
-        bars.TextColumn("{task.description}"),
+        bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
@@ -81,7 +88,7 @@ def progress() -> Iterator[Progress]:
 
         def update(step: Step) -> None:
             if step.total:
-                bar.update(task, description=step.text, completed=step.done, total=step.total, visible=True)
+                bar.update(task, description=plain(step.text), completed=step.done, total=step.total, visible=True)
             else:
                 bar.console.print(plain(step.text), markup=False, highlight=False)
 

@@ -116,3 +116,12 @@ def test_a_method_that_nothing_fits_is_named_with_its_error(torch, worker, few_t
     plan = plan_of(torch, saved(worker, tmp_path / "m.pt", code, {"x": tensor([12345])}))
     assert not plan.examples and plan.main_miss.signature == "forward(x: Tensor) -> Tensor"
     assert "not the key" in plan.main_miss.reason
+
+
+def test_record_auto_covers_every_method_and_inspect_suggests_a_command(cli, tmp_path):
+    path = as_users_file("1.6.0/module-state.pt", tmp_path)
+    calls = cli("record", path, "--auto", "--format", "json").json["calls"]
+    assert {call.partition("(")[0] for call in calls} == {"forward", "peek"}
+    assert "--force" in cli("record", path, "--auto").err and cli("record", path, "--auto", "-i", "1").code == 2
+    net = as_users_file("1.6.0/net-conv.pt", tmp_path)
+    assert f"bc-suite record {net} --input 'float32[1,1,224,224]'" in cli("inspect", net).out

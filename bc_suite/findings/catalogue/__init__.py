@@ -1,11 +1,12 @@
 """Every finding id, declared once. A known change is an id too, which its own module in `changes/known/` declares."""
 
-from bc_suite.findings.catalogue import archives, gate, replay, upgrade
+from bc_suite.findings.catalogue import archives, gate, migrate, replay, upgrade
 
 AREAS = {
     "Replaying an archive": replay.KINDS,
     "Files, `inspect` and `diff`": archives.KINDS,
     "`upgrade`": upgrade.KINDS,
+    "`migrate` and `record --auto`": migrate.KINDS,
     "`gate`": gate.KINDS,
 }
 KINDS = {kind.id: kind for kinds in AREAS.values() for kind in kinds}

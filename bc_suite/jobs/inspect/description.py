@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from bc_suite import releases
+from bc_suite import guess, releases
 from bc_suite.archive import bytecode, mode
 from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive
@@ -76,6 +76,13 @@ def _custom_classes(archive: Archive) -> list[str]:
     return sorted(name for name in classes if is_custom(name.partition(".")[0]))
 
 
+def _suggestion(path: Path, archive: Archive) -> str | None:
+    for method in guess.public_methods(archive)[:1]:
+        if (inputs := guess.suggest(archive, method)) is not None:
+            return guess.record_command(str(path), method, inputs)
+    return None
+
+
 def describe(path: Path, archive: Archive) -> Inspection:
     provenance = Provenance.of(archive)
     writers, readers = provenance.writers, older.loaders(archive, provenance)
@@ -98,5 +105,6 @@ def describe(path: Path, archive: Archive) -> Inspection:
         custom_operators=sorted(operator.name for operator in operators if is_custom(operator.name)),
         custom_classes=_custom_classes(archive),
         extra_files={name.removeprefix("extra/"): archive.container.size(name) for name in archive.extra_files},
+        suggestion=_suggestion(path, archive),
         findings=list(diagnosis.findings(archive, provenance, str(path))),
     )

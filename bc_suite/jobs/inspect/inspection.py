@@ -56,7 +56,10 @@ class OptionsInfo:
 
 @dataclass(frozen=True)
 class Inspection:
-    """One archive. `readers` are the releases that can load it, and None if none can."""
+    """One archive. `readers` are the releases that can load it, and None if none can.
+
+    `suggestion` is a command that records it, with inputs guessed from its code and weights.
+    """
 
     archive: str
     container: str
@@ -74,6 +77,7 @@ class Inspection:
     custom_operators: list[str]
     custom_classes: list[str]
     extra_files: dict[str, int]
+    suggestion: str | None
     findings: list[Finding]
 
 

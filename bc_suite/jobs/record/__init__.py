@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from bc_suite import guess
 from bc_suite.archive import mode
 from bc_suite.archive.read import Archive
-from bc_suite.compare import runs
+from bc_suite.compare import evidence, runs
 from bc_suite.files import claimed, refuse_overwrite
 from bc_suite.findings import BcSuiteError, Finding, Step, make
 from bc_suite.golden import store
@@ -18,6 +19,7 @@ from bc_suite.golden.record import Conditions, Example, RecordedCall, Tolerance
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.golden.values import show
 from bc_suite.jobs.record import gradients
+from bc_suite.jobs.record.auto import Missed, guess_plan
 from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.plan import Call, input_files, prepared, read_plan
 from bc_suite.jobs.record.recorder import Recorded, Recorder, Refused
@@ -25,7 +27,10 @@ from bc_suite.readers import conditions
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 
-__all__ = ["Call", "RecordOptions", "Recorder", "Recording", "read_plan", "record"]
+__all__ = [
+    "Call", "Missed", "RecordOptions", "Recorder", "Recording", "Refused", "describe_call", "guess_plan", "read_plan",
+    "record", "record_guessed",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +78,29 @@ def record(reader: Reader, path: Path, examples: Iterable[Call | Sequence[Call]]
                 raise BcSuiteError(message, id="record-refused", next_step=step) from None
 
 
+def record_guessed(reader: Reader, path: Path, method: str | None, options: RecordOptions) -> Recording:
+    """With inputs found by trial, for one method or for every public one."""
+    _check_outputs(path, [], options)
+    try:
+        plan = guess_plan(reader, path, method=method, evaluate=options.eval)
+    except Refused as refused:
+        with Archive.open(path) as archive:
+            raise _explained(refused, archive, reader.build.release) from refused
+    if miss := plan.main_miss:
+        raise BcSuiteError(f"nothing was recorded: {miss}", id="record-refused", next_step=_give_inputs(path, miss))
+    recording = record(reader, path, plan.examples, options)
+    recording.findings.extend(make("method-left-out", str(miss)) for miss in plan.missed)
+    if evidence.is_blank(store.load(path)):
+        recording.findings.append(make("outputs-blank", evidence.BLANK))
+    return recording
+
+
+def _give_inputs(path: Path, miss: Missed) -> str | None:
+    if miss.closest is None:
+        return None
+    return f"Give real inputs in this form: {guess.record_command(str(path), miss.method, miss.closest)}"
+
+
 def _check_outputs(path: Path, planned: list[list[Call]], options: RecordOptions) -> None:
     inputs = [file for calls in planned for call in calls for file in input_files(call, options.input_folder)]
     refuse_overwrite(store.companions(path), inputs)
@@ -104,7 +132,9 @@ def _record(
         notes.append(make("training-mode", "the module was saved in training mode, and was recorded in it"))
     if options.grad and not golden.has_gradients and not any(note.id == "gradients-left-out" for note in notes):
         notes.append(make("gradients-left-out", "no output requires grad, so no gradient was recorded"))
-    return Recording(store.golden_path(path), build.version, [_line(call) for call in golden.calls], stateful, notes)
+    return Recording(
+        store.golden_path(path), build.version, [describe_call(call) for call in golden.calls], stateful, notes
+    )
 
 
 def _conditions(reader: Reader, archive: Archive, options: RecordOptions) -> Conditions:
@@ -125,7 +155,7 @@ def _golden(reader: Reader, path: Path, archive: Archive, wanted: list[Example],
             wanted = gradients.marked(recorder.first, path, wanted, under)
         return recorder.record(path, wanted, tolerance=options.tolerance, conditions=under)
     except Refused as refused:
-        raise _explained(refused, archive, reader.build.release) from None
+        raise _explained(refused, archive, reader.build.release) from refused
     except WorkerDied as died:
         message = f"nothing was recorded: {died}\n{died.log}".strip()
         raise BcSuiteError(message, id="record-refused", next_step=runs.death(died).next_step) from None
@@ -151,7 +181,7 @@ def _explained(refused: Refused, archive: Archive, release: str) -> BcSuiteError
     return BcSuiteError(message, id=refused.id, next_step=step)
 
 
-def _line(call: RecordedCall) -> str:
+def describe_call(call: RecordedCall) -> str:
     result = call.first
     outcome = f'raises "{result.raises[0]}"' if result.raises else f"-> {show(result.output)[:200]}"
     return f"{call.method}({', '.join(show(value)[:80] for value in call.inputs)}) {outcome}"

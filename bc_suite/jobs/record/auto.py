@@ -28,6 +28,9 @@ class Missed:
     closest: list[object] | None
     reason: str
 
+    def __str__(self) -> str:
+        return f"no inputs were found for {self.signature}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class GuessedPlan:

@@ -9,6 +9,7 @@ from msgspec import structs
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import devices
+from bc_suite.changes.repair import repair
 from bc_suite.compare import runs
 from bc_suite.files import StrPath, claimed, refuse_overwrite, settled, staged
 from bc_suite.findings import BcSuiteError, Finding, errors, make
@@ -107,6 +108,12 @@ def upgrade(reader: Reader, source: Path, output: Path, options: UpgradeOptions)
     return replace(
         report, output=str(target), verified=verified, needs_map_location=missing_device is not None, findings=findings
     )
+
+
+def write_on_cpu(source: Path, target: Path) -> None:
+    """A copy that is moved to the CPU and otherwise unrepaired, so that its writer computes the same with it."""
+    with Archive.open(source) as archive, staged(target) as partial:
+        UpgradePlan(source, archive, None, repair(archive, to_cpu=True, known_changes=False)).write(partial)
 
 
 def dry_run(reader: Reader, source: Path, options: UpgradeOptions) -> UpgradeReport:

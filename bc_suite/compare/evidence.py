@@ -1,0 +1,73 @@
+"""How much a golden's outputs can show: zeros, NaN or a constant would match under a broken torch too."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bc_suite.compare.closeness import SINGLE
+from bc_suite.golden.record import Golden, RecordedCall
+from bc_suite.golden.values import Tensor, Value, map_tensors
+
+BLANK = "every output is zero, NaN or empty"
+# Outputs this small are mostly hidden by the usual atol.
+_TINY = 10 * SINGLE.atol
+
+
+def _arrays(values: Iterable[Value]) -> list[NDArray[Any]]:
+    arrays = []
+
+    def note(tensor: Tensor) -> Tensor:
+        if tensor.has_elements:
+            arrays.append(tensor.array().reshape(tensor.shape))
+        return tensor
+
+    for value in values:
+        map_tensors(value, note)
+    return arrays
+
+
+def _outputs(call: RecordedCall) -> list[NDArray[Any]]:
+    return _arrays([call.first.output, *call.first.mutated.values()])
+
+
+def _main_calls(golden: Golden) -> list[RecordedCall]:
+    return [call for call in golden.calls if call.method == "forward"] or golden.calls
+
+
+def _largest(arrays: list[NDArray[Any]]) -> float:
+    return max((float(np.abs(array[np.isfinite(array)]).max(initial=0)) for array in arrays), default=0)
+
+
+def is_blank(golden: Golden) -> bool:
+    """Whether the main method gives tensors, and they hold nothing but zeros, NaN and infinities."""
+    arrays = [array for call in _main_calls(golden) for array in _outputs(call)]
+    return bool(arrays) and _largest(arrays) == 0
+
+
+def is_constant(golden: Golden) -> bool:
+    """Whether different tensors were given to the main method, and all gave the same."""
+    first, *others = _main_calls(golden)
+    others = [call for call in others if call.method == first.method and call.inputs != first.inputs]
+    expected = _outputs(first)
+    if not (others and expected and _arrays(first.inputs)):
+        return False
+    return all(_are_alike(expected, _outputs(call)) for call in others)
+
+
+def _are_alike(left: list[NDArray[Any]], right: list[NDArray[Any]]) -> bool:
+    """A batch of one is compared with each item of a larger one."""
+    try:
+        return all(np.allclose(one, other, SINGLE.rtol, 0) for one, other in zip(left, right, strict=True))
+    except ValueError:
+        return False
+
+
+def tighter_atol(golden: Golden) -> float | None:
+    """An atol in proportion to the outputs, if they are so small that zeros would nearly match them."""
+    floats = [array for call in golden.calls for array in _outputs(call) if array.dtype.kind in "fc"]
+    largest = _largest(floats)
+    if not 0 < largest < _TINY or any(array.dtype != np.float32 for array in floats):
+        return None
+    return float(f"{largest / 1000:.1g}")

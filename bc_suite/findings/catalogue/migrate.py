@@ -1,0 +1,31 @@
+"""The findings of `migrate` and of `record --auto`. Most about a model come from the jobs that `migrate` runs."""
+
+from bc_suite.findings.kind import FindingKind
+
+KINDS = [
+    FindingKind(
+        "method-left-out",
+        "warning",
+        "`record --auto` found no inputs for a method",
+        next_step="To cover it, record with a --plan that gives its inputs.",
+    ),
+    FindingKind(
+        "outputs-blank",
+        "warning",
+        "With guessed inputs, every output is zero, NaN or empty, which a broken torch could give too",
+        next_step="Record it again with real inputs.",
+    ),
+    FindingKind(
+        "manifest-entry-unused",
+        "warning",
+        "An edited entry of the manifest names no model in the folder",
+        next_step="Correct its name, or delete it.",
+    ),
+    FindingKind("model-skipped", "note", "The manifest leaves a file out, so it has no row"),
+    FindingKind(
+        "output-left-over",
+        "warning",
+        "The output folder holds a model that an earlier run wrote, and this one did not check",
+        next_step="Delete it if it is no longer wanted.",
+    ),
+]
