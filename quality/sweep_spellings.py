@@ -86,6 +86,15 @@ _FAMILIES = {
         "clone(); exp(); double(); abs(); clamp(0, 1); pow(2); flip([0]); sigmoid().mul(2); gt(0); remainder(2); "
         "sort()[0]; masked_fill(m, 0); cumsum(0); roll(1, 0); tril(); softmax(0); add(y); neg().t().t(); type_as(i)",
     ),
+    "z = {}\nreturn {}": (
+        f"{_CHANNELS_LAST}; x.repeat([3, 2]).reshape([2, 4, 6, 2]).permute([0, 3, 1, 2]).mul(0.5)",
+        "z.exp(); z.clamp(0, 1); F.relu6(z); z.flip([3]); F.gelu(z); torch.where(z > 0, z, -z); torch.cat([z, z], 1); "
+        "F.conv2d(z, y[:2].reshape([2, 2, 1, 2])).view([-1]); F.conv_transpose2d(z, y.reshape([2, 2, 2, 2])); "
+        "F.max_pool2d(z, [2, 1]).view([-1]); F.avg_pool2d(z, [2, 1]); F.adaptive_avg_pool2d(z, [2, 2]); "
+        "F.adaptive_max_pool2d(z, [2, 2]); F.batch_norm(z, y[0][:2], y[1][:2].abs()); F.group_norm(z, 1); "
+        "F.interpolate(z, [4, 4]); F.interpolate(z, [4, 4], mode='bilinear'); F.pad(z, [1, 1, 0, 0]); "
+        "F.pad(z, [1, 1, 0, 0], 'replicate'); F.prelu(z, y[0][:2]); z.tanh().permute([0, 2, 3, 1]).view([-1])",
+    ),
 }  # fmt: skip
 
 

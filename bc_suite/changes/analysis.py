@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from bc_suite import releases
 from bc_suite.archive import legacy
 from bc_suite.archive.objects import DTYPES, Pairs, StoredTensor
 from bc_suite.archive.read import Archive
+from bc_suite.releases import Minor
 from bc_suite.schemas.overloads import result_type
 from bc_suite.script import types
 from bc_suite.script.constants import ConstantFinder, Constants
@@ -20,6 +22,7 @@ from bc_suite.script.types import Type
 from bc_suite.script.uses import UseFinder
 
 _DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}
+_TODAY = releases.minor(releases.REFERENCE)
 _PLAIN = (type(None), bool, int, float, str)
 
 
@@ -32,13 +35,13 @@ class KnownInput(NamedTuple):
 
 
 class Analysis:
-    """Each part is worked out when it is first asked for. `promotes` is False for the arithmetic of 1.2 and earlier.
+    """Each part is worked out when it is first asked for.
 
-    A parameter that `inputs` names is taken to have no other dtypes.
+    The code has the meaning of the release `writer`. A parameter that `inputs` names is taken to have no other dtypes.
     """
 
-    def __init__(self, archive: Archive, *, promotes: bool = True, inputs: Collection[KnownInput] = ()) -> None:
-        self.archive, self._promotes, self._inputs = archive, promotes, inputs
+    def __init__(self, archive: Archive, *, writer: Minor = _TODAY, inputs: Collection[KnownInput] = ()) -> None:
+        self.archive, self._writer, self._inputs = archive, writer, inputs
         self._root = archive.root.code or archive.root.type
 
     @cached_property
@@ -69,7 +72,7 @@ class Analysis:
         given: dict[Slot, Traits] = {}
         for slot, traits in self._given():
             given[slot] = given.get(slot, Traits.NONE) | traits
-        return TraitFinder(self.flow, self.constants, given, promotes=self._promotes)
+        return TraitFinder(self.flow, self.constants, self.uses, given, self._writer)
 
     @cached_property
     def uses(self) -> UseFinder:
@@ -97,7 +100,9 @@ def _tensor_traits(tensor: StoredTensor) -> Traits:
     if not tensor.shape:
         return dtype | Traits.SCALAR
     strides = [stride for size, stride in zip(tensor.shape, tensor.strides, strict=True) if size > 1]
-    return dtype | Traits.DATA | (Traits.NONE if strides == sorted(strides, reverse=True) else Traits.PERMUTED)
+    if strides == sorted(strides, reverse=True):
+        return dtype | Traits.DATA
+    return dtype | Traits.DATA | (Traits.IMAGE if len(tensor.shape) > 3 and tensor.strides[1] == 1 else Traits.PERMUTED)
 
 
 def _traits(value: object) -> Traits:

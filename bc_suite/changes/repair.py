@@ -110,7 +110,7 @@ def _report(result: Repaired, change: Change, occurrences: list[Occurrence]) -> 
     undecided = [each for each in occurrences if each.repairable and not each.settled]
     hopeless = [each for each in occurrences if not each.repairable]
     if mended:
-        result.repairs.append(wording.finding(change, mended, "note"))
+        result.repairs.append(wording.repaired(change, mended))
     if undecided:
         severity: Severity = "note" if _is_slight(change, undecided) else "warning"
         result.unrepaired.append(_Unrepaired(change, undecided, severity, _SAY_THE_WRITER))
@@ -126,7 +126,8 @@ def _is_done(change: Change, occurrences: list[Occurrence], concerns: Concerns) 
     if occurrences:
         return any(each.repairable and each.settled for each in occurrences)
     # One that was not looked for may yet be, once there is a golden.
-    return {"order": concerns.metadata, "gradient": concerns.gradients}.get(change.effect, True)
+    every_order = concerns.metadata and not concerns.contiguous_inputs
+    return {"order": every_order, "gradient": concerns.gradients}.get(change.effect, True)
 
 
 def _repacking(archive: Archive) -> list[Finding]:
@@ -156,14 +157,15 @@ def repair(
     to_cpu: bool = False,
     gradients: bool = False,
     known_changes: bool = True,
+    contiguous_inputs: bool = False,
 ) -> Repaired:
-    """`meaning` is the release that recorded the golden, and `gradients` says that the golden has some.
+    """`meaning` is the release that recorded the golden. `gradients` and `contiguous_inputs` say what it holds.
 
     Without `known_changes`, only the container and the devices are mended.
     Raises BcSuiteError rather than guess what the writer meant.
     """
     provenance = Provenance.of(archive, meaning=meaning, written_by=written_by)
-    concerns = Concerns(metadata=meaning is not None, gradients=gradients)
+    concerns = Concerns(metadata=meaning is not None, gradients=gradients, contiguous_inputs=contiguous_inputs)
     search = ChangeSearch(archive, provenance, concerns)
     changes = list(known.changes()) if known_changes else []
     found = {change.id: search.pending(change) for change in changes}

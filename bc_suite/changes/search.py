@@ -45,7 +45,7 @@ class ChangeSearch:
         self, archive: Archive, provenance: Provenance, concerns: Concerns, inputs: Collection[KnownInput] = ()
     ) -> None:
         self._archive, self._provenance, self._concerns = archive, provenance, concerns
-        self.analysis = Analysis(archive, promotes=provenance.meant[0] >= (1, 3), inputs=inputs)
+        self.analysis = Analysis(archive, writer=provenance.meant[0], inputs=inputs)
 
     def pending(self, change: Change) -> list[Occurrence]:
         """Where the change is met, less the places that an earlier upgrade repaired."""

@@ -54,11 +54,12 @@ def odds(*, certain: bool = False, likely: bool = True) -> Odds:
 class Concerns:
     """What must be kept beyond the outputs' values, because a golden compares it.
 
-    `metadata` is their strides, and whether they require grad.
+    `metadata` is their strides, and whether they require grad. With `contiguous_inputs`, the golden gives no others.
     """
 
     metadata: bool = False
     gradients: bool = False
+    contiguous_inputs: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,14 +5,26 @@ from bc_suite.script.traits import Traits
 from bc_suite.script.uses import Reach
 
 
-def odds_of_mattering(site: Site) -> Odds | None:
-    """None unless an operand may be other than contiguous, and something depends on the result's strides."""
+def order_of_operands(site: Site) -> Traits:
     order = Traits.NONE
     for position in range(len(site.node.args)):
         order |= site.traits(position) & Traits.ORDER
+    return order
+
+
+def odds_of_mattering(site: Site) -> Odds | None:
+    """None unless an operand may be other than contiguous, and something depends on the result's strides."""
+    order = order_of_operands(site)
     if not order:
         return None
     reach = site.analysis.uses.strides(site.node)
     if Reach.VIEW in reach:
         return odds(likely=Traits.PERMUTED in order)
-    return Odds.REMOTE if Reach.CALLER in reach and site.concerns.metadata else None
+    return Odds.REMOTE if Reach.CALLER in reach and is_seen_by_golden(site) else None
+
+
+def is_seen_by_golden(site: Site) -> bool:
+    """Whether a golden compares strides, for calls in which an operand may be other than contiguous."""
+    order = order_of_operands(site)
+    is_permuted = Traits.PERMUTED in order or (Traits.ANY_ORDER in order and not site.concerns.contiguous_inputs)
+    return site.concerns.metadata and is_permuted

@@ -37,12 +37,21 @@ def finding(change: Change, occurrences: list[Occurrence], severity: Severity, n
     message = f"Since torch {releases.show(min(each.since for each in ordered))} this {_EFFECTS[change.effect]}"
     if doubts:
         message += f", depending on {' and '.join(doubts)}"
-    first, *others = [place for each in ordered for place in each.places]
-    return Finding(
-        change.id,
-        severity,
-        f"{message}: {change.explanation}",
-        place=first,
-        detail="\n".join(f"also {place}" for place in others) or None,
-        next_step=next_step,
-    )
+    return _at_places(change, ordered, severity, f"{message}: {change.explanation}", next_step)
+
+
+def repaired(change: Change, occurrences: list[Occurrence]) -> Finding:
+    """A repair that nothing in the code calls for is not worded as if the model had been wrong."""
+    if any(each.odds is not Odds.REMOTE for each in occurrences):
+        return finding(change, occurrences, "note")
+    release = releases.show(min(each.since for each in occurrences))
+    message = f"A precaution, which alters only the results that torch {release} changed: {change.explanation}"
+    return _at_places(change, occurrences, "note", message, None)
+
+
+def _at_places(
+    change: Change, occurrences: list[Occurrence], severity: Severity, message: str, next_step: str | None
+) -> Finding:
+    first, *others = [place for each in occurrences for place in each.places]
+    detail = "\n".join(f"also {place}" for place in others) or None
+    return Finding(change.id, severity, message, place=first, detail=detail, next_step=next_step)

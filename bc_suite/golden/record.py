@@ -166,6 +166,11 @@ class Golden(_Struct, kw_only=True):
     def has_gradients(self) -> bool:
         return any(call.first.gradients for call in self.calls)
 
+    @property
+    def has_contiguous_inputs(self) -> bool:
+        inputs = [value for call in self.calls for value in call.inputs]
+        return inputs == [map_tensors(value, lambda tensor: replace(tensor, strides=None)) for value in inputs]
+
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
         examples = [replace(each, calls=[call.with_tensors(change) for call in each.calls]) for each in self.examples]
         return replace(self, examples=examples)

@@ -64,9 +64,10 @@ PERMUTE = _names("""
 LAY_OUT_AFRESH = _names("""
     contiguous linear matmul mm bmm mv dot baddbmm embedding embedding_bag index_select gather masked_select softmax
     log_softmax layer_norm sum prod mean norm var std argmax argmin topk repeat stack lstm gru lstm_cell gru_cell
-    conv1d new_zeros new_ones new_full new_empty
+    conv1d conv_transpose1d any all new_zeros new_ones new_full new_empty
 """)
 # These raise, or give something else, for other strides.
 NEED_STRIDES = _names("view view_as as_strided as_strided_ stride is_contiguous view_as_complex resize_ set_")
-# Today they keep a channels_last order, but where that matters a repair makes the result contiguous.
+RECUR = _names("lstm gru rnn_tanh rnn_relu quantized_lstm quantized_gru")
+# These keep a channels_last order, and no other.
 CONVOLVE = _names("_convolution convolution conv2d conv3d conv_transpose2d conv_transpose3d")

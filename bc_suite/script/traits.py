@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import Flag, auto
 from functools import reduce
 
+from bc_suite.releases import Minor
 from bc_suite.script import operators, types
 from bc_suite.script.constants import ConstantFinder
-from bc_suite.script.flow import Element, Flow, Slot, Value
+from bc_suite.script.flow import STORES, Element, Flow, Slot, Value
 from bc_suite.script.program import called_name
 from bc_suite.script.solver import Solver
+from bc_suite.script.uses import UseFinder
 
 
 class Traits(Flag):
@@ -32,10 +34,13 @@ class Traits(Flag):
     # The code makes it with other strides than contiguous ones, or leaves its strides to the caller.
     PERMUTED = auto()
     ANY_ORDER = auto()
+    # It is permuted so that an image's channels lie last in memory.
+    CHANNELS_LAST = auto()
 
     WHOLE = BOOL | BYTE | INTEGER | ANY_DTYPE
     DTYPE = WHOLE | FLOAT | COMPLEX | QUANTIZED
-    ORDER = PERMUTED | ANY_ORDER
+    ORDER = PERMUTED | ANY_ORDER | CHANNELS_LAST
+    IMAGE = PERMUTED | CHANNELS_LAST
     ANYTHING = ANY_DTYPE | DATA | ANY_ORDER
 
 
@@ -69,13 +74,13 @@ def _union(traits: Iterable[Traits]) -> Traits:
 
 
 class TraitFinder:
-    """`given` has what is known of the attributes and inputs.
+    """`given` has what is known of the attributes and inputs. Operators do as they did in the release `writer`."""
 
-    Without `promotes`, arithmetic keeps the dtype, as before 1.3.
-    """
-
-    def __init__(self, flow: Flow, constants: ConstantFinder, given: Mapping[Slot, Traits], *, promotes: bool) -> None:
-        self._flow, self._constants, self._given, self._promotes = flow, constants, given, promotes
+    def __init__(
+        self, flow: Flow, constants: ConstantFinder, uses: UseFinder, given: Mapping[Slot, Traits], writer: Minor
+    ) -> None:
+        self._flow, self._constants, self._uses = flow, constants, uses
+        self._given, self._writer = given, writer
         self.of: Solver[Value, Traits] = Solver(self._traits, Traits.NONE, operator.or_)
 
     def _traits(self, value: Value, read: Read) -> Traits:
@@ -97,7 +102,8 @@ class TraitFinder:
             case ast.Tuple(items):
                 return _union(map(read, items))
             case ast.List(items) | ast.Dict(values=items):
-                return _union(map(read, items)) | read(self._flow.stored)
+                is_filled_later = any(use.name in STORES and use.position == 0 for use in self._uses.of(value))
+                return _union(map(read, items)) | (read(self._flow.stored) if is_filled_later else Traits.NONE)
         return Traits.ANYTHING
 
     def _from_outside(self, slot: Slot) -> Traits:
@@ -108,7 +114,10 @@ class TraitFinder:
         namespace = name.partition("::")[0] if "::" in name else None
         if namespace in ("quantized", "prepacked"):
             gives_floats = namespace == "prepacked" or "dynamic" in name or "embedding" in name
-            return Traits.DATA | (Traits.FLOAT if gives_floats else Traits.QUANTIZED)
+            order = _union(map(read, call.args[:2])) & Traits.ORDER if "linear" not in name else Traits.NONE
+            if namespace == "quantized" and "conv" in name:
+                order = Traits.IMAGE
+            return Traits.DATA | order | (Traits.FLOAT if gives_floats else Traits.QUANTIZED)
         if namespace not in (None, "prim") or not isinstance(call.func, ast.Attribute) or "." in name:
             return Traits.ANYTHING
         tensors = [read(each) for each in call.args if self._flow.type_of(each).may_hold_tensors]
@@ -164,7 +173,7 @@ class TraitFinder:
 
     def _promoted(self, name: str, dtypes: list[Traits], first: Traits) -> Traits:
         either = _union(dtypes)
-        if not self._promotes:
+        if self._writer < (1, 3):  # Arithmetic kept the dtype.
             return either if Traits.SCALAR in first else dtypes[0]
         result = either & ~Traits.WHOLE | (Traits.FLOAT if name == "div" else Traits.NONE)
         return result | either if all(each & Traits.WHOLE for each in dtypes) else result
@@ -182,13 +191,24 @@ class TraitFinder:
 
     def _order(self, name: str, call: ast.Call, tensors: list[Traits]) -> Traits:
         formats = [keyword.value for keyword in call.keywords if keyword.arg == "memory_format"]
+        if name == "permute" and any(map(_moves_channels, self._constants.of(call.args[-1]))):
+            return Traits.IMAGE
         if name in operators.PERMUTE or name.startswith(("fft_", "linalg_")):
             return Traits.PERMUTED
         if any(self._constants.of(each) & _CHANNELS_LAST for each in formats):
-            return Traits.PERMUTED
-        if name in operators.LAY_OUT_AFRESH or name in operators.CONVOLVE:
-            return Traits.NONE
-        return _union(tensors) & Traits.ORDER
+            return Traits.IMAGE
+        if name in operators.RECUR and len(call.args) > 8 and self._constants.of(call.args[8]) != {False}:
+            return Traits.PERMUTED  # With batch_first, the result is transposed.
+        if name in operators.CONVOLVE:
+            # Where an older one kept no order and that matters, a repair makes its result contiguous.
+            keeps_order = self._writer >= (1, 12) and Traits.CHANNELS_LAST in _union(tensors)
+            return Traits.IMAGE if keeps_order else Traits.NONE
+        return Traits.NONE if name in operators.LAY_OUT_AFRESH else _union(tensors) & Traits.ORDER
+
+
+def _moves_channels(dims: object) -> bool:
+    """Whether a permutation turns a batch of images with their channels last, or one such, into torch's order."""
+    return dims in ((2, 0, 1), (0, 3, 1, 2), (0, -1, 1, 2), (0, 4, 1, 2, 3))
 
 
 def _fixed_dtype(name: str, dtypes: list[Traits]) -> Traits:

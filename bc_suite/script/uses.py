@@ -7,6 +7,7 @@ from enum import Flag, auto
 from typing import NamedTuple
 
 from bc_suite.script import operators
+from bc_suite.script.constants import literal
 from bc_suite.script.flow import STORES, Flow, Slot, is_cast
 from bc_suite.script.program import called_name
 from bc_suite.script.solver import Solver
@@ -32,6 +33,16 @@ class Reach(Flag):
     NOTHING = 0
     CALLER = auto()
     VIEW = auto()
+
+
+def _has_one_order(node: ast.expr) -> bool:
+    """Whether it reduces a tensor, or each of its images, to one element, so that all strides are alike."""
+    match node:
+        case ast.Call(args=[_]):
+            return called_name(node) in operators.REDUCE
+        case ast.Call(args=[_, sizes]):
+            return called_name(node).startswith("adaptive_") and literal(sizes) in ((1,), (1, 1), (1, 1, 1))
+    return False
 
 
 class UseFinder:
@@ -93,7 +104,7 @@ class UseFinder:
             reach = Reach.VIEW
         elif use and use.name not in operators.LAY_OUT_AFRESH and not isinstance(holder, Slot):
             taker = self._flow.takers[holder]
-            if isinstance(taker, ast.expr) and self._flow.type_of(taker).may_hold_tensors:
+            if isinstance(taker, ast.expr) and self._flow.type_of(taker).may_hold_tensors and not _has_one_order(taker):
                 holders = [taker]
         for each in holders:
             reach |= read(each)

@@ -293,6 +293,20 @@ PROGRAMS = {
         ),
         TURNED,
     ),
+    **{
+        f"memory-order-image {writer}": (
+            writer,
+            calls(
+                "F.conv2d(x.permute([0, 3, 1, 2]), y[:, :1, :1].permute([0, 3, 1, 2])).relu().view([-1])",
+                "F.{pool}(x.permute([0, 3, 1, 2]), [2, 2])",
+                "F.conv_transpose2d(x.permute([0, 3, 1, 2]), y.permute([3, 0, 1, 2]).contiguous())",
+                "F.group_norm(x.permute([0, 3, 1, 2]), 1).exp()",
+                pool=["max_pool2d", "avg_pool2d", "adaptive_avg_pool2d"],
+            ),
+            shaped(2, sizes, sizes, 3),
+        )
+        for writer in ("1.6.0", "1.10.2")
+    },
     "memory-order-lost": (
         "1.6.0",
         calls("x.index_add(0, i, y)", "x.index_copy(0, i, y)", "x.scatter_add(0, i.unsqueeze(1), y)"),

@@ -1,34 +1,43 @@
 """Operators that used to give a contiguous result whatever their input's strides."""
 
+from bc_suite import releases
 from bc_suite.changes import strides
 from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Site
 from bc_suite.script import operators, types
-from bc_suite.script.traits import Traits
 
 _UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p
-    log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose fmod pow
-    atan2 max min eq ne lt le gt ge clamp clamp_min clamp_max hardtanh addcmul addcdiv polygamma lerp logical_not
-    logical_and logical_or logical_xor logaddexp angle deg2rad rad2deg"""
-_POINTWISE = {*_UNTIL_1_7.split(), "gelu", "hardshrink"} - {"isinf"}
+    log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose pow atan2
+    eq ne lt le gt ge clamp clamp_min clamp_max addcmul addcdiv polygamma lerp logical_not logical_and logical_or
+    logical_xor logaddexp angle deg2rad rad2deg acosh asinh atanh conj prim::abs"""
+_ALSO_UNTIL_1_7 = "fmod max min hardtanh __and__ __or__ __xor__ bitwise_and bitwise_or bitwise_xor bitwise_not"
+_POINTWISE = {*_UNTIL_1_7.split(), *_ALSO_UNTIL_1_7.split(), "gelu", "hardshrink"} - {"isinf"}
+# The release from which each kept a channels_last order, where that was before it kept every order.
+_KEEPS_IMAGES = (
+    since("1.4", _UNTIL_1_7) | since("1.5", _ALSO_UNTIL_1_7) | since("1.9", "flip flipud") | since("1.12", "prelu")
+)
 _MAY_RETURN_INPUT = ("to", "type_as", "_cast_")
 
 
 def _helper(site: Site) -> str:
     if site.name == "sort":
         return "contiguous_pair"
-    # From 1.5, a channels_last input gave a channels_last result.
-    return "contiguous" if site.writers[0] < (1, 5) or site.name == "dequantize" else "contiguous_or_image"
+    keeps_images = site.name in _KEEPS_IMAGES and site.writers[1] >= releases.minor(_KEEPS_IMAGES[site.name])
+    if keeps_images or (site.name in ("glu", "where") and site.writers == ((1, 5), (1, 5))):
+        return "contiguous_or_image"
+    return "contiguous"
 
 
 def _kept_the_strides(site: Site) -> bool:
     """Whether this overload already behaved as it does today."""
     by_number = site.type(1) != types.TENSOR
-    if by_number and (site.name in ("max", "min") or (site.name == "pow" and site.writers[0] >= (1, 4))):
+    if by_number and (site.name in ("max", "min") or (site.name == "pow" and site.writers[1] >= (1, 4))):
+        return True
+    if site.name == "pow" and site.type(0) != types.TENSOR:
         return True
     # Release 1.5 alone kept the strides in element-wise operators, and 1.6 dropped them again.
-    compares_with_number = by_number and site.name in operators.COMPARISONS
-    return site.writers == ((1, 5), (1, 5)) and site.name in _POINTWISE and not compares_with_number
+    takes_number = by_number and site.name in (*operators.COMPARISONS, "__and__", "__or__", "__xor__")
+    return site.writers == ((1, 5), (1, 5)) and site.name in _POINTWISE and not takes_number
 
 
 def spot(site: Site) -> Hit | None:
@@ -36,8 +45,7 @@ def spot(site: Site) -> Hit | None:
         return None
     if not site.constants(None, "memory_format") <= {None, 1} or _kept_the_strides(site):
         return None
-    chance = strides.odds_of_mattering(site)
-    if chance is None or (site.name in operators.CONVOLVE and Traits.PERMUTED not in site.traits(0)):
+    if (chance := strides.odds_of_mattering(site)) is None:
         return None
     if site.name.startswith(_MAY_RETURN_INPUT):
         return Hit(lambda call: f"H.contiguous_if_new({call[0]}, {call})", chance)
@@ -48,20 +56,20 @@ CHANGE = CallChange(
     id="memory-order",
     effect="order",
     operators=since("1.4", "addmm index_fill index_put index_add index_copy scatter scatter_add")
+    | since("1.4", "mse_loss l1_loss smooth_l1_loss")
     | since("1.5", "clone zeros_like ones_like full_like empty_like rand_like randn_like randint_like to type_as")
     | since("1.5", "_cast_Float _cast_Double _cast_Half _cast_Long _cast_Int _cast_Short _cast_Char _cast_Byte")
-    | since("1.5", "remainder elu selu celu leaky_relu softshrink softplus")
-    | since("1.5", "_convolution conv2d")
-    | since("1.7", f"{_UNTIL_1_7} dequantize")
+    | since("1.5", "remainder elu selu celu leaky_relu softshrink softplus binary_cross_entropy __lshift__ __rshift__")
+    | since("1.7", f"{_UNTIL_1_7} {_ALSO_UNTIL_1_7} dequantize")
     | since("1.8", "addr")
     | since("1.10", "nonzero hardshrink glu gelu flip fliplr flipud signbit")
-    | since("1.12", "sort argsort msort where")
+    | since("1.12", "sort argsort msort where kl_div")
     | since("2.0", "prelu"),
     explanation="results keep the strides of a transposed input, where they were contiguous, so a later view may "
     "raise.",
     spot=spot,
     example=Sample(
-        "torch.view(torch.exp(torch.t(x)), [-1])", "torch.view(H.contiguous(torch.exp(torch.t(x))), [-1])", "1.4"
+        "torch.view(torch.exp(torch.t(x)), [-1])", "torch.view(H.contiguous(torch.exp(torch.t(x))), [-1])", "1.3"
     ),
     cases=(
         "break-memory-order-addmm",
@@ -76,7 +84,7 @@ CHANGE = CallChange(
     def contiguous(x: Tensor) -> Tensor:
       return x.contiguous() if x.layout == 0 else x
     def contiguous_or_image(x: Tensor) -> Tensor:
-      return x if x.layout == 0 and x.dim() == 4 and x.is_contiguous(2) else H.contiguous(x)
+      return x if H.is_channels_last(x) else H.contiguous(x)
     def contiguous_pair(pair: Tuple[Tensor, Tensor]) -> Tuple[Tensor, Tensor]:
       return (pair[0].contiguous(), pair[1].contiguous())
     def contiguous_if_new(x: Tensor, result: Tensor) -> Tensor:

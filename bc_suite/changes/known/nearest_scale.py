@@ -56,7 +56,7 @@ CHANGE = CallChange(
           listed.append(scale)
       return listed
     def nearest(x: Tensor, result: Tensor, scales: List[Optional[float]], by_scale: bool) -> Tensor:
-      is_image = (x.dim() == 4 and x.is_contiguous(2)) or (x.dim() == 5 and x.is_contiguous(3))
+      is_image = H.is_channels_last(x)
       steps = annotate(List[float], [])
       doubtful = False
       for index in range(x.dim() - 2):

@@ -1,4 +1,4 @@
-"""Shifting a tensor of floats."""
+"""Shifting a tensor of floats, or by a float."""
 
 from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import UNTYPED, Hit, Site, odds
@@ -11,16 +11,25 @@ def spot(site: Site) -> Hit | None:
     if site.result != types.TENSOR:
         return None if site.result.known else UNTYPED
     tensors = [position for position in (0, 1) if site.type(position) == types.TENSOR]
+    fractions = [position for position in (0, 1) if site.type(position) in (types.FLOAT, types.NUMBER)]
 
     def scaling(call: Spelling) -> str:
-        sign = "*" if "lshift" in site.name or "left" in site.name else "/"
-        scaled = site.stored(call, f"({call[0]} {sign} 2 ** {call[1]})")
-        return either(" and ".join(f"H.is_whole({call[position]})" for position in tensors), call, scaled)
+        operands = list(call.arguments[:2])
+        if len(tensors) == 1:
+            # A number took the tensor's dtype.
+            operands[1 - tensors[0]] = f"{call[tensors[0]]}.new_full([], {call[1 - tensors[0]]})"
+        leftwards = "lshift" in site.name or "left" in site.name
+        scaled = site.stored(call, f"H.scaled({', '.join(operands)}, {leftwards})")
+        shifted = call
+        for position in fractions:
+            shifted = shifted.but(position, f"int({call[position]})")
+        return either(" and ".join(f"H.is_whole({call[position]})" for position in tensors), shifted, scaled)
 
     dtypes = (site.traits(0) | site.traits(1)) & Traits.DTYPE
-    if not dtypes & (Traits.FLOAT | Traits.ANY_DTYPE):
+    if not fractions and not dtypes & (Traits.FLOAT | Traits.ANY_DTYPE):
         return None
-    return Hit(scaling, odds(certain=dtypes == Traits.FLOAT, likely=Traits.FLOAT in dtypes))
+    is_float = dtypes == Traits.FLOAT or types.FLOAT in (site.type(0), site.type(1))
+    return Hit(scaling, odds(certain=is_float, likely=Traits.FLOAT in dtypes))
 
 
 CHANGE = CallChange(
@@ -30,6 +39,16 @@ CHANGE = CallChange(
     | since("1.12", "bitwise_left_shift bitwise_right_shift", in_place=True),
     explanation="<< and >> take only integers; on floats they used to scale by a power of two.",
     spot=spot,
-    example=Sample("torch.__lshift__(x, 2)", "(torch.__lshift__(x, 2) if H.is_whole(x) else (x * 2 ** 2))", "1.10"),
+    example=Sample(
+        "torch.__lshift__(x, 2)",
+        "(torch.__lshift__(x, 2) if H.is_whole(x) else H.scaled(x, x.new_full([], 2), True))",
+        "1.10",
+    ),
     cases=("break-shift-float",),
+    helpers="""
+    def scaled(x: Tensor, bits: Tensor, leftwards: bool) -> Tensor:
+      dtype = torch.result_type(x, bits)
+      factor = torch.exp2(bits.to(dtype))
+      return x.to(dtype) * factor if leftwards else x.to(dtype) / factor
+    """,
 )

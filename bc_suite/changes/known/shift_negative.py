@@ -9,12 +9,15 @@ from bc_suite.script import types
 def spot(site: Site) -> Hit | None:
     def filling_with_zeros(call: Spelling) -> str:
         x, bits = call[0], call[1]
-        shifted = site.stored(call, f"(({x} >> {bits}) & ~((H.sign_bit({x}) >> {bits}) << 1))")
-        return either(f"H.is_whole({x}) and {x}.is_signed()", shifted, call)
+        if site.type(1) != types.TENSOR:
+            bits = f"{x}.new_full([], {bits})"
+        return either(f"H.has_sign_bit({x}, {bits})", site.stored(call, f"H.zero_filled({x}, {bits})"), call)
 
     if site.type(0) != types.TENSOR:
         return None if site.type(0).known else UNTYPED
-    return Hit(filling_with_zeros) if site.may_be_whole(0) else None
+    if not site.type(1).known:
+        return UNTYPED
+    return Hit(filling_with_zeros, site.odds_of_whole(0)) if site.may_be_whole(0) else None
 
 
 CHANGE = CallChange(
@@ -24,14 +27,17 @@ CHANGE = CallChange(
     explanation=">> keeps the sign of a negative integer; it used to shift zeros in.",
     spot=spot,
     example=Sample(
-        "n = torch.to(x, 4)\ntorch.__rshift__(n, 1)",
-        "n = torch.to(x, 4)\n(((n >> 1) & ~((H.sign_bit(n) >> 1) << 1)) if H.is_whole(n) and n.is_signed() "
-        "else torch.__rshift__(n, 1))",
+        "n = torch.to(x, 4)\ntorch.__rshift__(n, n)",
+        "n = torch.to(x, 4)\n(H.zero_filled(n, n) if H.has_sign_bit(n, n) else torch.__rshift__(n, n))",
         "1.6",
     ),
     cases=("break-shift-negative",),
     helpers="""
-    def sign_bit(x: Tensor) -> Tensor:
-      return torch.ones_like(x) << (8 * x.element_size() - 1)
+    def has_sign_bit(x: Tensor, bits: Tensor) -> bool:
+      return H.is_whole(x) and H.is_whole(bits) and x.is_signed()
+    def zero_filled(x: Tensor, bits: Tensor) -> Tensor:
+      shifted = x >> bits
+      sign_bit = torch.ones_like(shifted) << (8 * shifted.element_size() - 1)
+      return shifted & ~((sign_bit >> bits) << 1)
     """,
 )

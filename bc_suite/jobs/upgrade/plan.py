@@ -72,8 +72,14 @@ def _repaired(archive: Archive, golden: Golden | None, reader: str | None, optio
     written_by = releases.resolve(options.written_by) if options.written_by else None
     provenance = Provenance.of(archive, meaning=meaning, written_by=written_by)
     if reader is None or not older.is_needed(archive, provenance, releases.minor(reader)):
-        to_cpu, gradients = options.device == "cpu", golden is not None and golden.has_gradients
-        return repair(archive, meaning=meaning, written_by=written_by, to_cpu=to_cpu, gradients=gradients)
+        return repair(
+            archive,
+            meaning=meaning,
+            written_by=written_by,
+            to_cpu=options.device == "cpu",
+            gradients=golden is not None and golden.has_gradients,
+            contiguous_inputs=golden is not None and golden.has_contiguous_inputs,
+        )
     if options.device:
         raise BcSuiteError(
             f"it is newer than torch {reader}, and can't be moved to the CPU in the same step",
