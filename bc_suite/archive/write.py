@@ -1,6 +1,7 @@
 """Writing a zip as torch does: one top folder, uncompressed records, data aligned to 64 bytes."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -44,6 +45,11 @@ def _content(record: bytes | Copy) -> tuple[int, Iterator[bytes]]:
     size = record.container.size(record.name)
     zeros = (bytes(min(_CHUNK, record.at_least - start)) for start in range(size, record.at_least, _CHUNK))
     return max(size, record.at_least), chain(record.container.chunks(record.name), zeros)
+
+
+def plain_root(container: Container) -> str:
+    """Its top folder's name, in characters that every release can read."""
+    return re.sub(r"[^\w.-]", "_", container.root, flags=re.ASCII) or "archive"
 
 
 def write(file: IO[bytes], root: str, records: Records) -> None:

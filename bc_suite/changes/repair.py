@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bc_suite import releases
-from bc_suite.archive import repack
+from bc_suite.archive import bytecode, repack
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
 from bc_suite.changes import devices, helpers, known, rewriting, wording
@@ -17,8 +17,6 @@ from bc_suite.changes.site import Concerns, Odds
 from bc_suite.changes.writers import span_text
 from bc_suite.findings import BcSuiteError, Finding, Severity, count
 
-# Records that restate the code, and would contradict it once it changes.
-_DERIVED = ("bytecode.pkl", "bytecode/", "mobile_debug", "callstack_debug_map.pkl")
 _SAY_THE_WRITER = "Say which with --written-by RELEASE, or record a golden under the torch that you trust."
 
 
@@ -143,7 +141,7 @@ def _repacking(archive: Archive) -> list[Finding]:
 def _drop_stale(result: Repaired, archive: Archive, *, data_changed: bool) -> None:
     stale = [f"{name}.debug_pkl" for name in result.after]
     if result.after or data_changed:
-        stale += [name for name in result.records if name.startswith(_DERIVED)]
+        stale += [name for name in result.records if name.startswith(bytecode.WITH_ITS_RECORDS)]
     result.dropped = [name for name in stale if result.records.pop(name, None) is not None]
     if archive.legacy:
         result.dropped += [name for name in archive.container if name.startswith("debug/")]

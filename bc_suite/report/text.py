@@ -39,8 +39,10 @@ def coloured_diff(text: str, indent: str) -> list[Line]:
     return [[(indent + line, {"+": "green", "-": "red"}.get(line[:1], ""))] for line in text.split("\n") if text]
 
 
-def finding_lines(finding: Finding, indent: str = "  ", *, brief: bool = False, label: str = "") -> Iterator[Line]:
-    """With `brief`, a long list in the detail is cut short."""
+def finding_lines(
+    finding: Finding, indent: str = "  ", *, brief: bool = False, label: str = "", listed_by: str = "-v"
+) -> Iterator[Line]:
+    """With `brief`, a long list in the detail is cut short; `listed_by` is the option that gives it whole."""
     label = label or (f"known break {finding.known_break}" if finding.known_break else finding.severity)
     yield [
         (indent, ""),
@@ -62,6 +64,6 @@ def finding_lines(finding: Finding, indent: str = "  ", *, brief: bool = False, 
     cut = brief and len(detail) > 2 * _MOST_LISTED
     yield from coloured_diff("\n".join(detail[: _MOST_LISTED + 2] if cut else detail), indent)
     if cut:
-        yield f"{indent}  ... and {len(detail) - _MOST_LISTED - 2:,} more (-v lists them)"
+        yield f"{indent}  ... and {len(detail) - _MOST_LISTED - 2:,} more ({listed_by} lists them)"
     if finding.next_step:
         yield f"{indent}Next: {finding.next_step}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bc_suite.archive import bytecode
 from bc_suite.jobs.upgrade import UpgradeReport
 from bc_suite.report.sections import section
 from bc_suite.report.terminal import Line
@@ -27,15 +28,19 @@ def _outcome(report: UpgradeReport) -> Iterator[Line]:
 
 def upgrade_lines(report: UpgradeReport, *, dry_run: bool) -> Iterator[Line]:
     yield [(report.archive, "bold")]
-    repairs = [line for repair in report.repairs for line in finding_lines(repair, label="repair")]
+    repairs: list[Line] = []
+    for repair in report.repairs:
+        repairs += finding_lines(repair, label="repair", brief=not dry_run, listed_by="--dry-run")
     yield from section("Repairs", repairs or ["  None can be made." if report.exit_code else "  None is needed."])
     dropped: list[Line] = [f"  {name}" for name in report.dropped]
-    yield from section("Dropped, since they describe the old code", dropped, "--format json")
+    yield from section("Dropped, since they describe the old file", dropped, "--format json")
     if dry_run:
         yield from section("Code", coloured_diff(report.diff, "  "))
     yield from section("Findings", [line for finding in report.findings for line in finding_lines(finding)])
     yield ""
     if dry_run:
         yield "A dry run: nothing was written or loaded."
+        if bytecode.RECORD in report.dropped:
+            yield "A real run compiles the mobile bytecode again, if the target torch can."
     else:
         yield from _outcome(report)

@@ -1,5 +1,7 @@
 """Telling a mismatch that a change of torch's quantized engine explains."""
 
+import copy
+
 from msgspec.structs import replace
 
 from bc_suite.archive.read import Archive
@@ -14,6 +16,12 @@ def is_quantized(archive: Archive) -> bool:
     return any("quantized" in source.text for source in archive.sources.values())
 
 
+def under(trial: Trial, engine: str) -> Trial:
+    other = copy.copy(trial)
+    other.conditions = replace(trial.conditions, engine=engine, engine_chosen=True)
+    return other
+
+
 def that_matches(trial: Trial) -> str | None:
     """The golden's engine, if this run was left to another and the archive matches under the golden's."""
     golden = trial.golden
@@ -23,7 +31,7 @@ def that_matches(trial: Trial) -> str | None:
     if engine == trial.conditions.engine or engine not in trial.worker.torch.build.engines:
         return None
     try:
-        seen = trial.observe(under=replace(trial.conditions, engine=engine, engine_chosen=True))
+        seen = under(trial, engine).observe()
     except WorkerDied:
         return None
     findings = [*runs.load(golden, seen), *runs.as_findings(trial.differences(seen), requires_grad="warning")]

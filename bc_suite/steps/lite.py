@@ -50,7 +50,7 @@ def _refusal(trial: Trial, code: bytecode.Bytecode, error: str) -> Finding:
     return make("bytecode-error", message)
 
 
-def _short_calls(trial: Trial, archive: Archive, code: bytecode.Bytecode) -> str:
+def short_calls(trial: Trial, archive: Archive, code: bytecode.Bytecode) -> str:
     """A line for each call that meets an upgrader with too few arguments. torch then reads past its stack, blindly."""
     lines = ""
     for upgrader in trial.worker.torch.build.upgraders:
@@ -81,7 +81,7 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
     try:
         seen = trial.observe(examples, loader="bytecode", under=replace(trial.conditions, eval=False, gradients=False))
     except WorkerDied as died:
-        message = f"in the lite interpreter, {died}{_short_calls(trial, archive, code)}"
+        message = f"in the lite interpreter, {died}{short_calls(trial, archive, code)}"
         return LiteRun([make("bytecode-error", message, detail=died.log or None)])
     if seen.load_error is not None:
         return LiteRun([_refusal(trial, code, seen.load_error)])
@@ -94,7 +94,7 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
     golden = replace(golden, examples=[example for example, _ in ran])
     differences = runs.differences(golden, Observation(examples=[played for _, played in ran]), trial.comparison)
     counted = [each for each in differences if each.id not in _NOT_ITS_JOB][:_MOST_FINDINGS]
-    cause = _short_calls(trial, archive, code) if counted else ""
+    cause = short_calls(trial, archive, code) if counted else ""
     return LiteRun(
         [each.finding(id="bytecode-error", lead="in the lite interpreter, ", cause=cause) for each in counted]
     )

@@ -1,4 +1,4 @@
-"""What an older reader lacks, and doing without it. tests/releases/test_older.py tries the same on real releases."""
+"""What an older reader lacks, and doing without it. tests/releases/test_data_repairs.py uses real releases."""
 
 import pytest
 

@@ -124,7 +124,7 @@ def downgrade(archive: Archive, provenance: Provenance, reader: Minor) -> Downgr
     result.dropped = _stale_records(archive, list(result.after), reader)
     for name in result.dropped:
         del result.records[name]
-    if result.dropped and not result.repairs:
+    if result.dropped and not result.repairs and not missing:
         result.repairs.append(
             make("respelled", f"now does without records that torch {releases.show(reader)} misreads")
         )

@@ -6,5 +6,12 @@ KINDS = (
     FindingKind("writer-unknown", "error", "A repair depends on which release wrote the file"),
     FindingKind("stale-golden", "warning", "An old golden was left beside the new file"),
     FindingKind("respelled", "note", "Something was written otherwise, so that an older release can read it"),
+    FindingKind("bytecode-compiled", "note", "The target torch saved the file again, with bytecode of its new code"),
+    FindingKind(
+        "bytecode-dropped",
+        "warning",
+        "The old mobile bytecode would have been wrong, and no new one could be made",
+        next_step="torch.jit.load reads the new file. For the lite interpreter, export the model again.",
+    ),
     FindingKind("device", "note", "Tensors and devices were moved to the CPU"),
 )

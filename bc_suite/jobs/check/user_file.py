@@ -1,6 +1,7 @@
 """Checking a user's file: what the machine or a re-zip caused is set apart, and known changes are named."""
 
 import shlex
+from dataclasses import replace
 from pathlib import PurePath
 
 from bc_suite import changes
@@ -83,7 +84,9 @@ def _name_what_the_reader_lacks(examination: Examination, archive: Archive, upgr
     if not examination.has_error("load-error", "crash"):
         return
     if finding := older.too_old(archive, examination.worker.torch.build.version, upgrade_command):
-        examination.findings.insert(0, finding)
+        # All that a crash leaves in the log is the C++ frames of torch's attempt to quote the line.
+        others = [replace(each, detail=None) if each.id == "crash" else each for each in examination.findings]
+        examination.findings = [finding, *others]
 
 
 def _fails_for_its_zip(examination: Examination, archive: Archive) -> bool:

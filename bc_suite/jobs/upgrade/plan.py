@@ -1,7 +1,5 @@
 """Deciding what the new archive holds. Nothing is loaded."""
 
-import os
-import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,13 +44,10 @@ class UpgradePlan:
         """A file that needs no repair is copied byte for byte."""
         with target.open("wb") as file:
             if self.repaired.repairs:
-                root = re.sub(r"[^\w.-]", "_", self.archive.container.root, flags=re.ASCII)
-                write.write(file, root or "archive", self.repaired.records)
+                write.write(file, write.plain_root(self.archive.container), self.repaired.records)
             else:
                 with self.source.open("rb") as unchanged:
                     shutil.copyfileobj(unchanged, file)
-            file.flush()
-            os.fsync(file.fileno())
 
 
 def _golden(source: Path) -> Golden | None:

@@ -1,0 +1,83 @@
+"""Mobile and quantized layers that old releases save, and files rewritten for a release older than their writer."""
+
+import pytest
+
+from bc_suite.jobs.upgrade import UpgradeOptions, upgrade
+from bc_suite.readers.workers import Worker
+from generators.cases import ramp
+from tests.helpers import check, ids, reader_of, saved
+
+IMAGE = {"x": ramp(2, 4, 9, 7)}
+SPEC = "float32[2,4,9,7]"
+OPTIMIZED = """
+def finish(compiled):
+    from torch.utils.mobile_optimizer import optimize_for_mobile
+    return optimize_for_mobile(compiled)
+"""
+QUANTIZED = """
+def prepare(model):
+    layers = model.layers
+    torch.quantization.fuse_modules(layers, [["1", "2"], ["4", "5"]], inplace=True)
+    model.qconfig = torch.quantization.default_qconfig
+    torch.quantization.prepare(model, inplace=True)
+    model(torch.linspace(-3, 3, 504).view(2, 4, 9, 7))
+    torch.quantization.convert(model, inplace=True)
+    # torch's loader mends its own Conv2d by name, which builds before 1.3 spelled otherwise.
+    layers[1].__class__ = type("Fused", (type(layers[1]),), {})
+    return model
+"""
+
+
+def sequence(layers, then=""):
+    return (
+        f"class Model(Module):\n  def __init__(self):\n    super().__init__()\n"
+        f"    self.layers = nn.Sequential({layers})\n"
+        f"  def forward(self, x):\n    return self.layers(x)\n{then}"
+    )
+
+
+def upgraded(cli, writer, reader, path, code, how):
+    with Worker(writer) as worker:
+        saved(worker, path, code, IMAGE, how=how)
+    assert cli("record", path, "--torch", writer.build.release, "--input", SPEC).code == 0
+    before = check(reader, path)[0].results[0].findings
+    with reader_of(reader) as target:
+        report = upgrade(target, path, path.with_name("new.pt"), UpgradeOptions())
+    assert report.verified, report.findings
+    return before, report
+
+
+@pytest.mark.parametrize(("writer", "how"), [("1.6.0", "script"), ("1.12.1", "script"), ("1.12.1", "trace")])
+def test_xnnpack_layers_give_what_they_gave(writer, how, cli, release, torch, tmp_path):
+    layers = (
+        "nn.Conv2d(4, 6, (3, 5), (2, 1), (1, 2), (2, 1), 2), nn.Hardtanh(-0.3, 0.4), "
+        "nn.ConvTranspose2d(6, 4, (3, 2), (2, 3), (1, 0), (1, 2), 2, dilation=(1, 2)), nn.Conv2d(4, 3, 1, bias=False), "
+        "nn.Linear(23, 5), nn.ReLU()"
+    )
+    before, report = upgraded(cli, release(writer), torch, tmp_path / "old.pt", sequence(layers, OPTIMIZED), how)
+    assert ids(before) == {"load-error", "xnnpack"} and "xnnpack" in ids(report.repairs, "note")
+
+
+@pytest.mark.parametrize("how", ["script", "trace"])
+def test_quantized_layers_of_2019_give_what_they_gave(how, cli, release, torch, tmp_path):
+    layers = (
+        "torch.quantization.QuantStub(), nn.Conv2d(4, 6, 3, 2, 1, groups=2), nn.ReLU(), nn.Flatten(), "
+        "nn.Linear(120, 5), nn.ReLU(), torch.quantization.DeQuantStub()"
+    )
+    before, report = upgraded(cli, release("1.3.1"), torch, tmp_path / "old.pt", sequence(layers, QUANTIZED), how)
+    assert ids(before) == {"load-error", "packed-weights"} and "packed-weights" in ids(report.repairs, "note")
+
+
+@pytest.mark.parametrize(("writer", "how"), [("1.10.2", "trace"), ("1.12.1", "script"), ("1.12.1", "trace")])
+def test_a_network_is_rewritten_for_an_older_release(writer, how, cli, release, tmp_path):
+    layers = "nn.Conv2d(4, 6, 3), nn.BatchNorm2d(6), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(36, 5)"
+    before, _ = upgraded(cli, release(writer), release("1.6.0"), tmp_path / "old.pt", sequence(layers), how)
+    assert before[0].id == "reader-too-old"
+
+
+def test_a_crash_on_a_file_that_is_too_new_shows_no_frames(release, tmp_path):
+    with Worker(release("1.12.1")) as worker:
+        path = saved(worker, tmp_path / "new.pt", "return F.pad(x, [1, 1, 1, 1], 'reflect')", IMAGE, how="trace")
+    too_old, *others = check(release("1.10.2"), path)[0].results[0].findings
+    assert too_old.id == "reader-too-old" and "aten::pad" in too_old.detail
+    assert others and not any(finding.detail for finding in others)
