@@ -5,7 +5,7 @@ BIN := .venv/bin
 STAMP := .venv/torch-$(TORCH).ready
 
 .DEFAULT_GOAL := help
-.PHONY: help setup check test lint gate inspect archives test-releases parity mutants sweep bench bench-large
+.PHONY: help setup check test lint gate inspect archives test-releases parity mutants sweep bench bench-large bench-migrate
 
 help: ## List these targets. ARGS=... is passed on to each one's command
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -60,3 +60,6 @@ bench: setup ## Measure speed, as ratios
 
 bench-large: setup ## Measure the memory that a 2 GB archive takes (uses 4 GB of disk)
 	$(BIN)/python -m quality.large
+
+bench-migrate: setup ## Measure how migrate grows with the files, and resumes after a kill (installs torch 1.6)
+	$(BIN)/python -m quality.migration $(ARGS)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bc_suite.guess.follow import Needs
+from bc_suite.guess.follow import MethodNeeds
 from bc_suite.guess.slots import (
     BATCH,
     DEPTH,
@@ -16,8 +16,8 @@ from bc_suite.guess.slots import (
     TOKENS,
     WIDTH,
     Form,
+    InputSlot,
     Shape,
-    Slot,
     kind_of,
 )
 
@@ -92,7 +92,7 @@ class Candidate:
 class Candidates:
     """The inputs that a method might take. `leaves` are its tensors and plain values, however they are nested."""
 
-    def __init__(self, needs: Needs) -> None:
+    def __init__(self, needs: MethodNeeds) -> None:
         self.needs = needs
         by_parameter = [list(_leaves(slot)) for slot in needs.parameters]
         self.leaves = [leaf for leaves in by_parameter for leaf in leaves]
@@ -137,7 +137,7 @@ class Candidates:
         """None if a tensor would be too large, or a parameter's type can't be written."""
         if any(not 0 < size <= _LONGEST.get(name, _MOST_ELEMENTS) for name, size in candidate.sizes):
             return None
-        written: dict[Slot, object] = {}
+        written: dict[InputSlot, object] = {}
         for leaf in self.in_use(candidate):
             value = self._chosen(candidate, leaf)
             if isinstance(value, Form):
@@ -150,7 +150,7 @@ class Candidates:
         return [_nested(slot, written) for slot in self.needs.parameters[: candidate.given]]
 
 
-def _parts(slot: Slot) -> dict[object, Slot] | None:
+def _parts(slot: InputSlot) -> dict[object, InputSlot] | None:
     """A container's items, with those that the code never names filled in. None for a leaf."""
     if slot.kind == "Tuple":
         return {key: item for key in range(len(slot.arguments)) if (item := slot.item(key))}
@@ -164,7 +164,7 @@ def _parts(slot: Slot) -> dict[object, Slot] | None:
     return None
 
 
-def _leaves(slot: Slot) -> Iterator[Slot]:
+def _leaves(slot: InputSlot) -> Iterator[InputSlot]:
     parts = _parts(slot)
     if parts is None:
         yield slot
@@ -173,7 +173,7 @@ def _leaves(slot: Slot) -> Iterator[Slot]:
         yield from _leaves(item)
 
 
-def _nested(slot: Slot, written: dict[Slot, object]) -> object:
+def _nested(slot: InputSlot, written: dict[InputSlot, object]) -> object:
     parts = _parts(slot)
     if parts is None:
         return written[slot]
@@ -195,12 +195,12 @@ def _spec(form: Form, candidate: Candidate) -> str | None:
     return f"{form.dtype}[{','.join(map(str, shape))}]" + (f"={fill}" if fill else "")
 
 
-def _takes_tensor(slot: Slot) -> bool:
+def _takes_tensor(slot: InputSlot) -> bool:
     members = slot.arguments if slot.kind == "Union" else [slot.annotation]
     return any(kind_of(member) in ("Tensor", "Any") for member in members)
 
 
-def _plain_values(slot: Slot) -> list[object]:
+def _plain_values(slot: InputSlot) -> list[object]:
     if slot.kind == "Union":
         return _other_members(slot)
     types = {"int": int, "float": float, "str": str}
@@ -213,23 +213,23 @@ def _plain_values(slot: Slot) -> list[object]:
     return list(dict.fromkeys([*literals[:8], *_USUAL_VALUES.get(slot.kind, [])]))
 
 
-def _other_members(slot: Slot) -> list[object]:
+def _other_members(slot: InputSlot) -> list[object]:
     """A value of each type in a Union, other than Tensor."""
     values = []
     for member in slot.arguments if slot.kind == "Union" else []:
         if kind_of(member) != "Tensor":
-            alone = Candidates(Needs([Slot(slot.name, member)]))
+            alone = Candidates(MethodNeeds([InputSlot(slot.name, member)]))
             values += alone.inputs(alone.first) or []
     return values
 
 
-def _role(slot: Slot) -> str | None:
+def _role(slot: InputSlot) -> str | None:
     names = [name.lower() for name in (slot.name, *slot.aliases)]
     named = (role for role, pattern in _ROLES.items() if any(map(pattern.search, names)))
     return slot.role or next(named, None)
 
 
-def _forms(slot: Slot, leader: Shape | None, before: Shape | None) -> list[Form]:
+def _forms(slot: InputSlot, leader: Shape | None, before: Shape | None) -> list[Form]:
     role = _role(slot)
     by_role = _by_role(role, leader or (BATCH, TOKENS)) if role else []
     indices = any(form.dtype == "int64" for form in slot.forms)

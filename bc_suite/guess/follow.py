@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive, Module
 from bc_suite.guess import operators
-from bc_suite.guess.slots import Slot, without_optional
-from bc_suite.guess.trails import COMPUTED, UNKNOWN, Computed, Flow, Size, Trail, merged
+from bc_suite.guess.slots import InputSlot, without_optional
+from bc_suite.guess.trails import COMPUTED, UNKNOWN, Carried, Computed, Size, Trail, merged
 from bc_suite.script.source import dotted, operator_name
 
 _MOST_STEPS = 100_000
@@ -18,10 +18,10 @@ Names = dict[str, object]
 
 
 @dataclass
-class Needs:
+class MethodNeeds:
     """What a method was seen to need. `numbers` are those that its code uses as sizes."""
 
-    parameters: list[Slot]
+    parameters: list[InputSlot]
     numbers: list[int] = field(default_factory=list)
     keeps_state: bool = False
 
@@ -36,7 +36,7 @@ class _OutOfSteps(Exception):
     pass
 
 
-def needs(archive: Archive, method: str) -> Needs | None:
+def needs(archive: Archive, method: str) -> MethodNeeds | None:
     """None if the method's code can't be parsed."""
     function = _method(archive, archive.root, method)
     if function is None:
@@ -44,13 +44,13 @@ def needs(archive: Archive, method: str) -> Needs | None:
     parameters = function.node.args.args[1:]
     required = len(parameters) - len(function.node.args.defaults)
     slots = [
-        Slot(parameter.arg, _plain_type(archive, parameter.annotation), optional=position >= required)
+        InputSlot(parameter.arg, _plain_type(archive, parameter.annotation), optional=position >= required)
         for position, parameter in enumerate(parameters)
     ]
-    follower = _Follower(archive, Needs(slots))
+    follower = _Follower(archive, MethodNeeds(slots))
     # What was learnt until then still holds.
     with suppress(_OutOfSteps, RecursionError):
-        follower.enter(function, [Flow((Trail(slot),)) for slot in slots])
+        follower.enter(function, [Carried((Trail(slot),)) for slot in slots])
     return follower.needs
 
 
@@ -77,7 +77,7 @@ def _method(archive: Archive, module: Module, name: str) -> _Function | None:
 class _Follower:
     """Takes both branches of an `if` that no constant settles, and the body of each loop once."""
 
-    def __init__(self, archive: Archive, needs: Needs) -> None:
+    def __init__(self, archive: Archive, needs: MethodNeeds) -> None:
         self.needs = needs
         self._archive = archive
         self._steps = 0
@@ -89,7 +89,7 @@ class _Follower:
         given = [function.receiver, *arguments] if function.receiver else arguments
         names: Names = {parameter.arg: value for parameter, value in zip(function.node.args.args, given, strict=False)}
         for name, value in names.items():
-            for trail in value.trails if isinstance(value, Flow) else ():
+            for trail in value.trails if isinstance(value, Carried) else ():
                 if not trail.changed:
                     trail.slot.aliases.append(name)
         self._depth += 1
@@ -186,9 +186,9 @@ class _Follower:
 
     def _item(self, container: object, key: object) -> object:
         match container:
-            case Flow(trails):
+            case Carried(trails):
                 items = [None if trail.changed else trail.slot.item(key) for trail in trails]
-                return Flow.of([Trail(item) if item else trail for item, trail in zip(items, trails, strict=True)])
+                return Carried.of([Trail(item) if item else trail for item, trail in zip(items, trails, strict=True)])
             case Size(flow):
                 return Size(flow, "size")
             case list() | tuple() if container:
@@ -216,7 +216,7 @@ class _Follower:
             case "aten::append", [list() as items, item]:
                 items.append(item)
                 return items
-            case (("aten::select" | "aten::__getitem__" | "aten::index"), [Flow(trails) as flow, key]):
+            case (("aten::select" | "aten::__getitem__" | "aten::index"), [Carried(trails) as flow, key]):
                 if trails[0].slot.kind != "Tensor":
                     return self._item(flow, key)
             case (("aten::__is__" | "aten::__isnot__"), [None | list() | StoredTensor() as value, None]):

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bc_suite.archive.objects import Pairs, StoredTensor
 from bc_suite.guess.slots import BATCH, DEPTH, FEATURES, FRAMES, HEIGHT, SAMPLES, TOKENS, WIDTH, Form, Shape
-from bc_suite.guess.trails import COMPUTED, UNKNOWN, Flow, Move, Size, matrices
+from bc_suite.guess.trails import COMPUTED, UNKNOWN, Carried, Move, Size, matrices
 
 _COMPARISON = re.compile(r"eq|ne|lt|le|gt|ge|__contains__|get|index|startswith|endswith")
 _DIVISION = re.compile(r"div|floor_divide|remainder|fmod|addcdiv|__[lr]shift__")
@@ -32,14 +32,14 @@ def apply(operator: str, arguments: list[object], numbers: list[int]) -> object:
         what = "rank" if name == "dim" else "sizes" if name == "size" and len(arguments) == 1 else "size"
         if isinstance(first, Size):
             return Size(first.flow, "rank")
-        return Size(first, what) if isinstance(first, Flow) else UNKNOWN
+        return Size(first, what) if isinstance(first, Carried) else UNKNOWN
     if _NO_TENSOR.fullmatch(name):
         return UNKNOWN
     if _SAME_VALUE.fullmatch(name):
         return first
     if name in ("cat", "stack") and isinstance(first, list):
         return _joined(name, first, arguments[1:])
-    flows = [argument for argument in arguments if isinstance(argument, Flow)]
+    flows = [argument for argument in arguments if isinstance(argument, Carried)]
     if flows and _is_layer(name, arguments, "quint8" if namespace == "quantized" and "dynamic" not in name else None):
         return COMPUTED
     if flows:
@@ -49,16 +49,16 @@ def apply(operator: str, arguments: list[object], numbers: list[int]) -> object:
     if not flows:
         return _weight(name, arguments)
     move = _move(name, arguments, numbers)
-    return Flow.of([trail.then(move) for flow in flows for trail in flow.trails])
+    return Carried.of([trail.then(move) for flow in flows for trail in flow.trails])
 
 
 def _want(value: object, forms: list[Form], *, weak: bool = False) -> None:
-    for trail in value.trails if isinstance(value, Flow) else ():
+    for trail in value.trails if isinstance(value, Carried) else ():
         wanted = trail.slot.weak_forms if weak else trail.slot.forms
         wanted += [start for form in forms if (start := trail.at_start(form)) and start not in wanted]
 
 
-def want_rank(flow: Flow, rank: int) -> None:
+def want_rank(flow: Carried, rank: int) -> None:
     for trail in flow.trails:
         if start := trail.at_start(Form((1,) * min(rank, 8))):
             trail.slot.ranks.append(len(start.shape))
@@ -74,7 +74,7 @@ def _compare(arguments: list[object], numbers: list[int]) -> None:
     literals = [literal for literal in literals if isinstance(literal, str | int | float)]
     whole = [literal for literal in literals if isinstance(literal, int) and literal > 0]
     for argument in arguments:
-        if isinstance(argument, Flow):
+        if isinstance(argument, Carried):
             for trail in argument.trails:
                 trail.slot.literals += [] if trail.changed else literals
         elif isinstance(argument, Size) and argument.what == "rank":
@@ -85,7 +85,7 @@ def _compare(arguments: list[object], numbers: list[int]) -> None:
 
 
 def _joined(name: str, parts: list[object], rest: list[object]) -> object:
-    flows = [part for part in parts if isinstance(part, Flow)]
+    flows = [part for part in parts if isinstance(part, Carried)]
     if not flows:
         return COMPUTED if any(part is COMPUTED for part in parts) else UNKNOWN
     dim = rest[0] if rest and isinstance(rest[0], int) else 0
@@ -93,7 +93,7 @@ def _joined(name: str, parts: list[object], rest: list[object]) -> object:
     move = Move("cat", (dim, len(parts) if len(flows) == len(parts) else 0))
     if name == "stack":
         move = Move("unsqueeze", (dim,))
-    return Flow.of([trail.then(move) for flow in flows for trail in flow.trails])
+    return Carried.of([trail.then(move) for flow in flows for trail in flow.trails])
 
 
 def _weight(name: str, arguments: list[object]) -> object:
@@ -112,7 +112,7 @@ def _weight(name: str, arguments: list[object]) -> object:
 
 def _move(name: str, arguments: list[object], numbers: list[int]) -> Move | None:
     flow, *rest = arguments
-    if not isinstance(flow, Flow):
+    if not isinstance(flow, Carried):
         return None
     if name.startswith("quantize_"):
         return Move("quantize")
@@ -137,7 +137,7 @@ def _move(name: str, arguments: list[object], numbers: list[int]) -> Move | None
 
 def _note_roles(name: str, arguments: list[object]) -> None:
     def mark(value: object, role: str) -> None:
-        for trail in value.trails if isinstance(value, Flow) else ():
+        for trail in value.trails if isinstance(value, Carried) else ():
             if not trail.changed or role == "lengths":
                 trail.slot.role = trail.slot.role or role
 
@@ -153,7 +153,7 @@ def _note_roles(name: str, arguments: list[object]) -> None:
     elif _ON_IMAGES.fullmatch(name):
         _want(first, [Form((BATCH, 3, HEIGHT, WIDTH))], weak=True)
     if _DIVISION.fullmatch(name):
-        for trail in (trail for each in arguments if isinstance(each, Flow) for trail in each.trails):
+        for trail in (trail for each in arguments if isinstance(each, Carried) for trail in each.trails):
             trail.slot.divided = True
     for weight, other in ((first, second), (second, first)):
         if isinstance(weight, StoredTensor) and max(weight.shape, default=1) > 1:
@@ -241,7 +241,7 @@ def _embedded(table: object, indices: object, offsets: object) -> None:
 
 
 def _recurred(arguments: list[object], *, cell: bool) -> None:
-    weights = matrices([argument for argument in arguments[2:] if not isinstance(argument, Flow)])
+    weights = matrices([argument for argument in arguments[2:] if not isinstance(argument, Carried)])
     if len(weights) < 2:
         return
     features, hidden, dtype = weights[0].shape[1], weights[1].shape[1], _dtype(weights[0])

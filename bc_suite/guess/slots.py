@@ -27,7 +27,7 @@ class Form:
 
 
 @dataclass(eq=False)
-class Slot:
+class InputSlot:
     """A parameter, or an item of one.
 
     `forms` are the tensors that would suit the operators it reaches, and `weak_forms` those that merely broadcast
@@ -38,7 +38,7 @@ class Slot:
     name: str
     annotation: ast.expr
     optional: bool = False
-    items: dict[object, "Slot"] = field(default_factory=dict)
+    items: dict[object, "InputSlot"] = field(default_factory=dict)
     forms: list[Form] = field(default_factory=list)
     weak_forms: list[Form] = field(default_factory=list)
     ranks: list[int] = field(default_factory=list)
@@ -55,7 +55,7 @@ class Slot:
     def arguments(self) -> list[ast.expr]:
         return arguments_of(self.annotation)
 
-    def item(self, key: object) -> "Slot | None":
+    def item(self, key: object) -> "InputSlot | None":
         """The slot that `self[key]` reads, or None if this is no container. An unknown key is None."""
         if self.kind == "List" and self.arguments:
             annotation, key = self.arguments[0], key if isinstance(key, int) and 0 <= key < 16 else 0
@@ -66,7 +66,7 @@ class Slot:
         else:
             return None
         if key not in self.items:
-            self.items[key] = Slot(key if isinstance(key, str) else self.name, without_optional(annotation))
+            self.items[key] = InputSlot(key if isinstance(key, str) else self.name, without_optional(annotation))
         return self.items[key]
 
 

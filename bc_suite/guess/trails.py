@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bc_suite.archive.objects import Instance, Pairs, PickledCall, StoredTensor
-from bc_suite.guess.slots import BATCH, FEATURES, Form, Shape, Slot
+from bc_suite.guess.slots import BATCH, FEATURES, Form, InputSlot, Shape
 
 _MOST_TRAILS = 8
 _DEEPEST_WEIGHT = 8
@@ -21,7 +21,7 @@ class Move(NamedTuple):
 class Trail:
     """The way from a slot to a value. `changed` says that an operator has touched it."""
 
-    slot: Slot
+    slot: InputSlot
     moves: tuple[Move, ...] = ()
     changed: bool = False
 
@@ -42,13 +42,13 @@ class Trail:
 
 
 @dataclass(frozen=True)
-class Flow:
+class Carried:
     """A value made from inputs that have met no layer yet."""
 
     trails: tuple[Trail, ...]
 
     @classmethod
-    def of(cls, trails: list[Trail]) -> "Flow":
+    def of(cls, trails: list[Trail]) -> "Carried":
         return cls(tuple(dict.fromkeys(trails))[:_MOST_TRAILS])
 
 
@@ -56,7 +56,7 @@ class Flow:
 class Size:
     """A tensor's number of dimensions (`rank`), its list of sizes (`sizes`), or one of them (`size`)."""
 
-    flow: Flow
+    flow: Carried
     what: str
 
 
@@ -117,13 +117,13 @@ def matrices(value: object, depth: int = 0) -> list[StoredTensor]:
 
 def merged(first: object, second: object) -> object:
     """What a name holds after two branches: whichever says more."""
-    if isinstance(first, Flow) and isinstance(second, Flow):
-        return Flow.of(sorted([*first.trails, *second.trails], key=lambda trail: len(trail.moves)))
+    if isinstance(first, Carried) and isinstance(second, Carried):
+        return Carried.of(sorted([*first.trails, *second.trails], key=lambda trail: len(trail.moves)))
     if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
         return first if first is second else list(map(merged, first, second))
     if isinstance(first, bool) and first is not second:
         return UNKNOWN
-    if isinstance(second, Flow | Computed) and not isinstance(first, Flow):
+    if isinstance(second, Carried | Computed) and not isinstance(first, Carried):
         return second
     if first is None or (first is UNKNOWN and second is not None and not isinstance(second, bool)):
         return second

@@ -16,7 +16,7 @@ from bc_suite.golden import store
 from bc_suite.golden.record import Golden
 from bc_suite.jobs import record, upgrade
 from bc_suite.jobs.migrate import wording
-from bc_suite.jobs.migrate.entry import Entry, PlannedCall, as_toml
+from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, as_toml
 from bc_suite.jobs.migrate.manifest import key_pattern
 from bc_suite.jobs.migrate.model import Model
 from bc_suite.jobs.migrate.results import InputSource
@@ -94,7 +94,7 @@ def make(model: Model, trusted: Reader, found: Survey) -> Baseline:
         return _failed(model, error, trusted.build.release)
 
 
-def _recorded(model: Model, reader: Reader, path: Path, entry: Entry, found: Survey) -> Baseline:
+def _recorded(model: Model, reader: Reader, path: Path, entry: ModelEntry, found: Survey) -> Baseline:
     calls = [
         [record.Call(call.inputs, method=call.method, raises=call.raises) for call in sequence]
         for sequence in entry.sequences

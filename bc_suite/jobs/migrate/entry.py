@@ -18,7 +18,7 @@ class PlannedCall(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     raises: str | None = None
 
 
-class Entry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
     """One model's settings. What is left out is worked out."""
 
     skip: bool = False

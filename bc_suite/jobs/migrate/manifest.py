@@ -13,7 +13,7 @@ import msgspec
 from bc_suite import releases
 from bc_suite.files import read_text, write_file
 from bc_suite.findings import BcSuiteError
-from bc_suite.jobs.migrate.entry import Entry
+from bc_suite.jobs.migrate.entry import ModelEntry
 
 NAME = "migrate.toml"
 FORMAT = 1
@@ -53,8 +53,8 @@ class Manifest:
         self.path = path
         self._lines = io.StringIO(read_text(path) if path.exists() else _HEAD).readlines()
         self._sections = _sections(self._lines)
-        self.entries: dict[str, Entry] = {}
-        self.edited: dict[str, Entry] = {}
+        self.entries: dict[str, ModelEntry] = {}
+        self.edited: dict[str, ModelEntry] = {}
         self.kept: dict[str, set[str]] = {}
         for name, table in self._tables().items():
             checksum = table.pop("checksum", None)
@@ -97,20 +97,20 @@ class Manifest:
                 raise self._mistake(None, key, f"{key} is out of place", form)
         return dict(tables)
 
-    def _entry(self, name: str, table: dict[str, Any]) -> Entry:
+    def _entry(self, name: str, table: dict[str, Any]) -> ModelEntry:
         for key, value in table.items():
-            if isinstance(value, dict) and key not in Entry.__struct_fields__:
+            if isinstance(value, dict) and key not in ModelEntry.__struct_fields__:
                 step = f'A file\'s name needs quotes: [models."{name}.{key}"].'
                 raise self._mistake(None, f"{name}.{key}", f"unknown table {name}.{key}", step)
-            if key not in Entry.__struct_fields__:
-                keys = ", ".join(Entry.__struct_fields__)
+            if key not in ModelEntry.__struct_fields__:
+                keys = ", ".join(ModelEntry.__struct_fields__)
                 raise self._mistake(name, key, f"unknown key {key}", f"The keys are {keys}.")
             try:
-                msgspec.convert({key: value}, Entry)
+                msgspec.convert({key: value}, ModelEntry)
             except msgspec.ValidationError as error:
                 hint = 'Write a release in quotes, as "1.10".' if key == "release" else None
                 raise BcSuiteError(f"{self._place_of(name, key, str(error))}: {error}", next_step=hint) from None
-        entry = msgspec.convert(table, Entry)
+        entry = msgspec.convert(table, ModelEntry)
         try:
             releases.order(entry.release or releases.REFERENCE)
         except BcSuiteError as error:
@@ -126,7 +126,7 @@ class Manifest:
                 return f"{self.path}:{section.start + starts[int(index[1])]}"
         return self.place(name, key_pattern(key), re.escape(key))
 
-    def save(self, chosen: Mapping[str, Entry]) -> None:
+    def save(self, chosen: Mapping[str, ModelEntry]) -> None:
         """Makes the unedited entries those in `chosen`. The user's entries and comments stay as they are."""
         lines = list(self._lines)
         for name, section in sorted(self._sections.items(), key=lambda item: -item[1].start):

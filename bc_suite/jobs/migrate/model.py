@@ -14,7 +14,7 @@ import msgspec
 
 from bc_suite.files import StrPath
 from bc_suite.golden import store
-from bc_suite.jobs.migrate.entry import Entry, heading
+from bc_suite.jobs.migrate.entry import ModelEntry, heading
 from bc_suite.jobs.migrate.manifest import Manifest
 from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.state import Baseline, State
@@ -33,7 +33,7 @@ class Model:
     manifest: Manifest
 
     def __post_init__(self) -> None:
-        self.wishes = self.manifest.edited.get(self.name, Entry())
+        self.wishes = self.manifest.edited.get(self.name, ModelEntry())
         self.folder = self.manifest.path.parent
         self.work = self.folder / WORK / hashlib.sha256(self.name.encode()).hexdigest()[:16]
         self.state = State.load(self.work)
@@ -60,7 +60,7 @@ class Model:
         """A next step that is an edit of its entry."""
         return f"Under {heading(self.name)} in {self.manifest.path}, {change}"
 
-    def settings(self, common: RunSettings, entry: Entry) -> RunSettings:
+    def settings(self, common: RunSettings, entry: ModelEntry) -> RunSettings:
         imports = [self.folder / name if name.endswith(".py") else name for name in entry.imports]
         return replace(
             common,

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from bc_suite.files import write_file
-from bc_suite.jobs.migrate.entry import Entry
+from bc_suite.jobs.migrate.entry import ModelEntry
 from bc_suite.jobs.migrate.results import InputSource, Migrated
 from bc_suite.jobs.migrate.trusted import Age
 
@@ -32,7 +32,7 @@ class Baseline:
     it again. `caveats` say what the golden leaves open.
     """
 
-    entry: Entry
+    entry: ModelEntry
     inputs: InputSource | None = None
     calls: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bc_suite.findings import BcSuiteError
-from bc_suite.jobs.migrate.entry import Entry, PlannedCall
+from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall
 from bc_suite.jobs.migrate.manifest import Manifest
 
-CHOSEN = Entry(release="1.6.0", examples=[PlannedCall(inputs=["float32[2]", {"a b": 0.5}])])
+CHOSEN = ModelEntry(release="1.6.0", examples=[PlannedCall(inputs=["float32[2]", {"a b": 0.5}])])
 START = 'format = 1\n[models."a.pt"]\neval = true\n\n[models."b.pt"]\n'
 
 
@@ -49,12 +49,16 @@ def test_only_entries_that_the_user_left_alone_are_rewritten(tmp_path):
     path.write_text("\ufeff" + typed.replace("\n", "\r\n"))
     manifest = Manifest(path)
     assert list(manifest.edited) == ["a.pt"] and manifest.kept["a.pt"] == {"release", "calls"}
-    manifest.save({"a.pt": Entry(), "b.pt": Entry(release="1.8.1"), "c.pt": CHOSEN})
-    assert Manifest(path).entries == {"a.pt": manifest.edited["a.pt"], "b.pt": Entry(release="1.8.1"), "c.pt": CHOSEN}
+    manifest.save({"a.pt": ModelEntry(), "b.pt": ModelEntry(release="1.8.1"), "c.pt": CHOSEN})
+    assert Manifest(path).entries == {
+        "a.pt": manifest.edited["a.pt"],
+        "b.pt": ModelEntry(release="1.8.1"),
+        "c.pt": CHOSEN,
+    }
     assert "rtol=0.1  # Agreed.\n" in path.read_text() and "# Ask.\n" in path.read_text()
 
 
 @given(st.text(), st.text())
 def test_any_name_and_input_survive_writing(name, text):
-    written = tomllib.loads(Entry(inputs=[text, {text: 1}]).text(name))
+    written = tomllib.loads(ModelEntry(inputs=[text, {text: 1}]).text(name))
     assert written["models"][name]["inputs"] == [text, {text: 1}]
