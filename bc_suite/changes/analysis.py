@@ -12,7 +12,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
 from bc_suite.schemas.overloads import result_type
 from bc_suite.script import types
-from bc_suite.script.constants import ConstantFinder, Constants
+from bc_suite.script.constants import VARIABLE, ConstantFinder, Constants
 from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.inference import infer
 from bc_suite.script.program import Member, Program
@@ -61,11 +61,21 @@ class Analysis:
 
     @cached_property
     def constants(self) -> ConstantFinder:
+        """For any use of the module, even with its attributes set to other values."""
+        return ConstantFinder(self.flow, {member: values | {VARIABLE} for member, values in self._plain.items()})
+
+    @cached_property
+    def constants_as_saved(self) -> ConstantFinder:
+        """For the module with the attributes that it was saved with, in either training mode."""
+        saved = {member: values for member, values in self._plain.items() if member.name != "training"}
+        return ConstantFinder(self.flow, saved)
+
+    @cached_property
+    def _plain(self) -> dict[Member, Constants]:
         saved: dict[Member, Constants] = defaultdict(frozenset)
         for member, value in self._saved():
-            if isinstance(value, _PLAIN) and len(saved[member]) < 8:
-                saved[member] |= {value}
-        return ConstantFinder(self.flow, dict(saved))
+            saved[member] |= {value if isinstance(value, _PLAIN) and len(saved[member]) < 8 else VARIABLE}
+        return dict(saved)
 
     @cached_property
     def traits(self) -> TraitFinder:

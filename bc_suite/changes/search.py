@@ -81,6 +81,10 @@ class ChangeSearch:
             if call.function.source.name not in _ADDED_FILES:
                 yield Site(name, call, self.analysis, meant, self._concerns)
 
+    def _odds_of_running(self, site: Site) -> Odds:
+        constants = self.analysis.constants_as_saved
+        return odds(certain=constants.must_run(site.call), likely=constants.may_run(site.call))
+
     def _in_calls(self, change: CallChange) -> Iterator[Occurrence]:
         raises = change.effect in ("load", "run")
         for site in self._sites(change):
@@ -90,11 +94,12 @@ class ChangeSearch:
                 continue
             since = releases.minor(hit.since or change.operators[site.name])
             settled = raises or change.any_writer or site.writers[1] < since
+            chance = hit.odds if change.effect == "load" else max(hit.odds, self._odds_of_running(site))
             source = site.call.function.source
             places = (f"{source.name}:{site.node.lineno}  {source.segment(site.node)[:160]}",)
             if hit.rewrite is None:
-                yield Occurrence(places, since, hit.odds, settled, obstacle=hit.obstacle)
+                yield Occurrence(places, since, chance, settled, obstacle=hit.obstacle)
             elif rewriting.can_write(site, hit.rewrite):
-                yield Occurrence(places, since, hit.odds, settled, call=(site, hit.rewrite))
+                yield Occurrence(places, since, chance, settled, call=(site, hit.rewrite))
             else:
-                yield Occurrence(places, since, hit.odds, settled, obstacle=UNKNOWN_TYPE)
+                yield Occurrence(places, since, chance, settled, obstacle=UNKNOWN_TYPE)

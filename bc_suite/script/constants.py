@@ -54,12 +54,13 @@ def _merge(known: Constants, more: Constants) -> Constants:
 
 
 class ConstantFinder:
-    """`saved` has the plain values of the attributes. A user may set others, so none of them is ever the only one."""
+    """`saved` has every value that the attributes can be given from outside the code; by default, any."""
 
     def __init__(self, flow: Flow, saved: Mapping[Member, Constants]) -> None:
         self._flow, self._saved = flow, saved
         self.of: Solver[Value, Constants] = Solver(self._constants, frozenset(), _merge)
         self._is_called: Solver[Function, bool] = Solver(self._has_live_caller, False, operator.or_)
+        self._is_always_called: Solver[Function, bool] = Solver(self._has_sure_caller, False, operator.or_)
 
     def _constants(self, value: Value, read: Callable[[Value], Constants]) -> Constants:
         sources = self._flow.copied_from(value)
@@ -69,8 +70,10 @@ class ConstantFinder:
         if isinstance(value, Slot):
             if value.type == types.NONE:
                 return frozenset({None})
-            if value.exposed or value.mutated:
-                constants = _ANYTHING | self._saved.get(value.attribute or Member(None, ""), frozenset())
+            if value.exposed:
+                constants = self._saved.get(value.attribute or Member(None, ""), _ANYTHING)
+            if value.mutated:
+                constants |= _ANYTHING
         for source in sources:
             constants = _merge(constants, read(source))
         return constants
@@ -101,3 +104,26 @@ class ConstantFinder:
     def may_run(self, call: Invocation) -> bool:
         """False if the constants that every caller passes keep the call from being reached."""
         return self._may_hold(call.guard) and self._is_called(call.function)
+
+    def _must_hold(self, guard: Guard | None) -> bool:
+        while guard:
+            if self.of(guard.test) != {guard.wanted} and not any(map(_raises, guard.other)):
+                return False
+            guard = guard.outer
+        return True
+
+    def _has_sure_caller(self, function: Function, read: Callable[[Function], bool]) -> bool:
+        signature = self._flow.signatures[function.member]
+        callers = {caller.function for caller in signature.callers if self._must_hold(caller.guard)}
+        return True in [signature.is_public, *(read(caller) for caller in callers)]
+
+    def must_run(self, call: Invocation) -> bool:
+        """Whether one of the root module's methods reaches the call whenever it doesn't raise. Loops count as run."""
+        return self._must_hold(call.guard) and self._is_always_called(call.function)
+
+
+def _raises(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call() as call):
+            return called_name(call) == "prim::RaiseException"
+    return False

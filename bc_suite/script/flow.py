@@ -54,13 +54,17 @@ Value = ast.expr | Slot | Element
 
 @dataclass(eq=False)
 class Signature:
-    """The slots through which a function is called."""
+    """The slots through which a function is called.
+
+    Code outside the archive may call one that `is_entry`; of those, the root module's methods are `is_public`.
+    """
 
     function: Function
     parameters: dict[str, Slot]
     result: Slot
     callers: list[Invocation] = field(default_factory=list)
     is_entry: bool = False
+    is_public: bool = False
 
 
 class Flow:

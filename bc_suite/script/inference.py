@@ -29,7 +29,8 @@ def infer(program: Program, root: str, result_type: ResultType) -> Flow:
     for signature in flow.signatures.values():
         _Scope(flow, signature, result_type).read_body()
     for member, signature in flow.signatures.items():
-        if member.owner == root or not signature.callers or member.name in flow.unresolved_methods:
+        signature.is_public = member.owner == root
+        if signature.is_public or not signature.callers or member.name in flow.unresolved_methods:
             signature.is_entry = signature.result.escapes = True
             for slot in signature.parameters.values():
                 slot.exposed = True

@@ -39,10 +39,11 @@ class Function:
 
 
 class Guard(NamedTuple):
-    """One of the conditions under which a statement runs: `test` must be `wanted`."""
+    """One of the conditions under which a statement runs: `test` must be `wanted`, or else `other` runs."""
 
     test: ast.expr
     wanted: bool
+    other: list[ast.stmt]
     outer: "Guard | None"
 
 
@@ -70,7 +71,8 @@ def statements(function: ast.FunctionDef) -> Iterator[Statement]:
         for part, wanted in (("orelse", False), ("body", True)):
             block, guard = getattr(statement.node, part, []), statement.guard
             if isinstance(statement.node, ast.If):
-                guard = Guard(statement.node.test, wanted, guard)
+                other = statement.node.orelse if wanted else statement.node.body
+                guard = Guard(statement.node.test, wanted, other, guard)
             pending += [Statement(node, block, guard) for node in reversed(block)]
 
 

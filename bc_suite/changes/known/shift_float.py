@@ -10,6 +10,8 @@ from bc_suite.script.traits import Traits
 def spot(site: Site) -> Hit | None:
     if site.result != types.TENSOR:
         return None if site.result.known else UNTYPED
+    if not site.type(0).known or not site.type(1).known:
+        return UNTYPED
     tensors = [position for position in (0, 1) if site.type(position) == types.TENSOR]
     fractions = [position for position in (0, 1) if site.type(position) in (types.FLOAT, types.NUMBER)]
 
