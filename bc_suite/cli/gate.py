@@ -18,7 +18,9 @@ from bc_suite.report import machine, terminal
     "The candidate is a live torch, unless --schemas or --add-field describes it.",
 )
 @click.option(
-    "--baseline", metavar="RELEASE|FILE", help="The schemas that archives were saved under.  [default: the corpus's]"
+    "--baseline",
+    metavar="RELEASE|FILE",
+    help="The schemas that archives were saved under: a release, or a file as for --schemas.  [default: the corpus's]",
 )
 @common.torch_options
 @click.option("--schemas", metavar="FILE", help="The candidate: one schema a line, or a native_functions.yaml.")

@@ -1,7 +1,7 @@
 """Which schemas changed between a baseline and a candidate, and what each became."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bc_suite.schemas.schema import Argument, Schema
@@ -42,6 +42,12 @@ def counterpart(argument: Argument, old: Schema, new: Schema) -> Argument | None
     return None
 
 
+def moved(before: Sequence[Argument], after: Sequence[Argument]) -> list[str]:
+    """The names that both have, in different places."""
+    places = {argument.name: index for index, argument in enumerate(after) if argument.name}
+    return [argument.name for index, argument in enumerate(before) if places.get(argument.name, index) != index]
+
+
 def by_operator(schemas: Iterable[Schema]) -> dict[str, list[Schema]]:
     overloads = defaultdict(list)
     for schema in schemas:
@@ -79,7 +85,11 @@ def changes(baseline: list[Schema], candidate: list[Schema]) -> list[SchemaChang
     return changed
 
 
+def _swaps_enum(old: Schema, new: Schema) -> bool:
+    return old != new and any(map(Argument.is_other_enum, old.arguments, new.arguments))
+
+
 def additions(baseline: list[Schema], candidate: list[Schema]) -> list[Schema]:
     """The candidate's schemas that the baseline lacks as they are."""
-    known = {schema.signature for schema in baseline}
-    return [schema for schema in candidate if schema.signature not in known]
+    known = {schema.signature: schema for schema in baseline}
+    return [new for new in candidate if new.signature not in known or _swaps_enum(known[new.signature], new)]

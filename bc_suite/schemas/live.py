@@ -37,6 +37,12 @@ def _marked(lines: list[str], yaml: Path) -> list[str]:
     ]
 
 
+def generated(worker: Worker) -> set[str]:
+    """The overloads that this torch's own YAML has generated; none if it ships no YAML."""
+    path = worker.ask(_FindYaml())
+    return native_yaml.generated(Path(path)) if path else set()
+
+
 def take(worker: Worker, *, with_yaml: bool = True) -> Snapshot:
     """The schemas of a live torch. Marking those that its YAML lacks is slow, and only a baseline needs it."""
     build = worker.torch.build

@@ -1,5 +1,6 @@
 """The schemas that a `native_functions.yaml` declares."""
 
+import re
 from pathlib import Path
 
 import yaml
@@ -44,3 +45,9 @@ def read(path: Path) -> dict[Schema, str]:
         except ValueError as error:
             raise BcSuiteError(f"{place}: not a schema: {error}\n  {declaration.value[:200]}") from None
     return places
+
+
+def generated(path: Path) -> set[str]:
+    """The overloads that its `autogen:` lines ask for, by name."""
+    lines = re.findall(r"^ +autogen:([^#\n]*)", read_text(path), re.MULTILINE)
+    return {f"aten::{name}" for line in lines for name in re.findall(r"[\w.]+", line)}

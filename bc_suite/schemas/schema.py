@@ -13,6 +13,7 @@ _ARGUMENT = re.compile(r"([^=]*[\w)\]?!])\s+(\w+)(?:\s*=\s*(.+))?", re.DOTALL)
 _RESULT = re.compile(r"(.*?)(?:(?<=[\w)\]?!])\s+(\w+))?", re.DOTALL)
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[][(),]""")
 _ALIAS = re.compile(r"(?<=[\w\])?])(?<!Future)(?<!Await)(?<!RRef)\([\w$*|]+!?(?:\s*->\s*[\w*|]*)?\)|!")
+_ENUM = re.compile(r"ScalarType|Layout|MemoryFormat|QScheme")
 # Types that the loader treats as one. Old releases print `int?` where today's print `ScalarType?`.
 _SAME_TYPE = {
     **dict.fromkeys(("ScalarType", "Layout", "MemoryFormat", "QScheme", "SymInt", "DeviceIndex", "int64_t"), "int"),
@@ -96,6 +97,11 @@ class Argument:
             (self.written_type.count("[", 0, mark.start()), re.sub(r"[()\s]", "", mark[0]))
             for mark in _ALIAS.finditer(self.written_type)
         )
+
+    def is_other_enum(self, other: "Argument") -> bool:
+        """Whether the two give one integer different meanings, as a ScalarType and a Layout do."""
+        mine, theirs = _ENUM.match(self.written_type), _ENUM.match(other.written_type)
+        return bool(mine and theirs and mine[0] != theirs[0])
 
     @property
     def is_written(self) -> bool:

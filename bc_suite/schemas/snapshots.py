@@ -19,6 +19,8 @@ FORMAT = 2
 FOLDER = "schemas"
 # Generated and JIT-only overloads. Without the mark, one deleted from the YAML would seem never to have been there.
 UNDECLARED = "  # not in yaml"
+# The share of its lines that a dump must have in common with a release, to be taken for one of its time.
+_ALIKE = 0.8
 
 _HEADER = re.compile(
     r"# bc-suite schemas (?P<format>\d{1,9}): torch (?P<release>\d+\.\d+[^\s,]*), "
@@ -71,6 +73,15 @@ class Snapshot:
 
     def options(self) -> list[Schema]:
         return [schema for schema in self.parsed(self.option_operators()) if schema.takes_options]
+
+    def likely_release(self) -> str | None:
+        """Its own; or for a dump, the bundled one that has most of its lines. That tells how calls were saved."""
+        if self.release:
+            return self.release
+        own = set(filter(is_aten_operator, self.lines))
+        likeness = {release: len(own & lines) / len(own | lines) for release, lines in _aten_lines()}
+        nearest = max(reversed(likeness), key=likeness.__getitem__)
+        return nearest if likeness[nearest] > _ALIKE else None
 
     def undeclared(self) -> set[str]:
         """The overloads that this release's native_functions.yaml does not declare; empty if it shipped none."""
@@ -139,6 +150,16 @@ def _timeline() -> list[_StoredFile]:
             lines[operator].add(line.removesuffix(UNDECLARED))
         timeline.append(file)
     return timeline
+
+
+@functools.cache
+def _aten_lines() -> list[tuple[str, set[str]]]:
+    """Each bundled release, oldest first, with the schemas of its aten operators."""
+    lines_of: dict[str, set[str]] = {}
+    for file in _timeline():
+        kept = lines_of[file.base] - set().union(*file.removed.values()) if file.base else set()
+        lines_of[file.release] = kept | set(filter(is_aten_operator, set().union(*file.added.values())))
+    return list(lines_of.items())
 
 
 @functools.cache

@@ -17,6 +17,7 @@ _PLAIN: dict[str, tuple[Any, Any]] = {
     "float": (0.5, 2.0),
     "bool": (False, True),
     "List[int]": ([0], [2, 3]),
+    "Layout": (0, 0),  # Strided: few kernels take another, and mkldnn's tensors are never filled.
     "Device": (torch.device("cpu"), torch.device("cpu")),
 }
 
@@ -56,6 +57,12 @@ def _outcome(method: Any, inputs: list[Any]) -> Any:
         return None
 
 
+def _fill_empty_tensors(on: bool) -> None:
+    """Otherwise two calls of `empty` differ by chance."""
+    if hasattr(torch._C, "_set_deterministic_fill_uninitialized_memory"):
+        torch._C._set_deterministic_algorithms(on, warn_only=on)
+
+
 def compare(path: str, kinds: list[str], with_meta: bool) -> dict[str, Any]:
     """Calls the methods `old` and `new`. Counts the samples on which `old` works, up to the first that differs."""
     if not set(kinds) <= {"Tensor", "List[Tensor]", *_PLAIN}:
@@ -71,6 +78,7 @@ def compare(path: str, kinds: list[str], with_meta: bool) -> dict[str, Any]:
     if not any("Tensor" in kind for kind in kinds):
         tensors = tensors[:1]
     agreed = 0
+    _fill_empty_tensors(True)
     try:
         for default_dtype, choice, tensor in itertools.product((torch.float32, torch.float64), (0, 1), tensors):
             torch.set_default_dtype(default_dtype)
@@ -81,5 +89,6 @@ def compare(path: str, kinds: list[str], with_meta: bool) -> dict[str, Any]:
                 return {"agreed": agreed, "differs_on": values.encode(_inputs(kinds, tensor, choice))}
             agreed += 1
     finally:
+        _fill_empty_tensors(False)
         build.reset()
     return {"agreed": agreed}

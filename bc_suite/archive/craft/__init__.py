@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from bc_suite.archive import repickle, write
-from bc_suite.archive.craft.bytecode import Bytecode, table
+from bc_suite.archive.craft.bytecode import CraftedBytecode, table
 from bc_suite.archive.objects import Global, Instance, Pairs
 from bc_suite.archive.read import CURRENT, LEGACY
 
@@ -43,7 +43,7 @@ def craft(
     *,
     container: str = CURRENT,
     format_version: int | None = None,
-    bytecode: Bytecode | None = None,
+    bytecode: CraftedBytecode | None = None,
 ) -> bytes:
     """An archive of one stateless module. The same arguments always give the same bytes."""
     if container == LEGACY:

@@ -23,7 +23,7 @@ class BytecodeCall:
 
 
 @dataclass(frozen=True)
-class Bytecode:
+class CraftedBytecode:
     version: int
     calls: Sequence[BytecodeCall]
 
@@ -62,6 +62,6 @@ def _function(call: BytecodeCall, owner: str, version: int) -> tuple[object, ...
     return f"{owner}.{call.method}", code, signature
 
 
-def table(bytecode: Bytecode, owner: str) -> tuple[object, ...]:
+def table(bytecode: CraftedBytecode, owner: str) -> tuple[object, ...]:
     """What `bytecode.pkl` holds, for methods of the class `owner`."""
     return bytecode.version, *(_function(call, owner, bytecode.version) for call in bytecode.calls)

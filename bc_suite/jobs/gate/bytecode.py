@@ -11,7 +11,7 @@ import msgspec
 
 from bc_suite import releases
 from bc_suite.archive.craft import craft
-from bc_suite.archive.craft.bytecode import COUNTS_ARGUMENTS, Bytecode, BytecodeCall
+from bc_suite.archive.craft.bytecode import COUNTS_ARGUMENTS, BytecodeCall, CraftedBytecode
 from bc_suite.jobs.gate import scratch
 from bc_suite.jobs.gate.evidence import Evidence
 from bc_suite.jobs.gate.trial import SchemaTrial
@@ -135,10 +135,15 @@ class BytecodeJudge:
         target = namesakes[0] if namesakes else None
         if old.variadic or (target and target.variadic):
             return False
+        build = self.worker.torch.build
+        if not build.has_lite_interpreter:
+            trial.add("unproven", f"saved bytecode was not tried: torch {build.release} has no lite interpreter")
+            return False
         probe = self._define_probe(target)
         try:
             faults = [fault for version in _VERSIONS for fault in self._faults(probe, old, target, version)]
-        except WorkerDied:
+        except WorkerDied as died:
+            trial.add("unproven", f"saved bytecode could not be tried: the lite interpreter {died}")
             return False
         if faults:
             self._report(trial, target, faults)
@@ -164,7 +169,7 @@ class BytecodeJudge:
         ]
         inputs = {method: [argument.name for argument in given] for method, given in spellings.items()}
         with self.worker.torch.scratch_file() as path:
-            path.write_bytes(craft([], bytecode=Bytecode(version, calls)))
+            path.write_bytes(craft([], bytecode=CraftedBytecode(version, calls)))
             arrivals = self.worker.ask(_RunBytecode(str(path), inputs))
         faults = []
         for method, given in spellings.items():
@@ -207,4 +212,4 @@ class BytecodeJudge:
         witness = next(each for each in witnesses(old, releases.REFERENCE) if list(each.given) == fault.given)
         arguments = [None if each.name in witness.nones else parameter_name(each) for each in witness.given]
         call = BytecodeCall("forward", old.operator, old.overload, arguments, len(old.results))
-        return craft([witness.method()], bytecode=Bytecode(fault.version, [call]))
+        return craft([witness.method()], bytecode=CraftedBytecode(fault.version, [call]))

@@ -1,6 +1,7 @@
 """The gate's candidates that need no build of torch: a file of schemas, or one more field."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from bc_suite.golden.corpus import Corpus
 from bc_suite.jobs.gate import scratch
 from bc_suite.readers import messages
 from bc_suite.readers.workers import Worker
-from bc_suite.schemas import native_yaml, snapshots
+from bc_suite.schemas import live, native_yaml, snapshots
 from bc_suite.schemas.schema import Argument, Schema, parse_argument
 from bc_suite.schemas.snapshots import Snapshot
 
@@ -19,25 +20,36 @@ _TYPES = {"Tensor", "int", "float", "bool", "str", "complex", "Scalar", "Device"
 
 @dataclass(frozen=True)
 class Described:
-    """A candidate that someone typed. `places` says where each schema is from, and `release` is one that it names."""
+    """A candidate that someone typed. `places` says where each schema is from, and `release` whose they seem."""
 
     label: str
     places: dict[Schema, str]
     release: str | None = None
 
 
-def from_file(path: Path, baseline: Snapshot, corpus: Corpus) -> Described:
+def from_file(path: Path, baseline: Snapshot, corpus: Corpus, worker: Worker) -> Described:
     if not native_yaml.is_yaml(path):
         snapshot = snapshots.read(path)
-        return Described(str(path), snapshot.located(), snapshot.release)
+        return Described(str(path), snapshot.located(), snapshot.likely_release())
     places = native_yaml.read(path)
-    # What the baseline's own YAML did not declare is carried over as it was.
+    # What the baseline's own YAML did not declare is carried over as it was, unless its `autogen:` is gone.
     undeclared = baseline.undeclared() or snapshots.baseline(releases.REFERENCE, corpus).undeclared()
-    carried = undeclared - {schema.full_name for schema in places}
+    dropped = live.generated(worker) - native_yaml.generated(path)
+    carried = undeclared - dropped - {schema.full_name for schema in places}
     for schema, place in baseline.located({name.partition(".")[0] for name in carried}).items():
         if schema.full_name in carried:
             places[schema] = place
     return Described(str(path), places)
+
+
+def yaml_baseline(path: Path, corpus: Corpus, worker: Worker) -> Snapshot:
+    """What a YAML file declares, and the reference's overloads that none does."""
+    reference = snapshots.baseline(releases.REFERENCE, corpus)
+    lines = {}
+    for schema, place in from_file(path, reference, corpus, worker).places.items():
+        is_declared = place.startswith(f"{path}:")
+        lines[str(schema) if is_declared else f"{schema}{snapshots.UNDECLARED}"] = place
+    return Snapshot(None, 0, lines)
 
 
 def _field(declaration: str, place: str) -> Argument:
@@ -73,11 +85,31 @@ def _unknown_type(schema: Schema) -> str | None:
     return next((word for word in words if word not in _TYPES and word != "tVal"), None)
 
 
+def _has_shared_its_name(schema: Schema) -> bool:
+    """Some overloads did, above all the unnamed ones of early releases."""
+    history = snapshots.through_time(schema.operator)
+    having = [release for each in history if each.overload == schema.overload for release in history[each]]
+    return len(set(having)) < len(having)
+
+
+def _flaw(schema: Schema, refusal: str | None) -> str | None:
+    if refusal:
+        return f"torch cannot parse this schema: {messages.reason(refusal)[:200]}"
+    if unknown := _unknown_type(schema):
+        return f"torch cannot parse this schema: unknown type {unknown}"
+    if len(schema.by_name) < len(schema.arguments):
+        return "two arguments have the same name"
+    return None
+
+
 def validate(worker: Worker, candidate: Described, schemas: list[Schema]) -> None:
     """torch's own parser has the last word on what someone typed, as against what a release printed."""
     refusals = worker.ask(scratch.ParseSchemas([scratch.scratch_text(schema, "") for schema in schemas]))
-    for schema, refusal in zip(schemas, refusals, strict=True):
-        unknown = _unknown_type(schema)
-        if (refusal or unknown) and schema not in snapshots.through_time(schema.operator):
-            cause = messages.reason(refusal)[:200] if refusal else f"unknown type {unknown}"
-            raise BcSuiteError(f"{candidate.places[schema]}: torch cannot parse this schema: {cause}\n  {schema}")
+    flaws = [(schema, _flaw(schema, refusal)) for schema, refusal in zip(schemas, refusals, strict=True)]
+    uses = Counter(schema.full_name for schema in candidate.places)
+    for schema in reversed(schemas):
+        if uses[schema.full_name] > 1 and not _has_shared_its_name(schema):
+            flaws.append((schema, f"{schema.full_name} is declared twice"))
+    for schema, flaw in flaws:
+        if flaw and schema not in snapshots.through_time(schema.operator):
+            raise BcSuiteError(f"{candidate.places[schema]}: {flaw}\n  {schema}")

@@ -12,7 +12,7 @@ from bc_suite.jobs.gate.candidates import Described
 from bc_suite.jobs.gate.options import GateOptions
 from bc_suite.jobs.gate.scope import Side, area
 from bc_suite.readers.reader import Reader
-from bc_suite.schemas import difference, snapshots
+from bc_suite.schemas import difference, native_yaml, snapshots
 from bc_suite.schemas.difference import SchemaChange
 from bc_suite.schemas.live import take
 from bc_suite.schemas.schema import Schema
@@ -68,9 +68,17 @@ class SchemaComparison:
         return sorted(name for name in areas if not self.is_shared(name))
 
 
-def _describe(options: GateOptions, snapshot: Snapshot, old: list[Schema], corpus: Corpus) -> Described | None:
+def _baseline(reader: Reader, choice: str | None, corpus: Corpus) -> Snapshot:
+    if choice and Path(choice).is_file() and native_yaml.is_yaml(Path(choice)):
+        return candidates.yaml_baseline(Path(choice), corpus, reader.worker)
+    return snapshots.baseline(choice, corpus)
+
+
+def _describe(
+    reader: Reader, options: GateOptions, snapshot: Snapshot, old: list[Schema], corpus: Corpus
+) -> Described | None:
     if options.schemas is not None:
-        return candidates.from_file(Path(options.schemas), snapshot, corpus)
+        return candidates.from_file(Path(options.schemas), snapshot, corpus, reader.worker)
     if options.add_field is not None:
         return candidates.with_field(options.add_field, options.after, old)
     return None
@@ -78,12 +86,12 @@ def _describe(options: GateOptions, snapshot: Snapshot, old: list[Schema], corpu
 
 def compare(reader: Reader, options: GateOptions, corpus: Corpus, *, whole: bool) -> SchemaComparison:
     """Unless every schema is wanted, only the operators that can take TensorOptions are parsed."""
-    snapshot = snapshots.baseline(options.baseline, corpus)
-    release = snapshot.release or releases.REFERENCE
+    snapshot = _baseline(reader, options.baseline, corpus)
+    release = snapshot.likely_release() or releases.REFERENCE
     is_stored = snapshot.release is not None and not Path(options.baseline or "").is_file()
     operators = snapshot.option_operators() if is_stored and not whole and options.schemas is None else None
     old = snapshot.parsed(operators)
-    described = _describe(options, snapshot, old, corpus)
+    described = _describe(reader, options, snapshot, old, corpus)
     if described:
         candidate = Side(described.label, described.release or release, list(described.places))
     else:

@@ -99,7 +99,7 @@ class DefaultsJudge:
                 relying.setdefault(default, []).append(loaded.witness)
         for default, calls in relying.items():
             self._relied_on(trial, default, calls)
-        if successor and not trial.rejected:
+        if successor and accepted and not trial.rejected:
             relied_on = {default.before for default in relying}
             for default in _changed(old, successor, [each for each in old.arguments if each not in relied_on]):
                 self._not_relied_on(trial, default)
@@ -132,6 +132,10 @@ class DefaultsJudge:
     def _running(self) -> Snapshot:
         return take(self.worker, with_yaml=False)
 
+    def has(self, schema: Schema) -> bool:
+        """Whether the running torch has the schema."""
+        return any(own.meaning == schema.meaning for own in self._running.parsed({schema.operator}))
+
     def _runs(self, schema: Schema, argument: Argument) -> bool:
         """Whether the running torch has the schema, with exactly this default."""
         return any(
@@ -152,7 +156,7 @@ class DefaultsJudge:
             Method(f"return {new_call}", witness.parameters, None, "new"),
         ]
         build = self.worker.torch.build
-        kinds = [kind for _, kind in witness.parameters]
+        kinds = ["Layout" if (name, kind) == ("layout", "int") else kind for name, kind in witness.parameters]
         with self.worker.torch.scratch_file() as path:
             path.write_bytes(craft(methods, format_version=format_version(build.version, build.operator_version)))
             try:

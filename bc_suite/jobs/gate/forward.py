@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from bc_suite import releases
 from bc_suite.findings import Finding, Severity
 from bc_suite.jobs.gate import scratch
+from bc_suite.jobs.gate.bytecode import WRITTEN_SINCE
 from bc_suite.jobs.gate.loader import Loaded, Loader
 from bc_suite.jobs.gate.trial import about
 from bc_suite.schemas.schema import Schema
-from bc_suite.schemas.witnesses import Unbuildable, witnesses
+from bc_suite.schemas.witnesses import Unbuildable, Unsaveable, witnesses
 
 _NO_CALL = "no call of it"
 
@@ -46,16 +48,27 @@ class ForwardJudge:
         if new.is_method:
             return self._judge_method(new, olds)
         try:
-            answers = self.control.load(witnesses(new, self.writer))
+            calls = witnesses(new, self.writer)
+            if any(map(self.control.refusal, olds)):
+                raise Unbuildable
+        except Unsaveable:
+            return None
         except Unbuildable:
             if any(old.meaning == new.meaning for old in olds):
                 return None
             return self._finding(new, f"perhaps {_NO_CALL}", "it lacks this schema, and no witness can be built")
+        answers = self.control.load(calls)
         rejected = [loaded for loaded in answers if loaded.rejection]
         if not rejected:
-            return None
+            return self._judge_bytecode(new, olds)
         detail = f"call:   {rejected[0].witness.call()}\nloader: {rejected[0].rejection}"
         return self._finding(new, _culprit(answers), None, detail)
+
+    def _judge_bytecode(self, new: Schema, olds: list[Schema]) -> Finding | None:
+        """For an overload whose source the baseline loads."""
+        if releases.minor(self.release) < WRITTEN_SINCE or any(old.overload == new.overload for old in olds):
+            return None
+        return self._finding(new, "its source but not its bytecode", f"that names {new.full_name}, which it lacks")
 
     def _judge_method(self, new: Schema, olds: list[Schema]) -> Finding | None:
         by_name = {old.overload: old for old in olds}

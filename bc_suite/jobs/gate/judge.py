@@ -11,7 +11,7 @@ from bc_suite.jobs.gate.source import SourceJudge
 from bc_suite.jobs.gate.trial import SchemaTrial
 from bc_suite.readers.workers import Worker
 from bc_suite.releases import Minor
-from bc_suite.schemas.difference import SchemaChange
+from bc_suite.schemas.difference import SchemaChange, counterpart, moved
 from bc_suite.schemas.schema import Schema, parse
 from bc_suite.schemas.witnesses import Unbuildable, Unsaveable
 
@@ -49,28 +49,33 @@ class SchemaJudge:
             self._judge_operator(trial)
         return trial
 
-    def _upgrader(self, old: Schema) -> str | None:
+    def _upgrader(self, change: SchemaChange) -> str | None:
+        """The running torch's, which speaks for a described candidate only if that ends at the same schema."""
+        if isinstance(self.source.candidate, ScratchLoader) and not (change.new and self.defaults.has(change.new)):
+            return None
         for upgrader in self.source.candidate.worker.torch.build.upgraders:
             applies = upgrader.version > self.source.control.format_version
-            if applies and parse(upgrader.old_schema).meaning == old.meaning:
+            if applies and parse(upgrader.old_schema).meaning == change.old.meaning:
                 return upgrader.name
         return None
 
     def _judge_operator(self, trial: SchemaTrial) -> None:
-        if upgrader := self._upgrader(trial.change.old):
+        if upgrader := self._upgrader(trial.change):
             # An upgrader calls torch's own operator, so only a live candidate can be tried with it.
             if not isinstance(self.source.candidate, ScratchLoader):
                 self.source.try_calls(trial)
             if not trial.rejected:
-                trial.add("schema-upgraded", f"the upgrader {upgrader} keeps the old meaning")
+                message = f"the upgrader {upgrader} keeps the old meaning in source. Saved bytecode was not tried"
+                trial.add("schema-upgraded", message)
             return
         accepted = []
         try:
             accepted = self.source.try_calls(trial)
+        except Unsaveable as cause:
+            trial.add("edit-harmless", f"no saved call exists, since {cause}")
+            return
         except Unbuildable as cause:
             trial.add("unproven", f"the schema changed, and no witness can be built: {cause}")
-            if isinstance(cause, Unsaveable):
-                return
         self.defaults.judge(trial, accepted)
         if trial.rejected:
             return
@@ -80,6 +85,7 @@ class SchemaJudge:
         bytecode_tried = self.bytecode.try_calls(trial)
         if new := trial.change.new:
             self._judge_positions(trial, new)
+            self._judge_kinds(trial, new)
             self._judge_results(trial, new)
             aliasing.judge(trial, new, self.oldest)
         if not trial.failed and not self._upstream_accepts(trial.change):
@@ -97,12 +103,23 @@ class SchemaJudge:
     def _judge_positions(self, trial: SchemaTrial, new: Schema) -> None:
         places = {argument.name: index for index, argument in enumerate(new.arguments)}
         inputs = [(index, argument) for index, argument in enumerate(trial.change.old.arguments) if not argument.is_out]
-        moved = [argument for index, argument in inputs if places.get(argument.name, index) != index]
-        if misbound := ", ".join(argument.name for argument in moved if not argument.keyword):
+        shifted = [argument for index, argument in inputs if places.get(argument.name, index) != index]
+        if misbound := ", ".join(argument.name for argument in shifted if not argument.keyword):
             trial.add("argument-moved", f"saved calls still load, but pass their {misbound} to another parameter")
-        elif moved and not trial.has("bytecode-broken"):
-            names = ", ".join(argument.name for argument in moved)
+        elif shifted and not trial.has("bytecode-broken"):
+            names = ", ".join(argument.name for argument in shifted)
             trial.add("position-changed", f"{names} moved: source archives survive, but positional callers may not")
+
+    def _judge_kinds(self, trial: SchemaTrial, new: Schema) -> None:
+        """What a witness can't spell: the meaning of an integer, and any number of further arguments."""
+        old = trial.change.old
+        for before in old.arguments:
+            if (after := counterpart(before, old, new)) and before.is_other_enum(after):
+                message = f"saved calls still load, but pass their `{before}` as `{after}`, another enum"
+                trial.add("argument-moved", message)
+        if old.variadic != new.variadic:
+            message = f"it {'now' if new.variadic else 'no longer'} takes any number of arguments"
+            trial.add("schema-incompatible", f"{message}, which changes how saved calls pass them")
 
     def _judge_results(self, trial: SchemaTrial, new: Schema) -> None:
         """A witness may load though its result changed: the loader converts some, and may ignore others."""
@@ -110,11 +127,16 @@ class SchemaJudge:
         pairs = zip(after, before, strict=True)
         if len(before) != len(after) or not all(scratch.fits(self.worker, now, then) for now, then in pairs):
             trial.add("result-changed", f"saved code expects {trial.change.old.returns}, and gets {new.returns}")
+        elif names := moved(trial.change.old.results, new.results):
+            trial.add("result-changed", f"saved code takes results by position, and these moved: {', '.join(names)}")
 
     def _explain_harmless(self, trial: SchemaTrial, bytecode_tried: bool) -> None:
         """For an edit that PyTorch's own check rejects."""
         if trial.change.new is None:
             trial.add("overload-replaced", "the overload is gone, but another takes its calls")
+            return
+        if trial.has("unproven"):
+            trial.add("schema-incompatible", "torch's own rule rejects this edit, and not all of it is shown harmless")
             return
         proof = f"every witness loads ({trial.accepted} tried)"
         if bytecode_tried:

@@ -95,14 +95,12 @@ class Loader:
 
 
 class ScratchLoader(Loader):
-    """Its calls go to `schemas`, which it registers in namespaces that start with `prefix`."""
+    """Its calls go to `schemas`, which it registers in order, in namespaces that start with `prefix`."""
 
     def __init__(self, worker: Worker, wanted_version: int, prefix: str, schemas: Iterable[Schema]) -> None:
         super().__init__(worker, wanted_version)
         self._prefix = prefix
-        # The first overload that fits takes a call, so both sides must have theirs in one order.
-        ordered = sorted(dict.fromkeys(schemas), key=lambda schema: schema.full_name)
-        self._registered = {f"o{number}": schema for number, schema in enumerate(ordered)}
+        self._registered = {f"o{number}": schema for number, schema in enumerate(dict.fromkeys(schemas))}
         self._refusals: dict[Schema, str] = {}
         by_namespace: dict[str, dict[str, Schema]] = defaultdict(dict)
         for overload, schema in self._registered.items():

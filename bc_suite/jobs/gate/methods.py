@@ -6,6 +6,7 @@ A class can't be registered for a trial, so no witness is loaded. torch's own su
 from bc_suite.jobs.gate import scratch
 from bc_suite.jobs.gate.trial import SchemaTrial
 from bc_suite.readers.workers import Worker
+from bc_suite.schemas.difference import moved
 from bc_suite.schemas.schema import Schema
 
 
@@ -57,5 +58,9 @@ def judge(worker: Worker, trial: SchemaTrial, baseline: list[Schema]) -> None:
         _judge_state(worker, trial, getters[0].return_types[0])
     elif problem := _call_problem(worker, old, new):
         trial.add("call-rejected", problem)
+    elif names := moved(old.arguments, new.arguments):
+        trial.add("argument-moved", f"saved calls still load, but pass their {', '.join(names)} to another parameter")
     else:
+        if len(new.arguments) > len(old.arguments):
+            trial.add("unproven", "saved bytecode does not pass the new arguments, and no witness can call a method")
         trial.add("edit-harmless", "saved calls pass each argument by position, and every type still fits")

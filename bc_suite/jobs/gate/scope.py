@@ -12,13 +12,13 @@ from bc_suite.jobs.gate.trial import about
 from bc_suite.schemas import snapshots
 from bc_suite.schemas.schema import Schema
 
-CLASSES = "custom classes"
+_CLASSES = "custom classes"
 _IN_EVERY_BUILD = ("aten", "prim", "quantized", "_quantized")
 
 
 def area(schema: Schema) -> str:
     """A list of schemas covers an area wholly or not at all."""
-    return CLASSES if schema.is_method else f"{schema.namespace}::"
+    return _CLASSES if schema.is_method else f"{schema.namespace}::"
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Side:
 
     def covers(self, name: str) -> bool:
         """A list with both aten's and prim's operators is a whole dump, so it covers even what it lacks."""
-        return name in self.areas or (name != CLASSES and {"aten::", "prim::"} <= self.areas)
+        return name in self.areas or (name != _CLASSES and {"aten::", "prim::"} <= self.areas)
 
     def only_leaves_out(self, schema: Schema) -> bool:
         """Whether its release has a schema that it lacks, given the right build options and imports."""

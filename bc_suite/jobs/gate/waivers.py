@@ -4,29 +4,40 @@ import datetime
 import difflib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from bc_suite.findings import Finding, errors
+from bc_suite.jobs.gate.comparison import SchemaComparison
+from bc_suite.jobs.gate.scope import area
 from bc_suite.jobs.gate.trial import about
 from bc_suite.known_breaks import OperatorBreak
+from bc_suite.schemas import snapshots
 
 _FORWARD = "baseline-cannot-load"
 
 
 @dataclass(frozen=True)
 class Waivers:
-    """The entries that apply to this torch.
-
-    `compared` names the overloads that were judged, and `existing` all that either side has. `is_covered` says
-    whether both sides list a name's namespace.
-    """
+    """The entries that apply to this torch."""
 
     entries: list[OperatorBreak]
-    compared: set[str]
-    existing: set[str]
-    is_covered: Callable[[str], bool]
+    comparison: SchemaComparison
     forward: bool
+
+    @cached_property
+    def _compared(self) -> set[str]:
+        return {schema.full_name for schema in self.comparison.compared + self.comparison.additions}
+
+    @cached_property
+    def _existing(self) -> set[str]:
+        return {schema.full_name for schema in self.comparison.baseline.schemas + self.comparison.candidate.schemas}
+
+    def _is_unlisted(self, name: str) -> bool:
+        """Whether some release has this operator, in an area of which one side says nothing."""
+        history = snapshots.through_time(name.partition(".")[0])
+        return any(each.full_name == name and not self.comparison.is_shared(area(each)) for each in history)
 
     def apply(self, findings: list[Finding]) -> list[Finding]:
         """Errors that an entry accepts become notes, and each fault of an entry is a finding."""
@@ -45,12 +56,12 @@ class Waivers:
         return [_excused(each) if _key(each) in excused else each for each in findings] + faults
 
     def _unused(self, entry: OperatorBreak, name: str) -> Finding | None:
-        if name not in self.existing and self.is_covered(name):
-            near = difflib.get_close_matches(name, self.existing, n=1)
+        if name not in self._existing and not self._is_unlisted(name):
+            near = difflib.get_close_matches(name, self._existing, n=1)
             step = f"Did you mean {near[0]}? If not, remove the entry." if near else "Remove the entry."
             message = f"the known break {name} names no operator of the baseline or the candidate"
             return about(name, "stale-known-break", message, next_step=step)
-        if name not in self.compared or (entry.findings == [_FORWARD] and not self.forward):
+        if name not in self._compared or (entry.findings == [_FORWARD] and not self.forward):
             return None
         message = f"the known break {name} expects {' or '.join(entry.findings)} here, and there is none"
         return about(name, "stale-known-break", message)

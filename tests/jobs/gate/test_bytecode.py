@@ -1,9 +1,11 @@
 """Bytecode witnesses, held to bytecode that torch itself writes."""
 
+import contextlib
 import pickle
 
 import pytest
 
+from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Job
 from bc_suite.readers.workers import Worker
 from tests.helpers import entries
@@ -73,6 +75,9 @@ def test_the_gate_agrees_with_bytecode_that_torch_saved(new, severity, words, ed
     for version in (6, 7, 8):
         survives = in_torch("run", schema=new, path=str(tmp_path / f"{version}.ptl")) == intact
         assert survives == (severity == "warning")
+    for version in (4, 5):
+        with contextlib.suppress(WorkerDied):  # A call with too few arguments reads below the stack.
+            assert in_torch("run", schema=new, path=str(tmp_path / f"{version}.ptl")) != intact
 
 
 def test_each_version_counts_arguments_as_torch_does(edit, in_torch, tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import Corpus
 from bc_suite.readers.replay import replay
 from bc_suite.schemas import snapshots
@@ -68,9 +69,18 @@ def test_native_functions_yaml(torch, tmp_path, gate):
     assert "zero_init=<memory_format>" in of(inserted, "bytecode-broken", "error")["aten::ones_like"].detail
 
 
+def test_two_yaml_files_and_their_generated_overloads(tmp_path, gate):
+    text = YAML.read_text().replace("  autogen: ones_like.out\n", "")
+    (tmp_path / "old.yaml").write_text(text)
+    (tmp_path / "new.yaml").write_text(text.replace("  autogen: zeros_like.out\n", ""))
+    report = gate(baseline=str(tmp_path / "old.yaml"), schemas=tmp_path / "new.yaml", all_ops=True, forward=True)
+    assert [(each.id, each.operator) for each in report.findings] == [("operator-removed", "aten::zeros_like.out")]
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("a.txt", f"{MK}\n\n{MK.replace('mk(', 'mk.b(').replace('layout=None', 'layout=None, int size=1')}\n"),
         ("a.txt", f"{MK}\n\nzeros(int[] size -> Tensor\n"),
         ("a.txt", f"{MK}\n\n{MK.replace('int[]', 'Banana')}\n"),
         ("a.yaml", f"- func: {MK}\n\n- func: zeros(size) -> Tensor\n"),
@@ -82,6 +92,11 @@ def test_a_malformed_file_names_its_line(name, text, cli, tmp_path):
     (tmp_path / name).write_text(text)
     run = cli("gate", "--schemas", tmp_path / name)
     assert run.code == 2 and f"{name}:3" in run.err
+
+
+def test_an_overload_that_is_declared_twice_is_refused(edit):
+    with pytest.raises(BcSuiteError, match=r"new\.txt:2: aten::f is declared twice"):
+        edit("f(int a) -> int", "f(int a) -> int\nf(int z, int a) -> int")
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,11 @@ def test_the_gate_agrees_with_the_loader(row, edit, worker, tmp_path):
         ("f(Tensor(a!)[] x) -> ()", "f(Tensor[](a!) x) -> ()", "alias-changed", "an item of x is written to"),
         ("f(Tensor x) -> int", "f(Tensor x) -> Tensor", "result-changed", "expects int, and gets Tensor"),
         ("f(Tensor x) -> ()", "f(Tensor x) -> Tensor", "result-changed", "gets Tensor"),
+        ("f() -> (int low, int high)", "f() -> (int high, int low)", "result-changed", "these moved: low, high"),
+        ("f(ScalarType x) -> int", "f(Layout x) -> int", "argument-moved", "another enum"),
+        ("f(ScalarType x, Layout y) -> int", "f(Layout v, ScalarType w) -> int", "argument-moved", "another enum"),
+        ("f(str x, ...) -> str", "f(str x) -> str", "schema-incompatible", "no longer takes any number"),
+        ("f(str x) -> str", "f(str x, ...) -> str", "schema-incompatible", "now takes any number"),
         ("f(int dim) -> int", "f(int[1] dim) -> int", BYTECODE, "unconverted"),
         ("f(Scalar x) -> int", "f(float x) -> int", "call-rejected", "1 of 2 ways"),
         ("f(int[2] s=1) -> int", "f(int[3] s=1) -> int", "default-changed", "from [1, 1] to [1, 1, 1]"),
@@ -87,9 +92,48 @@ def test_an_edit_that_only_upstream_rejects_is_explained(old, new, phrase, edit)
     assert report.exit_code == 0 and phrase in of(report, "edit-harmless")["aten::f"].detail
 
 
-def test_a_call_that_no_archive_can_hold_is_unproven(edit):
-    report = edit(MK.replace("int[] size", "Storage source"), "other() -> Tensor")
-    assert (ids(report.findings), ids(report.findings, "warning")) == (set(), {"unproven"})
+@pytest.mark.parametrize("new", ["g() -> int", "f(Storage source, int n) -> int"])
+def test_a_call_that_no_archive_can_hold_cannot_break(new, edit):
+    report = edit("f(Storage source) -> int", new)
+    assert report.exit_code == 0 and "cannot hold" in of(report, "edit-harmless")["aten::f"].message
+
+
+def test_nothing_is_claimed_where_no_witness_can_be_built(edit):
+    """torch can't parse the first of these."""
+    report = edit("f(int[1]? dim=[]) -> int", "f(int[1]? dim=None) -> int")
+    assert {each.id for each in report.findings} == {"unproven", "schema-incompatible", "baseline-cannot-load"}
+    assert "perhaps" in of(report, "baseline-cannot-load")["aten::f"].message
+
+
+@pytest.mark.parametrize(
+    ("rival", "phrase"),
+    [
+        ("f.wide(int x, int y=2) -> int", "may not mean the same"),
+        ("f.wide(int x, int y=2) -> str", "no longer loads"),
+        ("f.wide(int x, int y) -> int", None),
+        ("f.text(str x) -> int", None),
+    ],
+)
+def test_a_new_overload_that_could_take_saved_calls(rival, phrase, edit):
+    old = "f(int x) -> int"
+    captured = of(edit(old, f"{old}\n{rival}"), "call-captured", "warning")
+    assert [phrase in finding.message for finding in captured.values()] == ([True] if phrase else [])
+
+
+@pytest.mark.parametrize(
+    ("order", "result", "expected"),
+    [(1, "int", ["call-captured"]), (1, "str", ["call-rejected"]), (-1, "str", [])],
+)
+def test_a_live_torch_shows_which_overload_takes_the_call(order, result, expected, cli, tmp_path):
+    (tmp_path / "old.txt").write_text("mine::f(int x) -> int")
+    schemas = [f"f.wide(int x, int y=2) -> {result}", "f(int x) -> int"][::order]
+    (tmp_path / "mine.py").write_text(
+        f"import torch\ntorch.mine = torch.library.Library('mine', 'DEF')\nlist(map(torch.mine.define, {schemas}))\n"
+    )
+    run = cli(
+        "gate", "--all-ops", "--baseline", tmp_path / "old.txt", "--import", tmp_path / "mine.py", "--format=json"
+    )
+    assert [each["id"] for each in run.json["findings"] if each["severity"] != "note"] == expected
 
 
 @pytest.mark.parametrize(
@@ -97,6 +141,7 @@ def test_a_call_that_no_archive_can_hold_is_unproven(edit):
     [
         ("aten::nansum(", "int[1] dim=[]", "int[1]? dim=None", "note", "identical results"),
         ("aten::zeros(", "pin_memory=False", "pin_memory=None", "note", "identical results"),
+        ("aten::empty.memory_format(", "pin_memory=False", "pin_memory=None", "note", "identical results"),
         # Equal while the default dtype is float32, and on float32 inputs.
         ("aten::ones(", "dtype=6", "dtype=None", "error", "differ"),
         ("aten::sum(", "dtype=6", "dtype=None", "error", "differ"),
@@ -138,7 +183,8 @@ METHOD = f"scale({CLASS} _0, int _1) -> float _0"
         (METHOD, METHOD.replace("int _1", "int _1, bool _2"), {"call-rejected"}),
         (METHOD, METHOD.replace("int _1", "str _1"), {"call-rejected"}),
         (METHOD, METHOD.replace("-> float", "-> Tensor"), {"call-rejected"}),
-        (METHOD, METHOD.replace("int _1", "int? _1, bool _2=False"), set()),
+        (METHOD, METHOD.replace("int _1", "int? _1"), set()),
+        (METHOD.replace("_1", "a, int b"), METHOD.replace("_1", "b, int a"), {"argument-moved"}),
         (f"mine::run({CLASS} p) -> int", f"mine::run({CLASS}2 p) -> int", {"call-rejected"}),
         (f"mine::run({CLASS} p) -> int", f"mine::run({CLASS} p, int n=1) -> int", set()),
     ],
@@ -150,6 +196,11 @@ def test_custom_classes(old, new, errors, edit):
     assert "Future" not in "".join(finding.detail or "" for finding in report.findings)
 
 
+def test_a_method_that_gains_a_default_is_not_proven_for_bytecode(edit):
+    report = edit(METHOD, METHOD.replace("int _1", "int _1, bool _2=False"))
+    assert (ids(report.findings), ids(report.findings, "warning")) == (set(), {"unproven"})
+
+
 @pytest.mark.parametrize(
     ("new", "phrase"),
     [
@@ -157,6 +208,7 @@ def test_custom_classes(old, new, errors, edit):
         ("f(int? x, int y=1) -> int", "no call that gives None for x"),
         ("f(int x=0, int y=1) -> int", "no call that omits x"),
         ("f(int x, int y=1) -> int\ng() -> int", "it has no aten::g"),
+        ("f(int x, int y=1) -> int\nf.short(int x) -> int", "its source but not its bytecode"),
     ],
 )
 def test_forward_names_the_calls_that_the_baseline_cannot_load(new, phrase, edit):

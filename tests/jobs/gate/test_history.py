@@ -51,6 +51,20 @@ def test_an_upgrader_keeps_the_old_meaning(gate):
     assert {finding.id for finding in report.findings if finding.operator == "aten::linspace"} == {"schema-upgraded"}
 
 
+def test_an_upgrader_does_not_excuse_a_removal(gate, tmp_path):
+    lines = snapshot("2.13.0").read_text().splitlines()
+    (tmp_path / "new.txt").write_text("\n".join(line for line in lines if not line.startswith("aten::linspace")))
+    assert "aten::linspace" in of(gate(baseline="1.10", schemas=tmp_path / "new.txt"), "operator-removed", "error")
+
+
+@pytest.mark.parametrize("release", ["1.6.0", "1.10.2", "2.5.1"])
+def test_a_dump_is_dated_by_its_schemas(release, tmp_path):
+    lines = [line.removesuffix(snapshots.UNDECLARED) for line in snapshots.read(snapshot(release)).lines]
+    for kept, expected in ((lines, release), (lines[::2], None)):
+        (tmp_path / "dump.txt").write_text("\n".join(kept))
+        assert snapshots.read(tmp_path / "dump.txt").likely_release() == expected
+
+
 def test_this_torch_against_its_own_dump_finds_nothing(gate, worker, tmp_path):
     (tmp_path / "dump.py").write_text(
         "import torch\ndef dump():\n"

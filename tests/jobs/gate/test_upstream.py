@@ -23,6 +23,7 @@ def verdicts(pairs):
     return answers
 """
 TYPES = ["Tensor", "int", "float", "bool", "str", "Scalar", "int[]", "int[2]", "Tensor[]", "Tensor?[]", "Device"]
+TYPES += ["SymInt", "SymInt[]", "ScalarType", "Layout?", "Any", "Storage", "Generator?", "(int, int)", "t"]
 DEFAULTS = ["None", "0", "1", "1.", "-1", "True", "False", "[]", "[1, 1]", None]
 MARKS = ["", "(a)", "(a!)", "(z)", "(z!)", "(a -> *)"]
 PROOFS = {"edit-harmless", "overload-replaced", "schema-upgraded"}
@@ -56,10 +57,12 @@ def edited_list(values, rng, extra):
 
 
 def edited(schema, rng):
-    part = rng.choice(["arguments"] * 5 + ["results"] * 2 + ["default", "star", "overload"])
+    part = rng.choice(["arguments"] * 5 + ["results"] * 2 + ["default", "star", "overload", "variadic"])
     arguments, star = list(schema.arguments), len(schema.positional)
     if part == "overload":
         return replace(schema, overload=f"{schema.overload}_renamed")
+    if part == "variadic":
+        return replace(schema, variadic=not schema.variadic)
     if part == "results":
         results = edited_list(schema.results, rng, Argument("", "Tensor"))
         return replace(schema, returns=f"({', '.join(str(result).strip() for result in results)})")
@@ -80,8 +83,9 @@ def rejected_and_unexplained(seed, count, schemas, edit, worker, folder):
     edits = {}
     for operator in rng.sample(sorted(overloads), count):
         old = rng.choice(overloads[operator])
-        if not old.variadic and "..." not in old.returns and "Storage" not in str(old):
-            edits[old] = edited(edited(old, rng) if rng.random() < 0.2 else old, rng)
+        new = edited(edited(old, rng) if rng.random() < 0.2 else old, rng)
+        if len(new.by_name) == len(new.arguments):
+            edits[old] = new
     (folder / "upstream.py").write_text(UPSTREAM)
     pairs = [(str(old), str(new)) for old, new in edits.items()]
     verdicts = worker.run(Job(str(folder / "upstream.py"), "verdicts", {"pairs": pairs}), list[bool | None])

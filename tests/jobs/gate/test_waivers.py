@@ -32,6 +32,10 @@ def test_an_entry_for_no_operator_fails(typo, waived):
     assert "aten::f.x" in of(waived(f'"{typo}"'), "stale-known-break", "error")[typo].next_step
 
 
+def test_a_typo_fails_in_a_namespace_that_neither_side_lists(waived):
+    assert set(of(waived('"quantized::addd"'), "stale-known-break", "error")) == {"quantized::addd"}
+
+
 def test_an_entry_outside_the_comparison_is_left_alone(waived, gate, tmp_path):
     assert not of(waived('"quantized::add"'), "stale-known-break")
     assert gate(schemas=snapshot("2.13.0"), known_breaks=tmp_path / "breaks.toml").findings == []
