@@ -33,6 +33,7 @@ USUAL_SIZES = {
     FEATURES: (8, 1, 2, 3, 4, 16),
 }
 _MOST_ELEMENTS = 1 << 21
+_MOST_LISTED = 64
 _LONGEST = {BATCH: 256, TOKENS: 2048}
 _ANY_TENSOR: list[Shape] = [
     (BATCH, FEATURES),
@@ -133,8 +134,11 @@ class Candidates:
         used = {size for form in self.forms(candidate).values() for size in form.shape}
         return [name for name in (FEATURES, HEIGHT, SAMPLES, FRAMES, TOKENS, DEPTH, WIDTH, BATCH) if name in used]
 
-    def inputs(self, candidate: Candidate, integers: bool = False) -> list[object] | None:
-        """None if a tensor would be too large, or a parameter's type can't be written."""
+    def inputs(self, candidate: Candidate, *, integers: bool = False, padded: bool = False) -> list[object] | None:
+        """None if a tensor would be too large, or a parameter's type can't be written.
+
+        With `integers`, they take the place of floats. With `padded`, masks and lengths leave out some steps.
+        """
         if any(not 0 < size <= _LONGEST.get(name, _MOST_ELEMENTS) for name, size in candidate.sizes):
             return None
         written: dict[InputSlot, object] = {}
@@ -143,7 +147,8 @@ class Candidates:
             if isinstance(value, Form):
                 if integers and value.dtype == "float32":
                     value = replace(value, dtype="int64", fill="-50..50" if leaf == self._leader else "2..9")
-                value = _spec(value, candidate)
+                shortened = _padded(value, _role(self.leaves[leaf]), candidate) if padded else None
+                value = shortened or _spec(value, candidate)
             if value is None:
                 return None
             written[self.leaves[leaf]] = value
@@ -193,6 +198,24 @@ def _spec(form: Form, candidate: Candidate) -> str | None:
     if not fill and "float" in form.dtype:
         fill = candidate.spread
     return f"{form.dtype}[{','.join(map(str, shape))}]" + (f"={fill}" if fill else "")
+
+
+def _padded(form: Form, role: str | None, candidate: Candidate) -> object:
+    """A mask or lengths by which the last item of the batch lacks its last steps. None for any other tensor."""
+    shape = [size if isinstance(size, int) else candidate.size(size) for size in form.shape]
+    if math.prod(shape) > _MOST_LISTED:
+        return None
+    if form.fill_is_size and len(shape) == 1:
+        full = form.fill if isinstance(form.fill, int) else candidate.size(form.fill)
+        return [full] * (shape[0] - 1) + [full - full // 3]
+    if role not in ("mask", "padding") or len(shape) != 2 or form.fill not in ("0", "1"):
+        return None
+    kind = {"bool": bool, "int64": int, "float32": float}.get(form.dtype)
+    if kind is None:
+        return None
+    (items, steps), used = shape, form.fill == "1"
+    last = [kind(used)] * (steps - steps // 3) + [kind(not used)] * (steps // 3)
+    return [[kind(used)] * steps] * (items - 1) + [last]
 
 
 def _takes_tensor(slot: InputSlot) -> bool:

@@ -86,7 +86,7 @@ def guess(archive: Archive, trial: Callable[[str, list[object]], str | None], me
 
 
 def _varied(candidates: Candidates, found: Candidate, trial: Trial) -> list[list[object]]:
-    """The inputs that were found, then those that run with other sizes, values, dtypes and optional parameters."""
+    """The inputs that were found, then those that run with other sizes, padding, values, dtypes and options."""
     varied = [candidates.inputs(found) or []]
 
     def add(inputs: list[object] | None) -> bool:
@@ -95,9 +95,8 @@ def _varied(candidates: Candidates, found: Candidate, trial: Trial) -> list[list
             varied.append(inputs or [])
         return runs
 
-    for candidate in _resized(candidates, found):
-        if add(candidates.inputs(candidate)):
-            break
+    second = next((each for each in _resized(candidates, found) if add(candidates.inputs(each))), found)
+    add(candidates.inputs(second, padded=True))
     tensors = [candidates.leaves[leaf] for leaf in candidates.forms(found)]
     # Nothing says whether such a tensor holds floats, and the division of integers has changed.
     if any(slot.divided for slot in tensors) and not any(slot.forms or slot.weak_forms for slot in tensors):

@@ -74,6 +74,11 @@ def _method(archive: Archive, module: Module, name: str) -> _Function | None:
     return None
 
 
+def _warns(body: list[ast.stmt]) -> bool:
+    calls = [line.value for line in body if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call)]
+    return any(operator_name(call) == "aten::warn" for call in calls)
+
+
 class _Follower:
     """Takes both branches of an `if` that no constant settles, and the body of each loop once."""
 
@@ -128,7 +133,8 @@ class _Follower:
             for node in ast.walk(line.targets[0])
             if isinstance(node, ast.Name)
         ]
-        taken = {name: names[name] for name in assigned if name in names}
+        # A branch that warns is not the usual way. That of embedding_bag swaps the input and the weight.
+        taken = {} if _warns(statement.body) else {name: names[name] for name in assigned if name in names}
         self._block(statement.orelse, names)
         for name, value in taken.items():
             names[name] = merged(value, names[name])

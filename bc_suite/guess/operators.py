@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bc_suite.archive.objects import Pairs, StoredTensor
 from bc_suite.guess.slots import BATCH, DEPTH, FEATURES, FRAMES, HEIGHT, SAMPLES, TOKENS, WIDTH, Form, Shape
-from bc_suite.guess.trails import COMPUTED, UNKNOWN, Carried, Move, Size, matrices
+from bc_suite.guess.trails import COMPUTED, RESHAPE, UNKNOWN, Carried, Move, Size, matrices
 
 _COMPARISON = re.compile(r"eq|ne|lt|le|gt|ge|__contains__|get|index|startswith|endswith")
 _DIVISION = re.compile(r"div|floor_divide|remainder|fmod|addcdiv|__[lr]shift__")
@@ -40,7 +40,11 @@ def apply(operator: str, arguments: list[object], numbers: list[int]) -> object:
     if name in ("cat", "stack") and isinstance(first, list):
         return _joined(name, first, arguments[1:])
     flows = [argument for argument in arguments if isinstance(argument, Carried)]
-    if flows and _is_layer(name, arguments, "quint8" if namespace == "quantized" and "dynamic" not in name else None):
+    # A recurrent layer's state comes in a list.
+    listed = any(isinstance(item, Carried) for each in arguments if isinstance(each, list) for item in each)
+    if (flows or listed) and _is_layer(
+        name, arguments, "quint8" if namespace == "quantized" and "dynamic" not in name else None
+    ):
         return COMPUTED
     if flows:
         _note_roles(name, arguments)
@@ -52,15 +56,21 @@ def apply(operator: str, arguments: list[object], numbers: list[int]) -> object:
     return Carried.of([trail.then(move) for flow in flows for trail in flow.trails])
 
 
-def _want(value: object, forms: list[Form], *, weak: bool = False) -> None:
+def _want(value: object, forms: list[Form], *, weak: bool = False, batch_first: bool = False) -> None:
+    """With `batch_first`, the forms that make the input start with its batch are the likeliest."""
     for trail in value.trails if isinstance(value, Carried) else ():
+        if weak and RESHAPE in trail.moves:
+            continue
+        starts = [start for form in forms if (start := trail.at_start(form))]
+        if batch_first:
+            starts.sort(key=lambda start: start.shape[:1] != (BATCH,))
         wanted = trail.slot.weak_forms if weak else trail.slot.forms
-        wanted += [start for form in forms if (start := trail.at_start(form)) and start not in wanted]
+        wanted += [start for start in dict.fromkeys(starts) if start not in wanted]
 
 
 def want_rank(flow: Carried, rank: int) -> None:
     for trail in flow.trails:
-        if start := trail.at_start(Form((1,) * min(rank, 8))):
+        if RESHAPE not in trail.moves and (start := trail.at_start(Form((1,) * min(rank, 8)))):
             trail.slot.ranks.append(len(start.shape))
 
 
@@ -125,7 +135,7 @@ def _move(name: str, arguments: list[object], numbers: list[int]) -> Move | None
         if fixed and all(isinstance(size, int) for size in given[1:]):
             sizes = [size if isinstance(size, int) and size > 0 else None for size in given]
             _want(flow, [Form(tuple(size or (FRAMES if dim else BATCH) for dim, size in enumerate(sizes)))])
-        return None
+        return RESHAPE
     dims = tuple(dim for dim in given if isinstance(dim, int))
     if name == "permute" and len(dims) == len(given):
         want_rank(flow, len(dims))
@@ -181,7 +191,7 @@ def _is_layer(name: str, arguments: list[object], dtype: str | None) -> bool:
 
     def by_weight(given: object, weight: object, shapes: Callable[[StoredTensor], list[Shape]]) -> bool:
         for matrix in matrices(weight)[:1]:
-            _want(given, [Form(shape, dtype or _dtype(matrix)) for shape in shapes(matrix)])
+            _want(given, [Form(shape, dtype or _dtype(matrix)) for shape in shapes(matrix)], batch_first=True)
         return bool(matrices(weight))
 
     if _CONVOLUTION.fullmatch(name):
@@ -206,7 +216,8 @@ def _is_layer(name: str, arguments: list[object], dtype: str | None) -> bool:
 def _normalised(name: str, given: object, arguments: list[object]) -> None:
     weights = [argument for argument in arguments if isinstance(argument, StoredTensor) and argument.shape]
     if weights and name == "layer_norm":
-        _want(given, [Form(shape, _dtype(weights[0])) for shape in _rows(weights[0].shape[-1])], weak=True)
+        forms = [Form(shape, _dtype(weights[0])) for shape in _rows(weights[0].shape[-1])]
+        _want(given, forms, weak=True, batch_first=True)
     elif weights and name in ("batch_norm", "group_norm", "instance_norm"):
         start = (BATCH, weights[0].shape[0])
         shapes = [start, (*start, HEIGHT, WIDTH), (*start, FRAMES)]
@@ -214,7 +225,8 @@ def _normalised(name: str, given: object, arguments: list[object]) -> None:
 
 
 def _rows(features: int) -> list[Shape]:
-    return [(BATCH, features), (BATCH, TOKENS, features), (BATCH, 1, TOKENS, features), (features,)]
+    leading: list[Shape] = [(BATCH,), (BATCH, TOKENS), (TOKENS, BATCH), (BATCH, 1, TOKENS), ()]
+    return [(*start, features) for start in leading]
 
 
 def _convolved(name: str, weight: StoredTensor, arguments: list[object]) -> list[Shape]:
@@ -236,6 +248,8 @@ def _convolved(name: str, weight: StoredTensor, arguments: list[object]) -> list
 def _embedded(table: object, indices: object, offsets: object) -> None:
     rows = min((matrix.shape[0] for matrix in matrices(table)), default=2)
     shapes: list[Shape] = [(BATCH, TOKENS), (BATCH,), (TOKENS, BATCH), (TOKENS,), (BATCH, FEATURES)]
+    if isinstance(offsets, Carried):
+        shapes.insert(0, (TOKENS,))
     _want(indices, [Form(shape, "int64", f"0..{rows}") for shape in shapes])
     _want(offsets, [Form((BATCH,), "int64", "0")])
 

@@ -17,6 +17,10 @@ class Move(NamedTuple):
     numbers: tuple[int, ...] = ()
 
 
+# It can't be undone, so what follows says nothing of the input's rank.
+RESHAPE = Move("reshape")
+
+
 @dataclass(frozen=True)
 class Trail:
     """The way from a slot to a value. `changed` says that an operator has touched it."""

@@ -31,6 +31,17 @@ def _says_something(value: Any) -> bool:
 
 
 def attempt(path: str, method: str, inputs: list[Any], evaluate: bool) -> dict[str, Any]:
+    # Old releases would otherwise optimise the whole graph anew for each shape.
+    answer = _attempt(path, method, inputs, evaluate, optimise=False)
+    if "INTERNAL ASSERT" in answer.get("error", ""):
+        # Their interpreter has faults that only unoptimised code meets.
+        del _loaded[path]
+        answer = _attempt(path, method, inputs, evaluate, optimise=True)
+        _loaded.pop(path, None)
+    return answer
+
+
+def _attempt(path: str, method: str, inputs: list[Any], evaluate: bool, optimise: bool) -> dict[str, Any]:
     if path not in _loaded:
         stage.enter("load")
         try:
@@ -43,10 +54,8 @@ def attempt(path: str, method: str, inputs: list[Any], evaluate: bool) -> dict[s
     build.reset()
     build.seed(0)
     module = _loaded[path]
-    # Old releases would otherwise optimise the whole graph anew for each shape.
-    plainly = getattr(torch.jit, "optimized_execution", nullcontext)
     try:
-        with plainly(False):
+        with getattr(torch.jit, "optimized_execution", nullcontext)(optimise):
             output = (module if method == "forward" else getattr(module, method))(*values.decode(inputs))
     except Exception as error:
         return {"error": message(error)}

@@ -56,6 +56,15 @@ def inputs_of(plan):
             "x, h",
             ["float32[1,16,5]", "float32[6,1,7]"],
         ),
+        ({"a": "Linear(7, 2)"}, "self.a(x.transpose(0, 1))", "x", ["float32[1,16,7]"]),
+        ({"a": "EmbeddingBag(90, 2)"}, "self.a(x, starts)", "x, starts", ["int64[16]=0..90", "int64[1]=0"]),
+        ({"a": "ReLU()"}, "torch.stft(x, 64, return_complex=True)", "x", ["float32[1,4096]"]),
+        (
+            {"a": "Embedding(9, 5)", "b": "LSTM(5, 7, 2)"},
+            "self.b(self.a(x), (h, c))",
+            "x, h, c",
+            ["int64[1,16]=0..9", "float32[2,1,7]", "float32[2,1,7]"],
+        ),
         (
             {"a": "Linear(3, 2)"},
             'self.a(batch["image"]) if mode == "fast" else batch["other"][0]',
@@ -92,6 +101,12 @@ def test_inputs_that_give_only_nan_are_passed_over(torch, few_trials, tmp_path):
     assert {inputs[0].partition("=")[2] for inputs in inputs_of(plan_of(torch, path))} == {"0.1..0.9"}
     crafted(path, "return torch.div(torch.mul(x, 0), 0)", [("x", "Tensor")])
     assert "NaN" in plan_of(torch, path).main_miss.reason
+
+
+def test_masks_and_lengths_are_also_tried_with_padding(torch, worker, tmp_path):
+    code = network({"a": "Embedding(9, 2)"}, "self.a(x).sum(2) * mask / lengths.unsqueeze(1)", "x, mask, lengths")
+    padded = ["int64[2,9]=0..9", [[1] * 9, [1] * 6 + [0] * 3], [9, 6]]
+    assert padded in inputs_of(plan_of(torch, saved(worker, tmp_path / "m.pt", code)))
 
 
 def test_a_tensor_that_is_divided_is_tried_with_negative_integers(torch, tmp_path):

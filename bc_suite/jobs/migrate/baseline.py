@@ -22,6 +22,8 @@ from bc_suite.jobs.migrate.model import Model
 from bc_suite.jobs.migrate.results import InputSource
 from bc_suite.jobs.migrate.state import Baseline, Survey
 from bc_suite.jobs.migrate.trusted import Age
+from bc_suite.readers.lacks import Lack
+from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 
 
@@ -79,8 +81,10 @@ def make(model: Model, trusted: Reader, found: Survey) -> Baseline:
     entry = structs.replace(model.wishes, release=trusted.build.release)
     if entry.eval is None and found.behaves_as_training:
         entry.eval = True
+    libraries = entry.load_libraries if entry.trusted_libraries is None else entry.trusted_libraries
+    settings = model.settings(trusted.settings, structs.replace(entry, load_libraries=libraries))
     try:
-        with Reader(model.settings(trusted.settings, entry), parent=trusted) as reader, model.scratch() as path:
+        with Reader(settings, parent=trusted) as reader, model.scratch() as path:
             if entry.to_cpu:
                 upgrade.write_on_cpu(model.source, path)
             if not entry.sequences:
@@ -138,26 +142,28 @@ def _unguessed(model: Model, miss: record.Missed) -> Baseline:
 
 
 def _failed(model: Model, error: BcSuiteError, release: str) -> Baseline:
-    problem = " ".join(str(error).removeprefix("nothing was recorded: ").split())
-    refused = error if isinstance(error, record.Refused) else error.__cause__
-    failure = Baseline(entry=model.wishes, problem=problem, lasting=False)
-    if isinstance(refused, record.Refused):
-        lead = f"under torch {release}"
-        if refused.lack:
-            return replace(
-                failure, problem=f"it {refused.lack.message}", next_step=wording.remedy(model, refused.lack.id)
-            )
-        failure = replace(failure, problem=f"{lead}, {refused.cause}", stage="run" if refused.call else "load")
-        if not refused.call:
-            return replace(failure, next_step=model.in_manifest("set release to the one that runs it today."))
-    if step := wording.remedy(model, error.id):
-        return replace(failure, next_step=step)
+    said = " ".join(str(error).removeprefix("nothing was recorded: ").split())
+    failure = Baseline(entry=model.wishes, problem=said, next_step=wording.remedy(model, error.id), lasting=False)
+    other_release = "set release to the one that runs it today."
+    match error if isinstance(error, record.Refused) else error.__cause__:
+        case record.Refused(lack=Lack() as lack):
+            return replace(failure, problem=f"it {lack.message}", next_step=wording.for_lack(model, lack))
+        case record.Refused(call=None, cause=cause):
+            step = model.in_manifest(other_release)
+            return replace(failure, problem=f"under torch {release}, {cause}", next_step=step, stage="load")
+        case record.Refused(cause=cause):
+            failure = replace(failure, problem=f"under torch {release}, {cause}", stage="run")
+        case WorkerDied() as died:
+            step = wording.RAISE_TIMEOUT if died.hung else model.in_manifest(f"give inputs, or {other_release}")
+            return replace(failure, problem=f"under torch {release}, {died}", next_step=step, stage="run")
+    if failure.next_step:
+        return failure
     if model.name not in model.manifest.edited:
         return replace(failure, next_step=model.in_manifest("give inputs that it takes."))
     step = "Correct that entry, or delete it to have it chosen afresh."
     if error.id == "usage" and error.next_step and "--" not in error.next_step:
         step = error.next_step
-    return replace(failure, problem=f"{_place(model, problem)}: {failure.problem}", next_step=step)
+    return replace(failure, problem=f"{_place(model, said)}: {failure.problem}", next_step=step)
 
 
 def _place(model: Model, problem: str) -> str:

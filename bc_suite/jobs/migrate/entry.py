@@ -32,6 +32,7 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
     atol: _Margin | None = None
     min_cosine: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
     load_libraries: list[str] = []
+    trusted_libraries: list[str] | None = None
     imports: list[str] = []
     inputs: list[object] | None = None
     examples: list[PlannedCall | Annotated[list[PlannedCall], msgspec.Meta(min_length=1)]] = []

@@ -75,6 +75,7 @@ class Model:
         own = self.settings(settings, self.wishes)
         files = [self.source, store.golden_path(self.source), *own.load_libraries, *own.imports]
         files += [self.folder / name for name in _words(msgspec.to_builtins(self.wishes.sequences))]
+        files += [self.folder / name for name in self.wishes.trusted_libraries or []]
         parts = [_version(), self.wishes.checksum, production, own.device, own.engine]
         parts += [os.path.basename(each) for each in own.imports]
         origin = hashlib.sha256(ascii([*parts, *map(_content, files)]).encode()).hexdigest()

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from bc_suite import releases
+from bc_suite.changes import known
 from bc_suite.changes.writers import span_text
 from bc_suite.findings import BcSuiteError, Finding, errors
 from bc_suite.golden import store
@@ -99,15 +100,23 @@ class Judge:
         return self._blocked(result.findings, report) if must_change else self._published(reader, path, result)
 
     def _may_differ_elsewhere(self, result: check.Result) -> bool:
-        """Whether it meets a change that the recorded calls happen to miss, and surely had the older meaning."""
-        age = self.survey.age
+        """Whether it meets a change that the recorded calls happen to miss, and a repair can't do harm.
+
+        It could for a silent change, if the file may be from after that.
+        """
+        age, silent = self.survey.age, {change.id for change in known.changes() if change.effect == "silent"}
         return any(
-            self.release_is_given or age.changes[id] > age.newest for id in wording.changes_met(result.findings, age)
+            id not in silent or self.release_is_given or age.changes[id] > age.newest
+            for id in wording.changes_met(result.findings, age)
         )
 
     def _blocked(self, findings: list[Finding], report: upgrade.UpgradeReport) -> Migrated:
-        cause, step = wording.blocked(self.model, errors(report.findings) or findings)
-        shown = wording.worth_showing([*report.findings, *findings])
+        cause, step = wording.blocked(self.model, errors(report.findings) or findings, findings)
+        release = self.baseline.entry.release
+        if release and not self.release_is_given and releases.minor(release) < self.survey.age.newest:
+            step += f" If production runs a later torch than {release}, say so with --from."
+        repaired = {repair.id for repair in report.repairs}
+        shown = wording.worth_showing([*report.findings, *(each for each in findings if each.id not in repaired)])
         row = replace(self._blank, outcome="blocked", cause=cause, next_step=step, findings=shown)
         return replace(row, repairs=report.repairs, diff=report.diff)
 

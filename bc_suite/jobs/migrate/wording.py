@@ -11,20 +11,30 @@ from bc_suite.jobs.migrate.entry import as_toml
 from bc_suite.jobs.migrate.model import Model
 from bc_suite.jobs.migrate.trusted import Age
 from bc_suite.jobs.upgrade import UpgradeReport
+from bc_suite.readers.lacks import Lack
 
 # These are about the steps of a migration, not about the model.
 _BOOKKEEPING = ("graph-accepted", "graph-not-compared", "no-golden", "private-loader")
 _DRIFT = ("output-values", "gradient-values")
 _REMEDIES = {
     "missing-device": "add to_cpu = true; or run this on a machine with that device.",
-    "missing-operator": 'name what defines it: load_libraries = ["ops.so"] or imports = ["ops.py"].',
+    "missing-operator": 'add imports = ["ops.py"], or load_libraries = ["ops.so"] with trusted_libraries.',
     "result-varies": "add rtol and atol, if that much drift is acceptable.",
 }
 _MOST_NAMED = 4
+RAISE_TIMEOUT = "If it is only slow, raise --timeout."
 
 
 def remedy(model: Model, id: str) -> str | None:
     return model.in_manifest(_REMEDIES[id]) if id in _REMEDIES else None
+
+
+def for_lack(model: Model, lack: Lack) -> str | None:
+    """The releases that bc-suite installs have torch alone, so another package's operators need the user's own."""
+    if package := re.search(r"\b(torchvision|torchaudio|torchtext)(::|\.)", lack.message):
+        interpreters = "then name interpreters that have it, with --from-python and --python."
+        return model.in_manifest(f'add imports = ["{package[1]}"]; {interpreters}')
+    return remedy(model, lack.id)
 
 
 def worth_showing(findings: list[Finding]) -> list[Finding]:
@@ -56,15 +66,18 @@ def unchecked(model: Model, findings: list[Finding]) -> tuple[str, str | None]:
     return _summary(first), remedy(model, first.id) or first.next_step
 
 
-def blocked(model: Model, findings: list[Finding]) -> tuple[str, str]:
-    """The cause and the next step for a model that no repair makes match."""
+def blocked(model: Model, findings: list[Finding], unrepaired: list[Finding]) -> tuple[str, str]:
+    """The cause and the next step for a model that no repair makes match. `unrepaired` are the original's findings."""
     failures = errors(findings) or findings
     first = failures[0]
     if first.id == "hang":
-        return _summary(first), "If it is only slow, raise --timeout."
+        return _summary(first), RAISE_TIMEOUT
     step = _own_step(first) or "No repair is known: export it again from its source, or keep its old torch."
     if {finding.id for finding in failures} <= set(_DRIFT):
-        step = model.in_manifest("add rtol and atol, or min_cosine, if that much difference is acceptable.")
+        advice = next((each.next_step or "" for each in unrepaired if each.message == first.message), "")
+        enough = re.search(r"--rtol (\S+) --atol (\S+)", advice)
+        keys = f"rtol = {enough[1]} and atol = {enough[2]}" if enough else "rtol and atol, or min_cosine"
+        step = model.in_manifest(f"add {keys}, if that much difference is acceptable.")
     return _summary(first), step
 
 
@@ -100,7 +113,7 @@ def left_open(result: Result, report: UpgradeReport | None, age: Age) -> list[st
     caveats += [f"no {part} were recorded" for part in result.not_compared if part.startswith("runs ")]
     if met := changes_met(result.findings, age):
         caveats.append(f"other inputs may meet {_listed(met)}")
-    if report and any("bytecode" in name for name in report.dropped):
+    if report and any(finding.id == "bytecode-dropped" for finding in report.findings):
         caveats.append("its mobile bytecode was dropped")
     return caveats
 

@@ -158,7 +158,7 @@ def _golden(reader: Reader, path: Path, archive: Archive, wanted: list[Example],
         raise _explained(refused, archive, reader.build.release) from refused
     except WorkerDied as died:
         message = f"nothing was recorded: {died}\n{died.log}".strip()
-        raise BcSuiteError(message, id="record-refused", next_step=runs.death(died).next_step) from None
+        raise BcSuiteError(message, id="record-refused", next_step=runs.death(died).next_step) from died
 
 
 def _explained(refused: Refused, archive: Archive, release: str) -> BcSuiteError:
