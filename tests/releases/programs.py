@@ -152,7 +152,7 @@ PROGRAMS = {
         "1.10.2",
         calls(
             "F.cosine_similarity(x * {k}, y * 1e-5, {d})",
-            "torch.cosine_similarity(x, y[:1], -1, 4.0)",
+            "torch.cosine_similarity(x, y[:1], {d}, 4.0)",
             k=["1e-5", "1e-10", "1e5"],
             d=[0, 1],
         ),

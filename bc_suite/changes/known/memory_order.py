@@ -35,6 +35,8 @@ def _kept_the_strides(site: Site) -> bool:
         return True
     if site.name == "pow" and site.type(0) != types.TENSOR:
         return True
+    if site.name == "kl_div":
+        return not site.constants(None, "log_target") <= {None, False}
     # Release 1.5 alone kept the strides in element-wise operators, and 1.6 dropped them again.
     takes_number = by_number and site.name in (*operators.COMPARISONS, "__and__", "__or__", "__xor__")
     return site.writers == ((1, 5), (1, 5)) and site.name in _POINTWISE and not takes_number
