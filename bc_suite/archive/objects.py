@@ -84,6 +84,10 @@ class Global:
         return f"{self.module}.{self.name}"
 
 
+# It is called with a list or dict, and the text of its type.
+TYPE_TAG = Global("torch.jit._pickle", "restore_type_tag")
+
+
 @dataclass(eq=False)
 class PickledCall:
     """A call that a pickle asks for. It is never made."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bc_suite.archive.objects import Instance, Pairs, PickledCall
+from bc_suite.archive.objects import TYPE_TAG, Instance, Pairs, PickledCall
 
 
 def replaced(root: object, replacement: Callable[[object], object]) -> object:
@@ -34,6 +34,6 @@ def replaced(root: object, replacement: Callable[[object], object]) -> object:
 def retagged(value: object, respell: Callable[[str], str]) -> object:
     """A list or dict that is stored with the text of its type, with that text respelled. Anything else is itself."""
     match value:
-        case PickledCall(function, (container, str() as tag)) if function.name == "restore_type_tag":
+        case PickledCall(function, (container, str() as tag)) if function == TYPE_TAG:
             return PickledCall(function, (container, respell(tag)))
     return value

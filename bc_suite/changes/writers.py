@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bc_suite import releases
+from bc_suite.archive import bytecode
 from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
 from bc_suite.schemas.history import saved_by, shape
@@ -70,6 +71,8 @@ def _container_clues(archive: Archive) -> Iterator[Clue]:
         yield Clue(FIRST, (2, 0), "it records no byte order")
     if "traced_inputs.pkl" in records:
         yield Clue((2, 0), OPEN_ENDED, "it has traced_inputs.pkl")
+    if (mobile := bytecode.read(archive)) and mobile.version > 4 and mobile.oldest:
+        yield Clue(mobile.oldest, OPEN_ENDED, f"it has bytecode version {mobile.version}")
     if archive.container.has_string_table():
         yield Clue((1, 12), OPEN_ENDED, "its debug records have a string table")
 

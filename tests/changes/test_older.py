@@ -45,6 +45,12 @@ def test_what_means_the_same_is_respelled(reader, new, old):
         ((1, 10), 'torch.gelu(x, approximate="tanh")', "the argument approximate of aten::gelu", "1.12"),
         ((1, 8), 'torch.conv1d(x, x, None, [1], "same")', "this form of aten::conv1d", "1.9"),
         ((1, 7), "torch.slice(sizes, None, None, -1)", "this form of aten::slice", "1.8"),
+        (
+            (1, 6),
+            "torch.upsample_nearest1d(x, sizes, annotate(Optional[List[float]], None))",
+            "the argument scale_factors of aten::upsample_nearest1d",
+            "1.7",
+        ),
         ((1, 8), "annotate(Union[int, str], 1)", "the type Union", "1.10"),
         ((1, 10), "ops.quantized.softmax(x, 0, 1., 0)", "the operator quantized::softmax", "1.12"),
     ],
@@ -62,7 +68,24 @@ def test_the_format_version_is_lowered_unless_an_operator_depends_on_it():
     assert downgraded(calling("torch.gelu(x)", format_version=10), (1, 10)).records["version"] == b"6\n"
     divides = calling("torch.div(x, x)", format_version=10)
     assert downgraded(divides, (1, 6)).records["version"] == b"5\n"
-    assert "format version 10" in downgraded(divides, (1, 5)).left[0].detail
+    assert "gives aten::div of integers, from 1.6: code/__torch__.py:7" in downgraded(divides, (1, 5)).left[0].detail
+
+
+@pytest.mark.parametrize(
+    ("expression", "depends"),
+    [
+        ("torch.div(x, 2)", True),
+        ("torch.full(sizes, 2)", True),
+        ("torch.div(x, 2.)", False),
+        ("torch.div(torch.softmax(x, 0), x)", False),
+        ("torch.div(sizes[0], 2)", False),
+        ("torch.full(sizes, 2.)", False),
+        ("torch.full(sizes, 2, dtype=4, layout=None, device=None, pin_memory=None)", False),
+    ],
+)
+def test_only_integers_depend_on_the_format_version(expression, depends):
+    lacking = downgraded(calling(expression, format_version=5), (1, 5)).lacking
+    assert (lacking is not None) == depends
 
 
 def test_a_call_that_meant_something_else_under_the_older_release_is_reported():

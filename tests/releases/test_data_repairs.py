@@ -68,10 +68,18 @@ def test_quantized_layers_of_2019_give_what_they_gave(how, cli, release, torch, 
     assert ids(before) == {"load-error", "packed-weights"} and "packed-weights" in ids(report.repairs, "note")
 
 
-@pytest.mark.parametrize(("writer", "how"), [("1.10.2", "trace"), ("1.12.1", "script"), ("1.12.1", "trace")])
-def test_a_network_is_rewritten_for_an_older_release(writer, how, cli, release, tmp_path):
+@pytest.mark.parametrize(
+    ("writer", "how", "reader"),
+    [
+        ("1.10.2", "trace", "1.6.0"),
+        ("1.12.1", "script", "1.6.0"),
+        ("1.12.1", "trace", "1.6.0"),
+        ("1.6.0", "script", "1.4.0"),
+    ],
+)
+def test_a_network_is_rewritten_for_an_older_release(writer, how, reader, cli, release, tmp_path):
     layers = "nn.Conv2d(4, 6, 3), nn.BatchNorm2d(6), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(36, 5)"
-    before, _ = upgraded(cli, release(writer), release("1.6.0"), tmp_path / "old.pt", sequence(layers), how)
+    before, _ = upgraded(cli, release(writer), release(reader), tmp_path / "old.pt", sequence(layers), how)
     assert before[0].id == "reader-too-old"
 
 

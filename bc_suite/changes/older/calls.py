@@ -23,6 +23,7 @@ _REFUSING = {
     "float": ("Tensor", "int", "bool", "str", "int[]"),
     "int": ("Tensor", "str"),
 }
+_KINDS = {"Tensor": "Tensor", "List": "list", "str": "str"}
 
 
 @cache
@@ -42,14 +43,13 @@ def literal_kind(node: ast.expr) -> str | None:
 
 @dataclass(frozen=True)
 class SpelledCall:
-    """A call, and the kind of its first argument where that tells overloads apart and is known."""
+    """A call, and the inferred kinds of those of its arguments that tell overloads apart."""
 
     operator: Operator
-    first_kind: str | None
+    inferred: dict[ast.expr, str]
 
     def _kind(self, node: ast.expr) -> str | None:
-        is_first = self.operator.node.args[:1] == [node]
-        return literal_kind(node) or (self.first_kind if is_first else None)
+        return literal_kind(node) or self.inferred.get(node)
 
     @property
     def form(self) -> tuple[object, ...]:
@@ -85,7 +85,8 @@ class SpelledCall:
             return f"the operator {name}"
         wanted = self.later_schemas(reader)[0]
         given = bind(self.operator.node, wanted) or {}
-        if added := [each for each in given if not any(each in schema.by_name for schema in own)]:
+        # Overloads name the first argument as they please.
+        if added := [each for each in list(given)[1:] if not any(each in schema.by_name for schema in own)]:
             return f"the argument {' and '.join(added)} of {name}"
         for schema in own:
             required = [each.name for each in schema.arguments if each.default is None and each.name not in given]
@@ -95,20 +96,27 @@ class SpelledCall:
 
 
 @cache
-def _takes_lists_and_tensors(operator: str) -> bool:
-    first_types = {schema.arguments[0].type for schema in schemas(operator) if schema.arguments}
-    return "Tensor" in first_types and any(kind.endswith("[]") for kind in first_types)
+def _telling_positions(operator: str) -> set[int]:
+    """Where some overloads take a list, and others don't."""
+    is_list = {
+        (position, argument.type.removesuffix("?").endswith("[]"))
+        for schema in schemas(operator)
+        for position, argument in enumerate(schema.positional)
+    }
+    return {position for position, _ in is_list if {(position, True), (position, False)} <= is_list}
 
 
-def _first_kind(analysis: Analysis, operator: Operator) -> str | None:
-    if not operator.node.args or not _takes_lists_and_tensors(operator.name):
-        return None
-    first = analysis.flow.type_of(operator.node.args[0])
-    return {"Tensor": "Tensor", "List": "list", "str": "str"}.get(first.name)
+def _inferred(analysis: Analysis, operator: Operator) -> dict[ast.expr, str]:
+    kinds = {}
+    for position, node in enumerate(operator.node.args):
+        is_telling = position in _telling_positions(operator.name) and literal_kind(node) is None
+        if is_telling and (kind := _KINDS.get(analysis.flow.type_of(node).required.name)):
+            kinds[node] = kind
+    return kinds
 
 
 def spelled_calls(analysis: Analysis) -> Iterator[SpelledCall]:
     """Every call of an operator that the snapshots know."""
     for operator in analysis.archive.operators:
         if operator.name.startswith("aten::") and schemas(operator.name):
-            yield SpelledCall(operator, _first_kind(analysis, operator))
+            yield SpelledCall(operator, _inferred(analysis, operator))

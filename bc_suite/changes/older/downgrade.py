@@ -1,15 +1,19 @@
 """Rewriting an archive for a release older than its writer, wherever the meaning is provably the same."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bc_suite import releases
-from bc_suite.archive import bytecode, repack
+from bc_suite.archive import bytecode, rebuild, repack
+from bc_suite.archive.objects import TYPE_TAG, PickledCall
 from bc_suite.archive.read import Archive
+from bc_suite.archive.write import Copy
 from bc_suite.changes import known, wording
 from bc_suite.changes.change import Change
+from bc_suite.changes.draft import Draft
 from bc_suite.changes.older import features
 from bc_suite.changes.older.needs import Needs, explanation
 from bc_suite.changes.older.respell import respelled
@@ -72,8 +76,28 @@ def _code(archive: Archive, needs: Needs, reader: Minor) -> Iterator[Source]:
         return None
 
     for source in archive.sources.values():
-        if (text := edit.rewrite(source, replacement)) != source.text:
+        if (text := _without_declarations(edit.rewrite(source, replacement), reader)) != source.text:
             yield Source(source.name, text)
+
+
+def _without_declarations(text: str, reader: Minor) -> str:
+    """A buffer becomes a plain attribute, as it was then. The code has each constant's value in place of its name."""
+    if reader < features.BUFFERS:
+        text = re.sub(r"^  __buffers__ = .*\n", "", text, flags=re.MULTILINE)
+    if reader < features.CONSTANT_DECLARATIONS:
+        text = re.sub(r"^  \w+ : Final\[.*\n", "", text, flags=re.MULTILINE)
+    return text
+
+
+def _untagged(value: object) -> object:
+    return value.arguments[0] if isinstance(value, PickledCall) and value.function == TYPE_TAG else value
+
+
+def _without_type_tags(records: dict[str, bytes | Copy]) -> None:
+    """Before the tags, torch went by the declared types."""
+    draft = Draft(records)
+    for folder in ("data", "constants"):
+        draft.store(folder, rebuild.replaced(draft.load(folder).root, _untagged))
 
 
 def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> Iterator[_OtherMeaning]:
@@ -117,6 +141,8 @@ def downgrade(archive: Archive, provenance: Provenance, reader: Minor) -> Downgr
     for source in _code(archive, needs, reader):
         result.records[source.name] = source.data
         result.before[source.name], result.after[source.name] = archive.sources[source.name].text, source.text
+    if reader < features.TYPE_TAGS and TYPE_TAG in archive.globals:
+        _without_type_tags(result.records)
     version = min(archive.format_version, features.newest_format(reader))
     if version < archive.format_version or reader < features.VERSION_IN_DATA:
         result.records.pop(".data/version", None)

@@ -7,8 +7,10 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bc_suite.archive.objects import Global, Instance, StoredTensor
+from bc_suite.archive.objects import TYPE_TAG, Global, Instance, StoredTensor
 from bc_suite.archive.read import Archive
+from bc_suite.changes.analysis import Analysis
+from bc_suite.changes.older import versioned
 from bc_suite.releases import Minor
 from bc_suite.script.source import Source
 
@@ -38,24 +40,28 @@ FORMAT_VERSIONS: dict[int, Minor] = {
 NONE_TYPE: Minor = (1, 9)
 VERSION_IN_DATA: Minor = (1, 9)
 EXCEPTION_CLASSES: Minor = (1, 11)
+BUFFERS: Minor = (1, 6)
+CONSTANT_DECLARATIONS: Minor = (1, 5)
+TYPE_TAGS: Minor = (1, 5)
 # Older releases load these debug records, but abort when they come to read one.
 STRING_TABLES: Minor = (1, 12)
 
 _ANY_READER: Minor = (1, 3)
-# These mean something else in a file of a lower format version. Later versions only added arguments.
-_VERSIONED = {"aten::div", "aten::div_", "aten::full"}
 
+_AVOIDABLE = {
+    "NoneType": ("the type name NoneType", NONE_TYPE),
+    "__buffers__": ("the declaration __buffers__", BUFFERS),
+    "Final": ("the type Final", CONSTANT_DECLARATIONS),
+}
 _TYPES = {
-    "Final": (1, 5),
     "Enum": (1, 7),
     "Stream": (1, 8),
     "complex": (1, 8),
     "Union": (1, 10),
     "Await": (2, 0),
 }
-_DECLARATIONS = {"__buffers__": (1, 6), "__forward_hooks__": (1, 8), "__forward_pre_hooks__": (1, 8)}
+_DECLARATIONS = {"__forward_hooks__": (1, 8), "__forward_pre_hooks__": (1, 8)}
 _PICKLED = {
-    Global("torch.jit._pickle", "restore_type_tag"): ("a list or dict stored with its type", (1, 5)),
     Global("torch", "device"): ("a stored device", (1, 5)),
     Global("torch", "ComplexFloatStorage"): ("a stored complex tensor", (1, 6)),
     Global("torch", "ComplexDoubleStorage"): ("a stored complex tensor", (1, 6)),
@@ -107,11 +113,16 @@ def newest_format(reader: Minor) -> int:
     return max(version for version, since in FORMAT_VERSIONS.items() if since <= reader)
 
 
+def _of_format(analysis: Analysis) -> Iterator[Feature]:
+    version = analysis.archive.format_version
+    if since := FORMAT_VERSIONS.get(version):
+        yield Feature(f"format version {version}", since, avoidable_from=_ANY_READER)
+    if call := versioned.first_dependent(analysis):
+        what = f"the meaning that this format version gives {call.name} of integers"
+        yield Feature(what, FORMAT_VERSIONS[5], call.place)
+
+
 def _of_container(archive: Archive) -> Iterator[Feature]:
-    if since := FORMAT_VERSIONS.get(archive.format_version):
-        is_versioned = any(operator.name in _VERSIONED for operator in archive.operators)
-        avoidable_from = FORMAT_VERSIONS[5] if is_versioned else _ANY_READER
-        yield Feature(f"format version {archive.format_version}", since, avoidable_from=avoidable_from)
     if archive.legacy:
         return
     yield Feature("the data.pkl container", (1, 3))
@@ -119,6 +130,8 @@ def _of_container(archive: Archive) -> Iterator[Feature]:
         yield Feature("a format version kept in .data/version", VERSION_IN_DATA, avoidable_from=_ANY_READER)
     if not all(source.text.startswith("op_version_set") for source in archive.sources.values() if source.text):
         yield Feature("code without an op_version_set line", (1, 4))
+    if TYPE_TAG in archive.globals:
+        yield Feature("a list or dict stored with its type", TYPE_TAGS, avoidable_from=_ANY_READER)
     for name, (what, since) in _PICKLED.items():
         if name in archive.globals:
             yield Feature(what, since)
@@ -132,8 +145,8 @@ def _of_container(archive: Archive) -> Iterator[Feature]:
 def _of_language(source: Source) -> Iterator[Feature]:
     for node in source.nodes():
         match node:
-            case ast.Name("NoneType"):
-                yield Feature("the type name NoneType", NONE_TYPE, f"{source.name}:{node.lineno}", _ANY_READER)
+            case ast.Name(name) if name in _AVOIDABLE:
+                yield Feature(*_AVOIDABLE[name], f"{source.name}:{node.lineno}", _ANY_READER)
                 continue
             case ast.Call(ast.Name("unchecked_cast")):
                 what, since = "unchecked_cast", (1, 4)
@@ -141,6 +154,8 @@ def _of_language(source: Source) -> Iterator[Feature]:
                 what, since = f"the type {name}", _TYPES[name]
             case ast.Name(name) if name in _DECLARATIONS:
                 what, since = f"the declaration {name}", _DECLARATIONS[name]
+            case ast.Attribute(ast.Attribute(_, "quantized"), name) if name.endswith("PackedParamsBase"):
+                what, since = f"the class {name}", (1, 6)
             case ast.With():
                 what, since = "the with statement", (1, 6)
             case ast.Constant(complex()):
@@ -158,7 +173,9 @@ def _of_operators(source: Source) -> Iterator[Feature]:
             yield Feature("an exception's class", EXCEPTION_CLASSES, operator.place, _ANY_READER)
 
 
-def features(archive: Archive) -> Iterator[Feature]:
+def features(analysis: Analysis) -> Iterator[Feature]:
+    archive = analysis.archive
+    yield from _of_format(analysis)
     yield from _of_container(archive)
     for source in archive.sources.values():
         yield from _of_language(source)

@@ -53,9 +53,10 @@ class Needs:
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._features = list(features.features(archive))
+        analysis = Analysis(archive)
+        self._features = list(features.features(analysis))
         self._alike: dict[object, list[SpelledCall]] = {}
-        for call in calls.spelled_calls(Analysis(archive)):
+        for call in calls.spelled_calls(analysis):
             self._alike.setdefault(call.form, []).append(call)
         self._accepting = {form: alike[0].accepting() for form, alike in self._alike.items()}
 
