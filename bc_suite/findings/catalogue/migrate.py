@@ -21,6 +21,12 @@ KINDS = [
         "An edited entry of the manifest names no model in the folder",
         next_step="Correct its name, or delete it.",
     ),
+    FindingKind(
+        "internal-error",
+        "error",
+        "bc-suite itself failed on one file, and went on to the next",
+        next_step="Report it as a bug. record, check or upgrade on that file shows where.",
+    ),
     FindingKind("model-skipped", "note", "The manifest leaves a file out, so it has no row"),
     FindingKind(
         "output-left-over",

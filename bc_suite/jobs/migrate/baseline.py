@@ -18,7 +18,7 @@ from bc_suite.jobs import record, upgrade
 from bc_suite.jobs.migrate import wording
 from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, as_toml
 from bc_suite.jobs.migrate.manifest import key_pattern
-from bc_suite.jobs.migrate.model import Model
+from bc_suite.jobs.migrate.model import Model, contained
 from bc_suite.jobs.migrate.results import InputSource
 from bc_suite.jobs.migrate.state import Baseline, Survey
 from bc_suite.jobs.migrate.trusted import Age
@@ -84,7 +84,7 @@ def make(model: Model, trusted: Reader, found: Survey) -> Baseline:
     libraries = entry.load_libraries if entry.trusted_libraries is None else entry.trusted_libraries
     settings = model.settings(trusted.settings, structs.replace(entry, load_libraries=libraries))
     try:
-        with Reader(settings, parent=trusted) as reader, model.scratch() as path:
+        with contained(), Reader(settings, parent=trusted) as reader, model.scratch() as path:
             if entry.to_cpu:
                 upgrade.write_on_cpu(model.source, path)
             if not entry.sequences:
@@ -156,6 +156,8 @@ def _failed(model: Model, error: BcSuiteError, release: str) -> Baseline:
         case WorkerDied() as died:
             step = wording.RAISE_TIMEOUT if died.hung else model.in_manifest(f"give inputs, or {other_release}")
             return replace(failure, problem=f"under torch {release}, {died}", next_step=step, stage="run")
+    if error.id == "internal-error":
+        return replace(failure, next_step=error.next_step)
     if failure.next_step:
         return failure
     if model.name not in model.manifest.edited:

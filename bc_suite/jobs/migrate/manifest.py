@@ -3,6 +3,7 @@
 import io
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,7 +52,8 @@ class Manifest:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lines = io.StringIO(read_text(path) if path.exists() else _HEAD).readlines()
+        self._text = read_text(path) if path.exists() else ""
+        self._lines = io.StringIO(self._text if self._text.strip() else _HEAD).readlines()
         self._sections = _sections(self._lines)
         self.entries: dict[str, ModelEntry] = {}
         self.edited: dict[str, ModelEntry] = {}
@@ -80,8 +82,10 @@ class Manifest:
             document = tomllib.loads("".join(self._lines))
         except tomllib.TOMLDecodeError as error:
             cause, _, where = str(error).rpartition(" (at ")
-            line = re.search(r"\d+", where)
-            raise BcSuiteError(f"{self.path}:{line[0] if line else len(self._lines)}: not TOML: {cause}") from None
+            line = min(int(at[0]) if (at := re.search(r"\d+", where)) else len(self._lines), len(self._lines))
+            pasted = re.search("[\u00a0\u2018\u2019\u201c\u201d]", self._lines[line - 1])
+            step = f"Retype its {unicodedata.name(pasted[0]).lower()} as a plain one." if pasted else None
+            raise BcSuiteError(f"{self.path}:{line}: not TOML: {cause}", next_step=step) from None
         version = document.pop("format", None)
         if isinstance(version, int) and version > FORMAT:
             message = f"format {version} is newer than this bc-suite reads ({FORMAT})"
@@ -90,7 +94,9 @@ class Manifest:
             raise self._mistake(None, "format", f"a manifest starts with format = {FORMAT}")
         tables = document.pop("models", {})
         form = 'Put it under a model\'s heading, such as [models."net.pt"].'
-        for key in document:
+        # No heading could be added to a table that is written inline.
+        inline = [line for line in self._lines if re.match(key_pattern("models"), line)]
+        for key in ["models"] if inline else document:
             raise self._mistake(None, key, f"{key} is out of place", form)
         for key, table in tables.items() if isinstance(tables, dict) else [("models", None)]:
             if not isinstance(table, dict):
@@ -136,7 +142,7 @@ class Manifest:
                 lines[section.start - 1 : section.start - 1 + len(section.lines)] = comments + written
         added = [f"\n{entry.text(name)}" for name, entry in chosen.items() if name not in self.entries]
         text = "".join(lines).rstrip("\n") + "\n" + "".join(added)
-        if not self.path.exists() or text != "".join(self._lines):
+        if text != self._text:
             write_file(self.path, text)
 
 

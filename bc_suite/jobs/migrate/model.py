@@ -13,6 +13,8 @@ from pathlib import Path
 import msgspec
 
 from bc_suite.files import StrPath
+from bc_suite.findings import BcSuiteError
+from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden import store
 from bc_suite.jobs.migrate.entry import ModelEntry, heading
 from bc_suite.jobs.migrate.manifest import Manifest
@@ -129,6 +131,18 @@ class Model:
         self.state.written = _digests([self.target, *store.companions(self.target)])
         self.state.row, self.state.goal = row, goal
         self.state.save(self.work)
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    """Turns a fault that one file brings out in bc-suite into that file's error, so that the rest are still done."""
+    try:
+        yield
+    except (BcSuiteError, OSError):
+        raise
+    except Exception as error:
+        message = f"bc-suite failed on it: {type(error).__name__}: {error}"
+        raise BcSuiteError(message, id="internal-error", next_step=KINDS["internal-error"].next_step) from error
 
 
 @cache

@@ -9,14 +9,17 @@ from bc_suite.findings import BcSuiteError, Finding, Step, count, make
 from bc_suite.folders import Search
 from bc_suite.golden import store
 from bc_suite.jobs.migrate import baseline, manifest, recording, wording
+from bc_suite.jobs.migrate.entry import ModelEntry
 from bc_suite.jobs.migrate.manifest import Manifest
-from bc_suite.jobs.migrate.model import WORK, Model
+from bc_suite.jobs.migrate.model import WORK, Model, contained
 from bc_suite.jobs.migrate.options import MigrateOptions
 from bc_suite.jobs.migrate.results import Migrated, MigrationOutcome, MigrationReport
 from bc_suite.jobs.migrate.state import Baseline, State, Survey
 from bc_suite.jobs.migrate.verdict import Judge
 from bc_suite.readers.reader import Reader, loader_note
 
+# These say nothing against the file itself.
+_UNREAD = ("unreadable-file", "limit-exceeded", "internal-error")
 _PASSING = ("hang", "crash", "worker-error", "missing-device", "missing-operator")
 
 
@@ -43,7 +46,8 @@ def migrate(target: Reader, source: Path, output: Path, options: MigrateOptions)
 def _save(path: Path, models: list[Model]) -> None:
     # Read again, since the user may have edited it meanwhile.
     current = Manifest(path)
-    known = {model.name: current.entries[model.name] for model in models if model.name in current.entries}
+    # Every file gets a heading at once, so that their order doesn't depend on where a run was stopped.
+    known = {model.name: current.entries.get(model.name, ModelEntry()) for model in models}
     current.save(known | {model.name: model.state.baseline.entry for model in models if model.state.baseline})
 
 
@@ -56,13 +60,14 @@ def _rows(target: Reader, models: list[Model], options: MigrateOptions, producti
         target.progress(Step(f"Reading {model.name}", done, len(models)))
         try:
             model.resume(target.settings, production)
-            model.state.survey = model.state.survey or baseline.survey(model.source)
+            with contained():
+                model.state.survey = model.state.survey or baseline.survey(model.source)
             surveyed.append((model, model.state.survey))
         except BcSuiteError as error:
             model.withdraw()
             skip = model.in_manifest("skip = true leaves it out.")
             step = f"{error.next_step or 'No setting helps: export it again from its source.'} {skip}"
-            rows[model.name] = _refused(model, "blocked", error, step)
+            rows[model.name] = _refused(model, "unverified" if error.id in _UNREAD else "blocked", error, step)
     if finished := {model.name: model.state.row for model, _ in surveyed if model.is_done(goal)}:
         target.progress(Step(f"{count(len(finished), 'model')} done and unchanged"))
     recording.record_all(target, surveyed, options)
@@ -80,7 +85,8 @@ def _judged(model: Model, survey: Survey, target: Reader, goal: str, production:
     recorded = model.state.baseline or Baseline(entry=model.wishes)
     release_is_given = bool(production) or model.has_own_release or recorded.inputs == "golden"
     try:
-        row = Judge(model, survey, recorded, release_is_given).row(target)
+        with contained():
+            row = Judge(model, survey, recorded, release_is_given).row(target)
     except BcSuiteError as error:
         row = _refused(model, "unverified", error, wording.remedy(model, error.id) or error.next_step)
         return replace(row, cause=recorded.problem, next_step=recorded.next_step) if recorded.problem else row

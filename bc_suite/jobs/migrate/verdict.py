@@ -128,7 +128,6 @@ class Judge:
         report: upgrade.UpgradeReport | None = None,
         before: check.Result | None = None,
     ) -> Migrated:
-        self.model.publish(path)
         age, repairs = self.survey.age, report.repairs if report else []
         release = self.baseline.entry.release or reader.build.release
         caveats = [*self.baseline.caveats, *wording.left_open(result, report, age)]
@@ -136,7 +135,7 @@ class Judge:
             caveats.append(f"compared only with torch {release} itself")
         elif not self.release_is_given:
             caveats += wording.on_release(age, release, repairs)
-        return replace(
+        row = replace(
             self._blank,
             outcome="repaired" if report else "safe",
             output=str(self.model.target),
@@ -148,6 +147,8 @@ class Judge:
             repairs=repairs,
             diff=report.diff if report else "",
         )
+        self.model.publish(path)
+        return row
 
 
 def _matches(result: check.Result) -> bool:

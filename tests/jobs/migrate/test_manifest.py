@@ -28,6 +28,7 @@ START = 'format = 1\n[models."a.pt"]\neval = true\n\n[models."b.pt"]\n'
         (START + '[models."a.pt"]', 6, "twice"),
         (START + "[models.c.pt]", 6, "unknown table c.pt"),
         ("format = 1\n\nrtol = 0.1", 3, "out of place"),
+        ('format = 1\nmodels = { "a.pt" = {} }', 2, "out of place"),
         ("# Notes\nformat = 2", 2, "newer"),
         ('[models."a.pt"]', 1, "format = 1"),
     ],
@@ -36,6 +37,17 @@ def test_a_mistake_is_named_with_its_line(text, line, words, tmp_path):
     (tmp_path / "migrate.toml").write_text(text + "\n")
     with pytest.raises(BcSuiteError, match=rf"migrate\.toml:{line}: .*{words}"):
         Manifest(tmp_path / "migrate.toml")
+
+
+def test_pasted_quotes_are_named_and_an_emptied_manifest_starts_afresh(tmp_path):
+    path = tmp_path / "migrate.toml"
+    path.write_text(START + "release = \u201c1.6\u201d\n")
+    with pytest.raises(BcSuiteError) as refusal:
+        Manifest(path)
+    assert "quotation mark" in refusal.value.next_step
+    path.write_text("\n")
+    Manifest(path).save({"a.pt": CHOSEN})
+    assert Manifest(path).entries == {"a.pt": CHOSEN}
 
 
 def test_only_entries_that_the_user_left_alone_are_rewritten(tmp_path):

@@ -1,6 +1,7 @@
 """Outcomes, reruns and reports under the running torch. Old releases are in releases/test_migrate.py."""
 
 import os
+import pkgutil
 import re
 import shutil
 import tomllib
@@ -178,6 +179,23 @@ def test_a_difference_that_no_repair_mends_is_blocked(migrated, models, out, tmp
     assert migrated()["net.pt"].outcome == "safe"
     row = migrated(imports=(plant(tmp_path, "relu", "return real() + 1"),))["net.pt"]
     assert row.outcome == "blocked" and row.cause.startswith("output-values") and not list(out.glob("net*"))
+
+
+@pytest.mark.parametrize("part", ["changes.met", "guess.guess", "jobs.migrate.wording.conditions"])
+def test_a_fault_on_one_file_does_not_stop_the_next(part, migrated, models, monkeypatch):
+    real, faults = pkgutil.resolve_name(f"bc_suite.{part}"), [KeyError("odd")]
+
+    def failing_once(*arguments):
+        if faults:
+            raise faults.pop()
+        return real(*arguments)
+
+    monkeypatch.setattr(f"bc_suite.{part}", failing_once)
+    for name in ("a.pt", "b.pt"):
+        crafted(models / name, "return 1", returns="int")
+    rows = migrated()
+    assert outcomes(rows) == {"a.pt": "unverified", "b.pt": "safe"} and "KeyError" in rows["a.pt"].cause
+    assert not (models.parent / "out/a.pt").exists() and outcomes(migrated())["a.pt"] == "safe"
 
 
 def test_nothing_of_the_users_is_replaced(migrated, models, out, cli):
