@@ -98,15 +98,18 @@ def make(model: Model, trusted: Reader, found: Survey) -> Baseline:
         return _failed(model, error, trusted.build.release)
 
 
-def _recorded(model: Model, reader: Reader, path: Path, entry: ModelEntry, found: Survey) -> Baseline:
-    calls = [
+def _calls(entry: ModelEntry) -> list[list[record.Call]]:
+    return [
         [record.Call(call.inputs, method=call.method, raises=call.raises) for call in sequence]
         for sequence in entry.sequences
     ]
+
+
+def _recorded(model: Model, reader: Reader, path: Path, entry: ModelEntry, found: Survey) -> Baseline:
     options = record.RecordOptions(
         tolerance=entry.tolerance, input_folder=model.folder, eval=bool(entry.eval), grad=entry.grad
     )
-    recording = record.record(reader, path, calls, options)
+    recording = record.record(reader, path, _calls(entry), options)
     # A copy that was moved to the CPU stands for the file itself.
     golden = structs.replace(store.load(path), sha256=store.sha256(model.source))
     if evidence.is_blank(golden) and found.has_weights and not model.has_own_inputs:
@@ -142,7 +145,7 @@ def _unguessed(model: Model, miss: record.Missed) -> Baseline:
 
 
 def _failed(model: Model, error: BcSuiteError, release: str) -> Baseline:
-    said = " ".join(str(error).removeprefix("nothing was recorded: ").split())
+    said = re.sub(r"(:?)\n\s*", lambda end: f"{end[1] or ';'} ", str(error).removeprefix("nothing was recorded: "))
     failure = Baseline(entry=model.wishes, problem=said, next_step=wording.remedy(model, error.id), lasting=False)
     other_release = "set release to the one that runs it today."
     match error if isinstance(error, record.Refused) else error.__cause__:
@@ -169,7 +172,12 @@ def _failed(model: Model, error: BcSuiteError, release: str) -> Baseline:
 
 
 def _place(model: Model, problem: str) -> str:
-    """The line of the manifest with a value that the problem quotes, or else the line of the entry's inputs."""
+    """The manifest's line with a call that doesn't fit, or a value that the problem quotes; or else with the inputs."""
+    first = 0 if model.wishes.inputs is None else -1
+    for index, calls in enumerate(_calls(model.wishes), first):
+        if record.misfit(model.source, calls, model.folder):
+            own_line = model.manifest.place(model.name, key_pattern("inputs"))
+            return own_line if index < 0 else model.manifest.place_of_example(model.name, index)
     quoted = re.findall(r"'([^']+)'|([^\s/]+\.(?:np[yz]|json|so|py))\b|(\w+\[[\d,]*\])", problem)
     clues = [re.escape(word) for words in quoted for word in words if word]
     clues += [key_pattern(key) for key in ("engine", "device", "imports") if key.removesuffix("s") in problem.lower()]

@@ -115,22 +115,25 @@ class Manifest:
                 msgspec.convert({key: value}, ModelEntry)
             except msgspec.ValidationError as error:
                 hint = 'Write a release in quotes, as "1.10".' if key == "release" else None
-                raise BcSuiteError(f"{self._place_of(name, key, str(error))}: {error}", next_step=hint) from None
+                if index := re.search(r"\$\.examples\[(\d+)\]", str(error)):
+                    raise BcSuiteError(f"{self.place_of_example(name, int(index[1]))}: {error}") from None
+                raise self._mistake(name, key, str(error), hint) from None
         entry = msgspec.convert(table, ModelEntry)
         try:
-            releases.order(entry.release or releases.REFERENCE)
+            # A source build's version is no release, but can be that of --from-python.
+            check = releases.resolve if re.fullmatch(r"[\d.]+", entry.release or "") else releases.order
+            check(entry.release or releases.REFERENCE)
         except BcSuiteError as error:
             raise self._mistake(name, "release", str(error), error.next_step) from None
         return entry
 
-    def _place_of(self, name: str, key: str, error: str) -> str:
-        """Examples are written one to a line, so the one that an error names has a line of its own."""
-        section, index = self._sections.get(name), re.search(r"\$\.examples\[(\d+)\]", error)
-        if section and index:
-            starts = [offset for offset, line in enumerate(section.lines) if re.match(r"\s+\[?\s*\{", line)]
-            if int(index[1]) < len(starts):
-                return f"{self.path}:{section.start + starts[int(index[1])]}"
-        return self.place(name, key_pattern(key), re.escape(key))
+    def place_of_example(self, name: str, index: int) -> str:
+        """The example's own line if each has one, as they are written; or else the line where they begin."""
+        section = self._sections.get(name, _Section(name, 1, []))
+        starts = [offset for offset, line in enumerate(section.lines) if re.match(r"\s*\[?\s*\{", line)]
+        if index < len(starts):
+            return f"{self.path}:{section.start + starts[index]}"
+        return self.place(name, key_pattern("examples"), "examples")
 
     def save(self, chosen: Mapping[str, ModelEntry]) -> None:
         """Makes the unedited entries those in `chosen`. The user's entries and comments stay as they are."""

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from bc_suite.changes.writers import span_text
 from bc_suite.files import claimed, refuse_overwrite, settled
 from bc_suite.findings import BcSuiteError, Finding, Step, count, make
 from bc_suite.folders import Search
@@ -66,8 +67,11 @@ def _rows(target: Reader, models: list[Model], options: MigrateOptions, producti
         except BcSuiteError as error:
             model.withdraw()
             skip = model.in_manifest("skip = true leaves it out.")
-            step = f"{error.next_step or 'No setting helps: export it again from its source.'} {skip}"
-            rows[model.name] = _refused(model, "unverified" if error.id in _UNREAD else "blocked", error, step)
+            if error.id in _UNREAD:
+                rows[model.name] = _refused(model, "unverified", error, f"{error.next_step or ''} {skip}".strip())
+            else:
+                step = error.next_step or "No setting helps: export it again from its source."
+                rows[model.name] = _refused(model, "blocked", error, f"{step} {skip}")
     if finished := {model.name: model.state.row for model, _ in surveyed if model.is_done(goal)}:
         target.progress(Step(f"{count(len(finished), 'model')} done and unchanged"))
     recording.record_all(target, surveyed, options)
@@ -89,6 +93,7 @@ def _judged(model: Model, survey: Survey, target: Reader, goal: str, production:
             row = Judge(model, survey, recorded, release_is_given).row(target)
     except BcSuiteError as error:
         row = _refused(model, "unverified", error, wording.remedy(model, error.id) or error.next_step)
+        row = replace(row, writer=span_text(survey.age.oldest, survey.age.newest))
         return replace(row, cause=recorded.problem, next_step=recorded.next_step) if recorded.problem else row
     # The machine may be to blame for these, so they are tried again next time.
     if not any(finding.id in _PASSING for finding in row.findings):

@@ -21,15 +21,15 @@ from bc_suite.golden.values import show
 from bc_suite.jobs.record import gradients
 from bc_suite.jobs.record.auto import Missed, guess_plan
 from bc_suite.jobs.record.inputs import Inputs
-from bc_suite.jobs.record.plan import Call, input_files, prepared, read_plan
+from bc_suite.jobs.record.plan import Call, input_files, misfit, prepared, read_plan
 from bc_suite.jobs.record.recorder import Recorded, Recorder, Refused
 from bc_suite.readers import conditions
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 
 __all__ = [
-    "Call", "Missed", "RecordOptions", "Recorder", "Recording", "Refused", "describe_call", "guess_plan", "read_plan",
-    "record", "record_guessed",
+    "Call", "Missed", "RecordOptions", "Recorder", "Recording", "Refused", "describe_call", "guess_plan", "misfit",
+    "read_plan", "record", "record_guessed",
 ]  # fmt: skip
 
 

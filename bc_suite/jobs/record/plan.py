@@ -103,6 +103,17 @@ def _values(archive: Archive, call: Call, source: Inputs) -> list[Value]:
         raise BcSuiteError(f"{error}{signature}", next_step=error.next_step) from None
 
 
+def misfit(path: Path, calls: Sequence[Call], folder: Path) -> bool:
+    """Whether any of the calls doesn't fit the archive's signatures, or has an input that can't be read."""
+    with Archive.open(path) as archive:
+        try:
+            for call in calls:
+                prepared(archive, call, Inputs(0, folder))
+        except BcSuiteError:
+            return True
+    return False
+
+
 def prepared(archive: Archive, call: Call, source: Inputs) -> RecordedCall:
     """The call with its inputs drawn or read, and the error that it must give, if any."""
     results: list[Expected | None] = [Expected(raises=[call.raises])] if call.raises else []

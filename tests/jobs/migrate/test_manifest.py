@@ -22,6 +22,7 @@ START = 'format = 1\n[models."a.pt"]\neval = true\n\n[models."b.pt"]\n'
         (START + "eval = 'yes'", 6, "bool"),
         (START + "release = 1.10", 6, "str"),
         (START + "release = 'latest'", 6, "not a torch release"),
+        (START + "release = '1.14'", 6, "no torch 1.14"),
         (START + "rtol = -1", 6, ">= 0"),
         (START + "device = 'gpu'", 6, "cuda"),
         (START + "examples = [\n  { inputs = [] },\n  { input = [] },\n]", 8, "unknown field"),

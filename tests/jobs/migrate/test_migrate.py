@@ -125,6 +125,19 @@ def test_inputs_that_cannot_be_guessed_come_from_the_manifest(migrated, models, 
     assert (out / "migrate.toml").read_text() == typed
 
 
+@pytest.mark.parametrize(
+    "example",
+    ['{ inputs = ["float32[3]", 1] }', '{ inputs = ["1x3"] }', '{ method = "predict" }', "{ inputs = ['bool[7]'] }"],
+)
+def test_a_wrong_example_is_named_with_its_line(example, migrated, models, out):
+    crafted(models / "neg.pt", "return torch.neg(x)", X)
+    out.mkdir()
+    lines = ["format = 1", '[models."neg.pt"]', "examples = [", '  { inputs = ["float32[3]"] },', f"  {example},", "]"]
+    (out / "migrate.toml").write_text("\n".join(lines))
+    row = migrated()["neg.pt"]
+    assert row.outcome == "unverified" and row.cause.startswith(f"{out}/migrate.toml:5: ")
+
+
 def test_guessed_inputs_stay_guessed_when_another_key_is_edited(migrated, models, edit):
     crafted(models / "neg.pt", "return torch.neg(x)", X)
     migrated()
@@ -172,6 +185,16 @@ def test_a_device_and_a_custom_operator_are_given_in_the_manifest(migrated, mode
     edit("gpu.pt", "to_cpu = true")
     edit("custom.pt", 'imports = ["ops.py"]')
     assert outcomes(migrated()) == {"custom.pt": "safe", "gpu.pt": "repaired"}
+
+
+def test_a_change_that_the_calls_miss_is_repaired_all_the_same(migrated, models, torch):
+    path = as_users_file("1.6.0/break-floor-divide.pt", models, golden=True, name="m.pt")
+    golden = store.load(path)
+    golden.calls[0].inputs[0].values = [6, -6, 8]  # The same quotients, with no remainder to round.
+    store.save(path, golden)
+    assert check(torch, path)[0].exit_code == 0
+    row = migrated()["m.pt"]
+    assert (row.outcome, row.cause, row.caveats) == ("repaired", "floor-divide", [])
 
 
 def test_a_difference_that_no_repair_mends_is_blocked(migrated, models, out, tmp_path):
