@@ -57,8 +57,9 @@ class _Recordings:
         chosen = trusted.choose(ages, self._ready, self._target.build.release, install=self._options.install)
         for each in waiting:
             model = each.model
-            named = None if model.has_own_release else self._named
-            wished = named or model.wishes.release or baseline.own_release(model)
+            # An entry that was edited for another key still has the release that an earlier run chose.
+            typed = model.wishes.release if model.has_own_release else None
+            wished = typed or baseline.own_release(model) or self._named or model.wishes.release
             each.turns = [self._release(wished)] if wished else chosen[model.name]
         firsts = [each.turns[0] for each in waiting if each.turns]
         for release in sorted(set(firsts), key=releases.order):

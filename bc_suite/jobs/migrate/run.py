@@ -21,7 +21,8 @@ from bc_suite.readers.reader import Reader, loader_note
 
 # These say nothing against the file itself.
 _UNREAD = ("unreadable-file", "limit-exceeded", "internal-error")
-_PASSING = ("hang", "crash", "worker-error", "missing-device", "missing-operator")
+# The machine may be to blame for these, so a row that has one is tried again next time.
+_TRANSIENT = ("hang", "crash", "worker-error", "missing-device", "missing-operator")
 
 
 def migrate(target: Reader, source: Path, output: Path, options: MigrateOptions) -> MigrationReport:
@@ -95,8 +96,7 @@ def _judged(model: Model, survey: Survey, target: Reader, goal: str, production:
         row = _refused(model, "unverified", error, wording.remedy(model, error.id) or error.next_step)
         row = replace(row, writer=span_text(survey.age.oldest, survey.age.newest))
         return replace(row, cause=recorded.problem, next_step=recorded.next_step) if recorded.problem else row
-    # The machine may be to blame for these, so they are tried again next time.
-    if not any(finding.id in _PASSING for finding in row.findings):
+    if not any(finding.id in _TRANSIENT for finding in row.findings):
         model.finish(row, goal)
     return row
 

@@ -19,6 +19,8 @@ from bc_suite.jobs.migrate.state import Baseline, Survey
 from bc_suite.readers import conditions
 from bc_suite.readers.reader import Reader
 
+_MACHINES_FAULT = ("missing-device", "missing-operator", "no-torch", "usage")
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -62,7 +64,12 @@ class Judge:
             device="cpu" if self.baseline.entry.to_cpu else None,
             force=True,
         )
-        return upgrade.upgrade(reader, path, path.parent / "upgraded" / path.name, options)
+        try:
+            return upgrade.upgrade(reader, path, path.parent / "upgraded" / path.name, options)
+        except BcSuiteError as error:
+            if error.id in _MACHINES_FAULT:
+                raise
+            return upgrade.UpgradeReport(archive=str(path), repairs=[], dropped=[], findings=[error.finding()], diff="")
 
     def _without_golden(self, reader: Reader, path: Path) -> Migrated:
         result = self._check(reader, path)
@@ -70,10 +77,7 @@ class Judge:
         row = replace(row, findings=wording.worth_showing(result.findings))
         if result.verdict != "fail":
             return row
-        try:
-            report = self._upgrade(reader, path)
-        except BcSuiteError as error:
-            return replace(row, findings=wording.worth_showing([*result.findings, error.finding()]))
+        report = self._upgrade(reader, path)
         if report.output is None or errors(report.findings):
             return self._blocked(result.findings, report)
         return replace(row, caveats=["it will need an upgrade"], repairs=report.repairs, diff=report.diff)

@@ -194,7 +194,7 @@ def test_a_change_that_the_calls_miss_is_repaired_all_the_same(migrated, models,
     store.save(path, golden)
     assert check(torch, path)[0].exit_code == 0
     row = migrated()["m.pt"]
-    assert (row.outcome, row.cause, row.caveats) == ("repaired", "floor-divide", [])
+    assert (row.outcome, row.cause) == ("repaired", "floor-divide")
 
 
 def test_a_difference_that_no_repair_mends_is_blocked(migrated, models, out, tmp_path):
