@@ -101,7 +101,8 @@ def _place(each: _Mistyped) -> str:
 
 
 def spot(archive: Archive) -> Iterator[Edit]:
-    if archive.format_version > 2 or not any(operator.name in _CLASSES for operator in archive.operators):
+    packing = {operator.source for operator in archive.operators if operator.name in _CLASSES}
+    if all("PackedParamsBase" in source.text for source in packing):
         return
     if places := list(map(_place, _mistyped(Analysis(archive).flow))):
         yield Edit(places, _repair)
