@@ -17,6 +17,7 @@ _LINES = 2_000
 _MOST_GROWTH = 12
 _MOST_MEGABYTES_FOR_6_MB = 500
 _MOST_MEGABYTES = 4_000
+_MOST_SECONDS_TO_REFUSE = 10
 # The process's own peak: getrusage would count the worker, which must hold the weights to load them.
 _MEASURED = """
 import atexit, runpy, sys
@@ -141,4 +142,5 @@ def limits(folder: Path) -> Iterator[tuple[str, bool]]:
         for command, spent in _commands(path, path).items():
             yield f"{command} at the limit on {what}: {spent}", spent.megabytes < _MOST_MEGABYTES
         refusal = cost("inspect", write(path, limit + limit // 100), refused=True)
-        yield f"refusal above the limit on {what}: {refusal}", refusal.megabytes < _MOST_MEGABYTES
+        is_cheap = refusal.megabytes < _MOST_MEGABYTES and refusal.seconds < _MOST_SECONDS_TO_REFUSE
+        yield f"refusal above the limit on {what}: {refusal}", is_cheap

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from bc_suite import releases
 from bc_suite.archive import legacy
@@ -24,6 +25,9 @@ from bc_suite.script.uses import UseFinder
 _DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}
 _TODAY = releases.minor(releases.REFERENCE)
 _PLAIN = (type(None), bool, int, float, str)
+# These are large and depend on the code alone, so the analyses of one archive share them.
+_programs: WeakKeyDictionary[Archive, Program] = WeakKeyDictionary()
+_flows: WeakKeyDictionary[Archive, Flow] = WeakKeyDictionary()
 
 
 class KnownInput(NamedTuple):
@@ -46,18 +50,15 @@ class Analysis:
 
     @cached_property
     def program(self) -> Program:
-        undeclared = {
-            Member(None, f"c{number}"): types.TENSOR
-            for number, value in self.archive.constants.items()
-            if isinstance(value, StoredTensor)
-        }
-        if self.archive.legacy:
-            undeclared |= _legacy_members(self.archive.legacy.root)
-        return Program(self.archive.sources, self.archive.legacy is not None, undeclared)
+        if self.archive not in _programs:
+            _programs[self.archive] = _program(self.archive)
+        return _programs[self.archive]
 
     @cached_property
     def flow(self) -> Flow:
-        return infer(self.program, self._root, result_type)
+        if self.archive not in _flows:
+            _flows[self.archive] = infer(self.program, self._root, result_type)
+        return _flows[self.archive]
 
     @cached_property
     def constants(self) -> ConstantFinder:
@@ -103,6 +104,17 @@ class Analysis:
         for module in self.archive.root.walk():
             for name, value in module.values:
                 yield Member(module.code or module.type, name), value
+
+
+def _program(archive: Archive) -> Program:
+    undeclared = {
+        Member(None, f"c{number}"): types.TENSOR
+        for number, value in archive.constants.items()
+        if isinstance(value, StoredTensor)
+    }
+    if archive.legacy:
+        undeclared |= _legacy_members(archive.legacy.root)
+    return Program(archive.sources, archive.legacy is not None, undeclared)
 
 
 def _tensor_traits(tensor: StoredTensor) -> Traits:

@@ -7,6 +7,7 @@ from bc_suite.archive.objects import Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.guess.slots import BATCH, FEATURES, Form, InputSlot, Shape
 
 _MOST_TRAILS = 8
+_MOST_MOVES = 32
 _DEEPEST_WEIGHT = 8
 
 
@@ -30,7 +31,9 @@ class Trail:
     changed: bool = False
 
     def then(self, move: Move | None = None) -> "Trail":
-        return Trail(self.slot, (*self.moves, move) if move else self.moves, changed=True)
+        moves = (*self.moves, move) if move else self.moves
+        # Each later use undoes the whole trail, so an endless one would make the work quadratic.
+        return Trail(self.slot, moves if len(moves) <= _MOST_MOVES else (RESHAPE,), changed=True)
 
     def at_start(self, form: Form) -> Form | None:
         """The input that arrives here in that form, if there is one."""
