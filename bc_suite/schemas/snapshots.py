@@ -27,6 +27,7 @@ _HEADER = re.compile(
     r"operator version (?P<operator_version>\d{1,9})(?:, as changes to (?P<base>[^\s/]+))?"
 )
 _LINE = re.compile(r"^([+-] |)((\w+::\w+).*)", re.MULTILINE)
+_BACKEND_METHOD = re.compile(r"(compile|execute|is_available|preprocess)\(Any self[,)]")
 _METHOD = re.compile(r"(\w+)::(\w+)\.\w+\(__torch__\.torch\.classes\.\1\.\2 ")
 
 
@@ -41,7 +42,7 @@ def is_aten_operator(line: str) -> bool:
 
 def is_backend_method(line: str) -> bool:
     """torch prints the methods of a delegate's back end with no class, so nothing says whose they are."""
-    return line.startswith(("compile(Any self,", "execute(Any self,", "is_available(Any self)"))
+    return bool(_BACKEND_METHOD.match(line))
 
 
 @dataclass(frozen=True)

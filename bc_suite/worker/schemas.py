@@ -89,7 +89,10 @@ def register(namespace: str, schemas: list[str]) -> list[str | None]:
 
 
 def compatible(old: str, new: str) -> bool:
-    """The verdict of torch's own rule. It has none for a schema that it can't parse, which counts as no."""
+    """The verdict of torch's own rule. Where it can't parse a schema, or itself fails, that counts as no."""
     if any(parse([old, new])):
         return False
-    return bool(torch._C.parse_schema(new).is_backward_compatible_with(torch._C.parse_schema(old)))
+    try:
+        return bool(torch._C.parse_schema(new).is_backward_compatible_with(torch._C.parse_schema(old)))
+    except IndexError:
+        return False

@@ -25,7 +25,7 @@ KINDS = (
         "call-captured",
         "warning",
         "A new overload takes saved calls of an unchanged one, or would if it were registered first",
-        "Make sure that both compute the same, or give the new one an argument that saved calls lack.",
+        "Make sure that both overloads compute the same.",
     ),
     FindingKind("field-inconsistent", "warning", "A new field's type or default differs between operators"),
     FindingKind("position-changed", "warning", "A keyword argument moved, and no bytecode could show a harm"),

@@ -9,6 +9,8 @@ from bc_suite.schemas.schema import Argument, Schema
 def _of_argument(before: Argument, after: Argument) -> Iterator[str]:
     if before.name != after.name:
         yield f"{before.name} is now called {after.name}, but saved calls pass it by position"
+    if before.keyword and not after.keyword:
+        yield f"{before.name} may now be passed by position, and still by name"
     if before.type != after.type:
         yield f"{before.name} is now {after.written_type}, for which the loader takes a saved {before.written_type}"
     elif before.length != after.length:

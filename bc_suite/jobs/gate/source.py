@@ -8,6 +8,8 @@ from bc_suite.jobs.gate.trial import SchemaTrial
 from bc_suite.schemas.difference import SchemaChange
 from bc_suite.schemas.witnesses import Unbuildable, Witness, witnesses
 
+_NUMBERS = ("Scalar", "int", "float", "bool", "complex")
+
 
 def _witnesses(change: SchemaChange, release: str) -> list[Witness]:
     built = witnesses(change.old, release)
@@ -18,6 +20,26 @@ def _witnesses(change: SchemaChange, release: str) -> list[Witness]:
         # What takes a Scalar's floats may not take its integers.
         built += witnesses(change.old, release, scalar="int")[:1]
     return list(dict.fromkeys(built))
+
+
+def _tensor_as_number(loaded: Loaded) -> str | None:
+    """The name of a tensor that the chosen overload takes only as a number, which the loader allows."""
+    if loaded.overload is None:
+        return None
+    positional = iter(loaded.overload.positional)
+    for argument in loaded.witness.given:
+        parameter = loaded.overload.by_name.get(argument.name) if argument.keyword else next(positional, None)
+        is_tensor = argument.type.removesuffix("?") == "Tensor" and argument.name not in loaded.witness.nones
+        if is_tensor and parameter and parameter.type.removesuffix("?") in _NUMBERS:
+            return argument.name
+    return None
+
+
+def _judge_conversion(trial: SchemaTrial, before: Loaded, after: Loaded) -> None:
+    """For a call that loads on both sides."""
+    if (name := _tensor_as_number(after)) and not _tensor_as_number(before):
+        message = f"saved calls still load, but take the tensor {name} as a number, and so fail on a larger tensor"
+        trial.add("argument-moved", message, new=after.overload, detail=f"call:   {after.witness.call()}")
 
 
 @dataclass(frozen=True)
@@ -31,15 +53,19 @@ class SourceJudge:
 
     def try_calls(self, trial: SchemaTrial) -> list[Loaded]:
         """Reports the calls that are rejected, and returns those that load. Raises Unbuildable."""
-        answers = self.candidate.load(self._sound(trial))
+        sound = self._sound(trial)
+        answers = self.candidate.load([loaded.witness for loaded in sound])
         accepted = [loaded for loaded in answers if loaded.rejection is None]
         rejected = [loaded for loaded in answers if loaded.rejection is not None]
         trial.accepted, trial.rejected = len(accepted), len(rejected)
         if rejected:
             self._report(trial, rejected)
+        else:
+            for before, after in zip(sound, answers, strict=True):
+                _judge_conversion(trial, before, after)
         return accepted
 
-    def _sound(self, trial: SchemaTrial) -> list[Witness]:
+    def _sound(self, trial: SchemaTrial) -> list[Loaded]:
         old = trial.change.old
         built = _witnesses(trial.change, self.release)
         if refusal := self.control.refusal(old):
@@ -54,7 +80,7 @@ class SourceJudge:
                 message = f"a witness does not load against its own baseline: {loaded.rejection[:200]}"
                 trial.add("unproven", message, detail=loaded.witness.call())
             elif not (goes_to_sibling and loaded.witness.omitted):  # Such a shorter call is the sibling's affair.
-                sound.append(loaded.witness)
+                sound.append(loaded)
         return sound
 
     def _report(self, trial: SchemaTrial, rejected: list[Loaded]) -> None:

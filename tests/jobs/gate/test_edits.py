@@ -2,8 +2,10 @@
 
 import pytest
 
+from bc_suite.jobs.gate.scratch import upstream_accepts
 from bc_suite.readers.replay import replay
 from bc_suite.readers.requests import Job
+from bc_suite.schemas.schema import parse
 from tests.helpers import crafted, ids
 from tests.jobs.gate.reports import MK, of
 
@@ -96,6 +98,17 @@ def test_an_edit_that_only_upstream_rejects_is_explained(old, new, phrase, edit)
 def test_a_call_that_no_archive_can_hold_cannot_break(new, edit):
     report = edit("f(Storage source) -> int", new)
     assert report.exit_code == 0 and "cannot hold" in of(report, "edit-harmless")["aten::f"].message
+
+
+@pytest.mark.parametrize(("kind", "errors"), [("Tensor", {"argument-moved"}), ("float", set())])
+def test_a_call_that_loads_only_because_a_sibling_takes_it(kind, errors, edit):
+    sibling = "f.number(Tensor x, Scalar y) -> Tensor"
+    report = edit(f"f(Tensor x, {kind} y) -> Tensor\n{sibling}", f"f(Tensor x, *, {kind} y) -> Tensor\n{sibling}")
+    assert ids(report.findings) == errors
+
+
+def test_an_edit_on_which_torchs_own_rule_raises(worker):
+    assert not upstream_accepts(worker, parse("f(*, Tensor(a!) out) -> ()"), parse("f(int b=1) -> ()"))
 
 
 def test_nothing_is_claimed_where_no_witness_can_be_built(edit):

@@ -20,6 +20,8 @@ def verdicts(pairs):
             answers.append(torch._C.parse_schema(new).is_backward_compatible_with(torch._C.parse_schema(old)))
         except RuntimeError:
             answers.append(None)
+        except IndexError:
+            answers.append(False)
     return answers
 """
 TYPES = ["Tensor", "int", "float", "bool", "str", "Scalar", "int[]", "int[2]", "Tensor[]", "Tensor?[]", "Device"]
