@@ -31,6 +31,8 @@ _ODD_NAMES = re.compile(
     r"|^[\w-]+(?= :)|(?:(?<=^def )|(?<=^class ))[^(:]+|\b__torch__\.[\w.-]+"
 )
 _NAME_FIELDS = ("id", "attr", "arg", "name")
+# Most calls have none, and nothing adds any.
+_NO_KEYWORDS: list[ast.keyword] = []
 # Which warnings are shown is one setting for all threads.
 _PARSING = Lock()
 
@@ -88,7 +90,8 @@ def _slotted(kind: type[ast.AST]) -> type[ast.AST]:
 def _placed(node: Any, line: _Line, names: dict[str, str]) -> Any:
     """A compact copy of a node that was parsed alone, with its position in the file, and `names` put back."""
     if isinstance(node, list):
-        return [_placed(item, line, names) for item in node]
+        node[:] = [_placed(item, line, names) for item in node]  # In place, since it has no room to spare.
+        return node
     if not isinstance(node, ast.AST) or not (node._fields or node._attributes):
         return node
     placed: Any = ast.AST.__new__(_slotted(type(node)))  # type: ignore[arg-type]
@@ -97,6 +100,8 @@ def _placed(node: Any, line: _Line, names: dict[str, str]) -> Any:
         value = parsed.get(field)
         if field in _NAME_FIELDS and value:
             setattr(placed, field, sys.intern(names.get(value, value)))
+        elif field == "keywords" and not value:
+            setattr(placed, field, _NO_KEYWORDS)
         else:
             setattr(placed, field, _placed(value, line, names))
     if node._attributes:

@@ -39,7 +39,7 @@ class Solver(Generic[Key, Answer]):
         waiting: dict[Key, None] = {start: None}
         postponed: dict[Key, None] = {}
         reads_many: set[Key] = set()
-        tried: set[Key] = set()
+        untried = {start}
         reads: list[Key] = []
 
         def read(other: Key) -> Answer:
@@ -54,13 +54,14 @@ class Solver(Generic[Key, Answer]):
             answer = self._merge(answers[key], self._rule(key, read))
             if len(reads) > _MANY:
                 reads_many.add(key)
-            if key not in tried:
-                tried.add(key)
+            if key in untried:
+                untried.remove(key)
                 for other in reads:
                     readers[other].append(key)
                     if other not in answers:
                         answers[other] = self._nothing
                         waiting[other] = None
+                        untried.add(other)
             if answer != answers[key]:
                 answers[key] = answer
                 for reader in readers.get(key, ()):

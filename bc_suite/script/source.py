@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -64,7 +65,7 @@ class Source:
     @cached_property
     def operators(self) -> list[Operator]:
         calls = (node for node in self.nodes() if isinstance(node, ast.Call))
-        found = [Operator(name, self, call) for call in calls if (name := operator_name(call))]
+        found = [Operator(sys.intern(name), self, call) for call in calls if (name := operator_name(call))]
         return sorted(found, key=lambda operator: (operator.node.lineno, operator.node.col_offset))
 
     @cached_property

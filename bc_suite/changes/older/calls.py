@@ -41,7 +41,7 @@ def literal_kind(node: ast.expr) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SpelledCall:
     """A call, and the inferred kinds of those of its arguments that tell overloads apart."""
 

@@ -85,6 +85,9 @@ def _suggestion(path: Path, archive: Archive) -> str | None:
 
 def describe(path: Path, archive: Archive) -> Inspection:
     provenance = Provenance.of(archive)
+    # These two come first, while little else is held: they need the most memory.
+    suggestion = _suggestion(path, archive)
+    findings = list(diagnosis.findings(archive, provenance, str(path)))
     writers, readers = provenance.writers, older.loaders(archive, provenance)
     mobile = bytecode.read(archive)
     operators = _operators(archive)
@@ -105,6 +108,6 @@ def describe(path: Path, archive: Archive) -> Inspection:
         custom_operators=sorted(operator.name for operator in operators if is_custom(operator.name)),
         custom_classes=_custom_classes(archive),
         extra_files={name.removeprefix("extra/"): archive.container.size(name) for name in archive.extra_files},
-        suggestion=_suggestion(path, archive),
-        findings=list(diagnosis.findings(archive, provenance, str(path))),
+        suggestion=suggestion,
+        findings=findings,
     )
