@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
 
 import bc_suite
 from tests.helpers import ROOT
@@ -61,6 +62,15 @@ def test_comparing_reaches_no_worker_and_no_file():
         for parts in (name.split(".") for name in imports(path)):
             assert parts[1:2] not in (["archive"], ["files"]) and parts[0] not in ("os", "pathlib", "subprocess"), path
             assert parts[1:2] != ["readers"] or parts[2] in types, path
+
+
+def test_no_two_public_classes_share_a_name():
+    homes = defaultdict(list)
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
+                homes[node.name].append(str(path.relative_to(PACKAGE)))
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 def test_inspect_starts_without_heavy_imports():

@@ -126,7 +126,7 @@ def _annotations(items: list[Item], notes: list[Finding], summary: str) -> Itera
                 _GITHUB_LEVELS[finding.severity],
                 describe([finding]).partition("\n")[2],
                 file=item.file,
-                title=f"{item.name}: {finding.id}",
+                title=item.name if item.name.endswith(f" {finding.id}") else f"{item.name}: {finding.id}",
             )
     for finding in notes:
         yield _command(_GITHUB_LEVELS[finding.severity], finding.message, title=finding.id)
