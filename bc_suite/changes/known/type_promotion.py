@@ -44,6 +44,24 @@ def _with_number(site: Site, tensor: int, numbers: list[int | str]) -> Hit | Non
     return Hit(rewrite, site.odds_of_whole(tensor))
 
 
+def _is_constant_number(site: Site) -> bool:
+    """Whether the second operand is a constant with no dimensions, which every release's executor makes a number."""
+    slot = site.analysis.flow.reads.get(site.node.args[1])
+    is_constant = slot is not None and slot.attribute is not None and slot.attribute.owner is None
+    return is_constant and Traits.DATA not in site.traits(1) and site.base != "rsub"
+
+
+def _with_constant(site: Site) -> Hit | None:
+    def truncating(call: Spelling) -> str:
+        converted = call.but(1, f"{call[1]}.to({call[0]}.dtype)")
+        return either(f"H.is_whole({call[0]})", _truncated(site, converted, _fractional_arguments(site)), call)
+
+    if not site.may_be_whole(0) or not (Traits.FLOAT in site.traits(1) or _fractional_arguments(site)):
+        return None
+    # A trace works out sizes in this way, and truncates them in the end.
+    return Hit(truncating, site.odds_of_whole(0) if Traits.DATA in site.traits(0) else Odds.REMOTE)
+
+
 def _with_tensor(site: Site) -> Hit | None:
     """A tensor with no dimensions counted as a number: traces hold their numbers as such tensors."""
 
@@ -51,7 +69,8 @@ def _with_tensor(site: Site) -> Hit | None:
         left = call[0] if site.in_place else f"H.like({call[0]}, {call[1]})"
         converted = call.but(0, left).but(1, f"H.like({call[1]}, {call[0]})")
         truncated = _truncated(site, converted, _fractional_arguments(site))
-        return converted if truncated == converted else either(f"H.is_whole({left})", truncated, converted)
+        both_whole = f"H.is_whole({left}) and H.is_whole({converted[1]})"
+        return converted if truncated == converted else either(both_whole, truncated, converted)
 
     pairs = [(site.traits(0), site.traits(1)), (site.traits(1), site.traits(0))]
     numbers = [number for tensor, number in pairs if tensor & Traits.WHOLE and Traits.DATA in tensor]
@@ -69,7 +88,9 @@ def spot(site: Site) -> Hit | None:
         return None
     if site.type(0) == site.type(1) == types.TENSOR:
         # The other operators refused two dtypes until they promoted them.
-        return _with_tensor(site) if site.base in _ARITHMETIC else None
+        if site.base not in _ARITHMETIC:
+            return None
+        return _with_constant(site) if _is_constant_number(site) else _with_tensor(site)
     if site.writers[0] == (1, 2) and site.name in ("add", "mul") and site.traits(0) & Traits.DTYPE == Traits.BOOL:
         return Hit(lambda call: f"H.as_bool({call})", Odds.CERTAIN)
     tensor = 1 if site.type(1) == types.TENSOR and site.type(0) in _FRACTIONAL else 0
