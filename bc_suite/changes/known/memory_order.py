@@ -3,8 +3,9 @@
 from bc_suite import releases
 from bc_suite.changes import strides
 from bc_suite.changes.change import CallChange, Sample, since
-from bc_suite.changes.site import Hit, Site
+from bc_suite.changes.site import Hit, Odds, Site
 from bc_suite.script import operators, types
+from bc_suite.script.traits import Traits
 
 _UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p
     log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose pow atan2
@@ -42,7 +43,19 @@ def _kept_the_strides(site: Site) -> bool:
     return site.writers == ((1, 5), (1, 5)) and site.name in _POINTWISE and not takes_number
 
 
+def _arithmetic(site: Site) -> Hit | None:
+    """Of two operands in different orders, the first now decides; a contiguous one used to."""
+    if site.type(0) != types.TENSOR or site.type(1) != types.TENSOR or Traits.DATA not in site.traits(1):
+        return None
+    may_be_mixed = Traits.PERMUTED in site.traits(0) or strides.is_seen_by_golden(site)
+    if site.writes or not may_be_mixed or strides.odds_of_mattering(site) is None:
+        return None
+    return Hit(lambda call: f"H.contiguous_if_operand_is({call[1]}, {call})", Odds.REMOTE)
+
+
 def spot(site: Site) -> Hit | None:
+    if site.name in operators.PROMOTE:
+        return _arithmetic(site)
     if site.writes or (site.result != types.TENSOR and (site.name != "sort" or site.type(0) != types.TENSOR)):
         return None
     if not site.constants(None, "memory_format") <= {None, 1} or _kept_the_strides(site):
@@ -58,7 +71,7 @@ CHANGE = CallChange(
     id="memory-order",
     effect="order",
     operators=since("1.4", "addmm index_fill index_put index_add index_copy scatter scatter_add")
-    | since("1.4", "mse_loss l1_loss smooth_l1_loss")
+    | since("1.4", "add sub mul div mse_loss l1_loss smooth_l1_loss")
     | since("1.5", "clone zeros_like ones_like full_like empty_like rand_like randn_like randint_like to type_as")
     | since("1.5", "_cast_Float _cast_Double _cast_Half _cast_Long _cast_Int _cast_Short _cast_Char _cast_Byte")
     | since("1.5", "remainder elu selu celu leaky_relu softshrink softplus binary_cross_entropy __lshift__ __rshift__")
@@ -87,6 +100,8 @@ CHANGE = CallChange(
       return x.contiguous() if x.layout == 0 else x
     def contiguous_or_image(x: Tensor) -> Tensor:
       return x if H.is_channels_last(x) else H.contiguous(x)
+    def contiguous_if_operand_is(x: Tensor, result: Tensor) -> Tensor:
+      return H.contiguous(result) if x.layout == 0 and x.size() == result.size() and x.is_contiguous() else result
     def contiguous_pair(pair: Tuple[Tensor, Tensor]) -> Tuple[Tensor, Tensor]:
       return (pair[0].contiguous(), pair[1].contiguous())
     def contiguous_if_new(x: Tensor, result: Tensor) -> Tensor:

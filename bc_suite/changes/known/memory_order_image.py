@@ -50,7 +50,8 @@ def spot(site: Site) -> Hit | None:
 CHANGE = CallChange(
     id="memory-order-image",
     effect="order",
-    operators=since("1.5", "upsample_nearest2d")
+    operators=since("1.4", "batch_norm")
+    | since("1.5", "upsample_nearest2d __interpolate __upsample __upsample_nearest __upsample_bilinear")
     | since("1.6", "cat roll upsample_bilinear2d upsample_nearest3d upsample_trilinear3d")
     | since("1.8", "adaptive_avg_pool1d adaptive_avg_pool2d constant_pad_nd")
     | since("1.9", "max_pool2d max_pool2d_with_indices")
