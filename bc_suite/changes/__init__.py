@@ -67,8 +67,9 @@ def diagnose(
         yield wording.finding(change, occurrences, _severity(change, occurrences, matches_golden), next_step)
 
 
-def met(archive: Archive, provenance: Provenance) -> dict[str, Minor]:
-    """Each change that may alter the archive's values, however remotely, with the first release that has it."""
+def met(archive: Archive, provenance: Provenance) -> tuple[dict[str, Minor], list[str]]:
+    """Each change that may alter the archive's values, with its first release; and those that do so only remotely."""
     search = ChangeSearch(archive, provenance, Concerns())
     pending = {change.id: search.pending(change) for change in known.changes() if change.effect != "order"}
-    return {id: min(each.since for each in occurrences) for id, occurrences in pending.items() if occurrences}
+    since = {id: min(each.since for each in occurrences) for id, occurrences in pending.items() if occurrences}
+    return since, [id for id in since if all(each.odds is Odds.REMOTE for each in pending[id])]

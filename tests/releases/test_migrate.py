@@ -40,11 +40,11 @@ def migrated(cli, tmp_path):
 def test_the_samples_need_one_line_of_manifest(only, migrated, samples, tmp_path):
     only("1.0.1", "1.6.0", "1.10.2", "1.12.1", "2.16.0")
     left = {name: row for name, row in migrated("--torch", "2.16", folder=samples).items() if not row["output"]}
-    assert {name.partition("_")[0]: row["outcome"] for name, row in left.items()} == {
-        "neuropod": "blocked",
-        "triton": "unverified",
-    }
     name, manifest = "triton_multi_devices_2023_cuda.pt", tmp_path / "out/migrate.toml"
+    assert {name: row["outcome"] for name, row in left.items()} == {
+        "neuropod_addition_2019_01_prezip_PYTORCH1.pt": "blocked",
+        name: "unverified",
+    }
     assert "to_cpu = true" in left[name]["next_step"]
     manifest.write_text(manifest.read_text().replace(f'"{name}"]\n', f'"{name}"]\nto_cpu = true\n'))
     assert [row["outcome"] for row in migrated("--torch", "2.16", folder=samples).values() if not row["output"]] == [

@@ -33,11 +33,11 @@ def survey(path: Path) -> Survey:
         archive.verify()
         provenance = Provenance.of(archive)
         try:
-            met = changes.met(archive, provenance)
+            met, remote = changes.met(archive, provenance)
         except RecursionError:
-            met = {}  # The check says that the code could not be searched.
+            met, remote = {}, []  # The check says that the code could not be searched.
         return Survey(
-            Age(*provenance.written, met, legacy=archive.legacy is not None),
+            Age(*provenance.written, met, remote, legacy=archive.legacy is not None),
             behaves_as_training=mode.saved_mode(archive) in ("training", "mixed") and mode.reads_mode(archive),
             has_weights=any(len(tensor.shape) > 1 for tensor in archive.tensors),
         )

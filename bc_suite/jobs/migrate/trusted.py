@@ -1,9 +1,10 @@
 """Choosing the releases whose results are trusted: old enough for each file, few in all, and installed if possible."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bc_suite import releases
+from bc_suite.changes import known
 from bc_suite.releases import Minor
 
 _LAST_TO_READ_LEGACY = (1, 10)
@@ -11,11 +12,15 @@ _LAST_TO_READ_LEGACY = (1, 10)
 
 @dataclass(frozen=True)
 class Age:
-    """The releases that could have written a file, and the known changes that it meets after the oldest of them."""
+    """The releases that could have written a file, and the known changes that it meets after the oldest of them.
+
+    Those in `remote` would take unusual inputs, of which its code shows no sign.
+    """
 
     oldest: Minor
     newest: Minor
     changes: Mapping[str, Minor]
+    remote: Sequence[str] = ()
     legacy: bool = False
 
     def could_have_written(self, release: str) -> bool:
@@ -24,10 +29,19 @@ class Age:
     def changed_by(self, release: str) -> list[str]:
         return [id for id, since in self.changes.items() if self.oldest < since <= releases.minor(release)]
 
+    def may_postdate(self, id: str) -> bool:
+        """Whether this is a silent change that its writer may have had already, so that a repair could do harm."""
+        is_silent = any(change.id == id and change.effect == "silent" for change in known.changes())
+        return is_silent and id in self.changes and self.changes[id] <= self.newest
+
     def is_faithful(self, release: str) -> bool:
         """Whether the release reads the file as the oldest of its writers does, as far as is known."""
+        return self.can_stand_in(release) and not self.changed_by(release)
+
+    def can_stand_in(self, release: str) -> bool:
+        """Whether it does for usual inputs."""
         newest = _LAST_TO_READ_LEGACY if self.legacy else releases.minor(release)
-        return self.oldest <= releases.minor(release) <= newest and not self.changed_by(release)
+        return self.oldest <= releases.minor(release) <= newest and set(self.changed_by(release)) <= set(self.remote)
 
 
 def choose(ages: Mapping[str, Age], installed: Iterable[str], target: str, *, install: bool) -> dict[str, list[str]]:
@@ -73,7 +87,7 @@ def _in_turn(age: Age, suitable: list[str], at_hand: list[str], target: str, ins
             return False
         if releases.minor(release) >= releases.minor(target):
             return bool(first) and release == target and age.could_have_written(release)
-        return age.could_have_written(release) or age.is_faithful(release)
+        return age.could_have_written(release) or age.can_stand_in(release)
 
     later = list(filter(may_follow, at_hand))
     # The newest writer runs the file if any does, so it is worth a download once the others have failed.

@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec import structs
 
 from bc_suite import releases
-from bc_suite.changes import known
 from bc_suite.changes.writers import span_text
 from bc_suite.findings import BcSuiteError, Finding, errors
 from bc_suite.golden import store
@@ -104,14 +103,10 @@ class Judge:
         return self._blocked(result.findings, report) if must_change else self._published(reader, path, result)
 
     def _may_differ_elsewhere(self, result: check.Result) -> bool:
-        """Whether it meets a change that the recorded calls happen to miss, and a repair can't do harm.
-
-        It could for a silent change, if the file may be from after that.
-        """
-        age, silent = self.survey.age, {change.id for change in known.changes() if change.effect == "silent"}
+        """Whether it meets a change that the recorded calls happen to miss, and a repair can't do harm."""
+        age = self.survey.age
         return any(
-            id not in silent or self.release_is_given or age.changes[id] > age.newest
-            for id in wording.changes_met(result.findings, age)
+            self.release_is_given or not age.may_postdate(id) for id in wording.changes_met(result.findings, age)
         )
 
     def _blocked(self, findings: list[Finding], report: upgrade.UpgradeReport) -> Migrated:

@@ -134,8 +134,7 @@ def on_release(age: Age, release: str, repairs: list[Finding]) -> list[str]:
         caveats.append(f"torch {release} is later than its writer")
     if changed := age.changed_by(release):
         caveats.append(f"torch {release} may already have changed it ({_listed(changed)})")
-    unsure = {each.id for each in repairs if releases.minor(release) < age.changes.get(each.id, (0, 0)) <= age.newest}
-    if unsure:
+    if unsure := {each.id for each in repairs if age.may_postdate(each.id) and each.id not in changed}:
         since = releases.show(min(age.changes[id] for id in unsure))
         caveats.append(f"if production runs {since} or later, say so with --from ({_listed(sorted(unsure))})")
     return caveats

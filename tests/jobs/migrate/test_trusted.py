@@ -1,5 +1,7 @@
 """Which releases are trusted, and in which order."""
 
+from dataclasses import replace
+
 import pytest
 
 from bc_suite.jobs.migrate.trusted import Age, choose
@@ -18,6 +20,8 @@ LEGACY = Age((1, 0), (1, 0), {}, legacy=True)
         (DIVIDES, ["2.5.1"], False, []),
         (LEGACY, ["1.6.0", "1.12.1"], True, ["1.0.1", "1.6.0"]),
         (LEGACY, ["1.6.0", "1.12.1"], False, ["1.6.0"]),
+        (replace(LEGACY, changes={"type-promotion": (1, 3)}), ["1.6.0"], False, []),
+        (replace(LEGACY, changes={"type-promotion": (1, 3)}, remote=["type-promotion"]), ["1.6.0"], False, ["1.6.0"]),
         (PLAIN, [], False, []),
         (Age((2, 16), (99, 0), {}), [], True, ["2.16.0"]),
     ],
