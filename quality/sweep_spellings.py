@@ -26,7 +26,7 @@ _FAMILIES = {
     "torch.{}(x, {})": ("divide; multiply; subtract; greater; less_equal; not_equal; float_power", "2.5; y"),
     "torch.div(x, {}, rounding_mode={})": ("y; -2.5", "None; 'trunc'; 'floor'"),
     "torch.{}({})": ("arange; tensor; as_tensor", "x.size(0); float(x.size(0)); y.max().item(); y.max(); 4 > x.dim()"),
-    "torch.arange({}, 7, {})": ("1; y.min().item(); 0.5", "2; y.abs().max().item()"),
+    "torch.arange({}, 7, {})": ("1; y.min().item(); 0.5; x.size(0) - 1; i.max()", "2; y.abs().max().item()"),
     "torch.{}([{}])": ("tensor; as_tensor", "[1.5], [2.0]; x.dim() > 1; float(y.max()); x.size(0); x.size()"),
     "torch.full([2], {})": ("x.size(0); True; y.max().item(); y.max(); math.floor(2.5); math.sqrt(2.0)",),
     "round({})": ("float(x.sum()); x.sum().item(); -0.5 * x.size(0) + 1.5; math.sqrt(6.25); x.size(0); 1e999",),
@@ -82,6 +82,7 @@ _FAMILIES = {
     ),
     "torch.{}(0, {})": ("linspace; logspace", "1; y.max().item(); 1, dtype=torch.float64; 1, out=x.clone(); 1, 3"),
     "torch.{}(y, {})": ("var; std; var_mean; std_mean", "False; [0, 1]; 0, True, True"),
+    "x.{}.view([-1])": ("nonzero(); add(y.t()); t().mul(y); t().relu().sub(y[0])",),
     "x.t().{}.view([-1])": (
         "clone(); exp(); double(); abs(); clamp(0, 1); pow(2); flip([0]); sigmoid().mul(2); gt(0); remainder(2); "
         "sort()[0]; masked_fill(m, 0); cumsum(0); roll(1, 0); tril(); softmax(0); add(y); neg().t().t(); type_as(i)",

@@ -6,6 +6,7 @@ from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Odds, Site
 from bc_suite.script import operators, types
 from bc_suite.script.traits import Traits
+from bc_suite.script.uses import Reach
 
 _UNTIL_1_7 = """abs acos asin atan ceil cos cosh digamma erf erfc erfinv exp expm1 floor frac lgamma log log10 log1p
     log2 neg reciprocal round rsqrt sigmoid sign sin sinh sqrt tan tanh trunc isnan isinf isfinite isclose pow atan2
@@ -53,7 +54,17 @@ def _arithmetic(site: Site) -> Hit | None:
     return Hit(lambda call: f"H.contiguous_if_operand_is({call[1]}, {call})", Odds.REMOTE)
 
 
+def _nonzero(site: Site) -> Hit | None:
+    """Its result is transposed whatever the input's order. That of a vector has one column, and so one order."""
+    reach = site.analysis.uses.strides(site.node)
+    if site.writes or not (Reach.VIEW in reach or (reach and site.concerns.metadata)):
+        return None
+    return Hit(lambda call: f"H.contiguous({call})", Odds.REMOTE)
+
+
 def spot(site: Site) -> Hit | None:
+    if site.name == "nonzero":
+        return _nonzero(site)
     if site.name in operators.PROMOTE:
         return _arithmetic(site)
     if site.writes or (site.result != types.TENSOR and (site.name != "sort" or site.type(0) != types.TENSOR)):
