@@ -181,6 +181,16 @@ PROGRAMS = {
         ),
         ANY,
     ),
+    "dict-order": (
+        "1.4.0",
+        calls(
+            "{{'b': x, 'c': y, 'a': a}}.{part}()",
+            "{{3: x, -1: y, 2: a}}.{part}()[{n}]",
+            part=["keys", "values", "items"],
+            n=[0, 1, 2],
+        ),
+        ANY,
+    ),
     "digamma-poles": ("1.6.0", calls("torch.digamma(x.round())", "x.round().digamma_()"), inputs()),
     "dropped-argument": (
         "1.8.1",
