@@ -5,7 +5,7 @@ BIN := .venv/bin
 STAMP := .venv/torch-$(TORCH).ready
 
 .DEFAULT_GOAL := help
-.PHONY: help setup check test lint gate inspect archives test-releases parity mutants sweep bench bench-large bench-migrate
+.PHONY: help setup check test lint gate inspect archives test-releases parity mutants sweep harm bench bench-large bench-migrate
 
 help: ## List these targets. ARGS=... is passed on to each one's command
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -54,6 +54,9 @@ mutants: setup ## Plant regressions in torch, and list those that the corpus mis
 
 sweep: setup ## Look for unlisted breaks in archives from old releases (RELEASES=)
 	$(BIN)/python -m quality.sweep $(RELEASES) $(ARGS)
+
+harm: setup ## Upgrade the corpus, and fail if a fixture that matched its golden no longer does
+	$(BIN)/python -m quality.harm $(ARGS)
 
 bench: setup ## Measure speed, as ratios
 	$(BIN)/python -m quality.bench $(ARGS)
