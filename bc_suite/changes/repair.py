@@ -103,10 +103,13 @@ def _is_slight(change: Change, occurrences: list[Occurrence]) -> bool:
     return change.effect == "order" or all(each.odds is Odds.REMOTE for each in occurrences)
 
 
-def _report(result: Repaired, change: Change, occurrences: list[Occurrence]) -> None:
+def _report(result: Repaired, change: Change, occurrences: list[Occurrence], concerns: Concerns) -> None:
     mended = [each for each in occurrences if each.repairable and each.settled]
     undecided = [each for each in occurrences if each.repairable and not each.settled]
     hopeless = [each for each in occurrences if not each.repairable]
+    if not concerns.metadata:
+        # With no golden there is no failure that a remote change with no repair could explain.
+        hopeless = [each for each in hopeless if each.obstacle or each.odds is not Odds.REMOTE]
     if mended:
         result.repairs.append(wording.repaired(change, mended))
     if undecided:
@@ -180,7 +183,7 @@ def repair(
     result.unparsed = [source.name for source in archive.sources.values() if source.tree is None]
     for change in changes:
         found[change.id] = [_attempted(draft, each) for each in found[change.id]]
-        _report(result, change, found[change.id])
+        _report(result, change, found[change.id], concerns)
     if to_cpu and (moved := devices.move_data_to_cpu(draft)):
         message = f"{count(moved, 'device')} of tensors and attributes changed to the CPU"
         result.repairs.append(Finding("device", "note", message))

@@ -234,6 +234,7 @@ PROGRAMS = {
         )
         for writer in ("1.6.0", "1.12.1")
     },
+    "index-put-in-place": ("1.12.1", calls("x.index_put([i[:1]], y[0], {f}) + x", f=flags), ANY),
     "istft-real-input": (
         "1.12.1",
         calls("torch.istft(x, 4, {hop}, normalized={f})", hop=[1, 2], f=flags),
@@ -336,6 +337,7 @@ PROGRAMS = {
         )
         for writer in ("1.6.0", "1.12.1")
     },
+    "nan-propagation": ("1.12.1", calls("F.softshrink(x.sqrt(), {k})", k=[0.5, 1.5]), inputs()),
     "none-as-tensor": ("1.0.1", calls("x.transpose(0, 1)[:, i]", "F.linear(x, y.reshape([-1, x.size(-1)]))"), inputs()),
     "norm-integers": ("1.10.2", calls("torch.frobenius_norm(x, [0, 1], {f})", f=flags), inputs([*REALS, "int64"])),
     "old-fft": (
@@ -363,6 +365,19 @@ PROGRAMS = {
         "1.0.1",
         calls("torch.{op}(x, {d}, {f})", "torch.{op}(x)", op=["argmax", "argmin"], d=[0, 1], f=flags),
         inputs(),
+    ),
+    "result-shape": (
+        "1.4.0",
+        calls(
+            "x.sum().masked_select(y.sum() > 0)",
+            "x.masked_select(y > 0)",
+            "torch.nuclear_norm(x, {f})",
+            "torch.nuclear_norm(x, [0, 1], {f})",
+            "torch._unique2(x.round(), True, {f}, {g})",
+            f=flags,
+            g=flags,
+        ),
+        MATRIX,
     ),
     "round-half": ("1.6.0", calls("x + round(float(x.size(0)) / 2 * {k})", k=[1, -1, 3]), inputs()),
     "shift-float": (
