@@ -110,7 +110,10 @@ class Judge:
         )
 
     def _blocked(self, findings: list[Finding], report: upgrade.UpgradeReport) -> Migrated:
-        cause, step = wording.blocked(self.model, errors(report.findings) or findings, findings)
+        failures = errors(report.findings) or findings
+        if any(each.id == "load-error" for each in failures) and _ran_and_failed(findings):
+            failures = findings  # The repairs need a later torch than the target, so the original's fault is the cause.
+        cause, step = wording.blocked(self.model, failures, findings)
         release = self.baseline.entry.release
         if release and not self.release_is_given and releases.minor(release) < self.survey.age.newest:
             step += f" If production runs a later torch than {release}, say so with --from."
@@ -152,6 +155,10 @@ class Judge:
 
 def _matches(result: check.Result) -> bool:
     return result.verdict == "pass" and "outputs" in result.compared
+
+
+def _ran_and_failed(findings: list[Finding]) -> bool:
+    return any(finding.id.startswith("output-") or finding.id == "run-error" for finding in errors(findings))
 
 
 def _choose_engine(findings: list[Finding], path: Path) -> bool:
