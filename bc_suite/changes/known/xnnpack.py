@@ -1,12 +1,11 @@
 """Layers packed for XNNPACK by optimize_for_mobile. What is saved of one is its plain weights and settings."""
 
 import ast
-import dataclasses
 import re
 from collections.abc import Iterator
 
 from bc_suite.archive import rebuild
-from bc_suite.archive.objects import Instance, StoredTensor
+from bc_suite.archive.objects import Instance
 from bc_suite.archive.read import Archive
 from bc_suite.changes import helpers
 from bc_suite.changes.change import ArchiveChange, Edit, Sample
@@ -33,21 +32,20 @@ def bounded(x: Tensor, low: Optional[number], high: Optional[number]) -> Tensor:
 def dense_like_input(result: Tensor, x: Tensor) -> Tensor:
   return result.contiguous() if x.is_contiguous() else result
 def linear_clamp_prepack(W: Tensor, B: Optional[Tensor]=None, {_OPTIONAL_BOUNDS}) -> {_LINEAR}:
-  return (W.detach(), None if B is None else B.detach(), output_min, output_max)
+  return (W, B, output_min, output_max)
 def linear_clamp_run(x: Tensor, layer: {_LINEAR}) -> Tensor:
   weight, bias, low, high = layer
   return H.bounded(torch.linear(x, weight, bias), low, high)
 def conv2d_clamp_prepack(W: Tensor, B: Optional[Tensor], stride: List[int], padding: List[int], dilation: List[int], \
 groups: int, {_OPTIONAL_BOUNDS}) -> {_CONV}:
-  return (W.detach(), None if B is None else B.detach(), stride, padding, dilation, groups, output_min, output_max)
+  return (W, B, stride, padding, dilation, groups, output_min, output_max)
 def conv2d_clamp_run(x: Tensor, layer: {_CONV}) -> Tensor:
   weight, bias, stride, padding, dilation, groups, low, high = layer
   result = torch.conv2d(x, weight.contiguous(), bias, stride, padding, dilation, groups)
   return H.bounded(H.dense_like_input(result, x), low, high)
 def conv2d_transpose_clamp_prepack(W: Tensor, B: Optional[Tensor], stride: List[int], padding: List[int], \
 output_padding: List[int], dilation: List[int], groups: int, {_OPTIONAL_BOUNDS}) -> {_TRANSPOSED}:
-  bias = None if B is None else B.detach()
-  return (W.detach(), bias, stride, padding, output_padding, dilation, groups, output_min, output_max)
+  return (W, B, stride, padding, output_padding, dilation, groups, output_min, output_max)
 def conv2d_transpose_clamp_run(x: Tensor, layer: {_TRANSPOSED}) -> Tensor:
   weight, bias, stride, padding, output_padding, dilation, groups, low, high = layer
   result = torch.conv_transpose2d(x, weight.contiguous(), bias, stride, padding, output_padding, groups, dilation)
@@ -74,15 +72,10 @@ def _in_code(node: ast.expr, render: edit.Render) -> str | None:
     return None
 
 
-def _without_grad(value: object) -> object:
-    """XNNPACK gave no gradients, and torch refuses a constant that wants one."""
-    return dataclasses.replace(value, requires_grad=False) if isinstance(value, StoredTensor) else value
-
-
 def _in_data(value: object) -> object:
     match value:
         case Instance(kind, tuple() as state) if str(kind) in _STATES:
-            return tuple(map(_without_grad, state))
+            return state
     return rebuild.retagged(value, lambda tag: _CLASS.sub(lambda name: _state_type(name[0]), tag))
 
 
