@@ -29,7 +29,7 @@ from quality.sweep_calls import INPUTS, calls
 from quality.sweep_programs import programs
 from quality.sweep_spellings import spellings
 
-WRITERS = ("1.0", "1.2", "1.4", "1.6", "1.8", "1.12", "2.0")
+WRITERS = ("1.0", "1.2", "1.4", "1.6", "1.8", "1.10", "1.12", "2.0")
 # A trace needs inputs that the call accepts, so several are offered.
 _ATTEMPTS = {"script": ("negative",), "trace": ("negative", "unit", "integer")}
 _IN_FUNCTION = """\

@@ -19,7 +19,7 @@ def is_whole_number(x: number) -> bool:
 def given_or(given: Optional[int], otherwise: int) -> int:
   return otherwise if given is None else given
 def is_channels_last(x: Tensor) -> bool:
-  return x.layout == 0 and x.dim() in [4, 5] and x.is_contiguous(x.dim() - 2)
+  return x.layout == 0 and x.dim() in [4, 5] and x.movedim(1, -1).is_contiguous()
 def by_columns(x: Tensor) -> Tensor:
   return x.transpose(-2, -1).contiguous().transpose(-2, -1)
 """
