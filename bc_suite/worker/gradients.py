@@ -51,10 +51,12 @@ def _tensors(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 def of(output: Any, inputs: list[Any], module: Any, seed: int) -> dict[str, Any]:
     """The gradient for each input and parameter that requires one; None where the output does not depend on it."""
+    outputs = [tensor for _, tensor in _tensors("", output)]
+    if not outputs:
+        return {}
     sources = [pair for index, value in enumerate(inputs) for pair in _tensors(f"input {index}", value)]
     sources += [(f"parameter {name}", each) for name, each in module.named_parameters() if each.requires_grad]
-    outputs = [tensor for _, tensor in _tensors("", output)]
-    if not (sources and outputs):
+    if not sources:
         return {}
     outputs = [tensor if tensor.layout == torch.strided else tensor.to_dense() for tensor in outputs]
     cotangents = [_cotangent(tensor, seed + index) for index, tensor in enumerate(outputs)]

@@ -29,7 +29,7 @@ def call(
         inputs = values.decode(request.get("inputs", []), device)
     except (RuntimeError, TypeError, AttributeError, ValueError, OverflowError) as error:
         return {"error": "cannot build the inputs: " + message(error)}
-    before = [values.encode(value) for value in inputs]
+    before = [values.fingerprint(value) for value in inputs]
     try:
         with deprecations.listening():
             output = function(*inputs)
@@ -37,9 +37,8 @@ def call(
         return {"error": message(error)}
     outcome = {"output": values.encode(output, not request.get("metadata_only"))}
     for index, value in enumerate(inputs):
-        after = values.encode(value)
-        if after != before[index]:
-            outcome.setdefault("mutated", {})[index] = after
+        if values.fingerprint(value) != before[index]:
+            outcome.setdefault("mutated", {})[index] = values.encode(value)
     if differentiate:
         try:
             outcome["gradients"] = differentiate(output, inputs)

@@ -18,6 +18,7 @@ _PORTABLE = frozenset((
     "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64",
     "complex64", "complex128",
 ))  # fmt: skip
+_ORDINARY = {torch.float32: "float32", torch.float64: "float64", torch.int64: "int64"}
 
 
 def _name(constant: object) -> str:
@@ -26,6 +27,31 @@ def _name(constant: object) -> str:
 
 def _number(value: Any) -> Any:
     return value if math.isfinite(value) else repr(value)
+
+
+def _numbers(values: list[Any]) -> list[Any]:
+    return values if math.isfinite(sum(values)) else [_number(value) for value in values]
+
+
+def _is_ordinary(value: Any) -> bool:
+    """Whether it is a tensor whose shape, dtype and memory say all that there is to say. Most are."""
+    return bool(
+        type(value) is torch.Tensor
+        and value.dtype in _ORDINARY
+        and value.layout == torch.strided
+        and getattr(value, "is_cpu", False)  # It came with 1.13, after the methods below.
+        and not (value.is_nested or value.is_neg() or value._is_zerotensor() or build.accelerator())
+        and value.is_contiguous()
+        and not any(getattr(value, "names", ()))
+    )
+
+
+def fingerprint(value: Any) -> Any:
+    """Changes when the value does, and costs less than encoding it."""
+    if not _is_ordinary(value) or value.numel() > INLINE_ELEMENTS:
+        return encode(value)
+    memory = ctypes.string_at(value.data_ptr(), value.numel() * value.element_size())
+    return value.dtype, value.shape, value.requires_grad, memory
 
 
 def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
@@ -47,7 +73,7 @@ def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
     values = (tensor.float() if dtype == "float16" else tensor).reshape(-1).tolist() if tensor.numel() else []
     if "complex" in dtype:
         values = [part for value in values for part in (value.real, value.imag)]
-    return {"values": [_number(value) for value in values] if "float" in dtype or "complex" in dtype else values}
+    return {"values": _numbers(values) if "float" in dtype or "complex" in dtype else values}
 
 
 def _quantization(tensor: Any) -> dict[str, Any]:
@@ -61,7 +87,17 @@ def _quantization(tensor: Any) -> dict[str, Any]:
     return {"channels": channels}
 
 
+def _ordinary_tensor(tensor: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {"type": "tensor", "dtype": _ORDINARY[tensor.dtype], "shape": list(tensor.shape)}
+    found["values"] = _numbers((tensor if tensor.dim() == 1 else tensor.data.view(-1)).tolist())
+    if tensor.requires_grad:
+        found["requires_grad"] = True
+    return found
+
+
 def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
+    if elements and _is_ordinary(tensor) and tensor.numel() <= INLINE_ELEMENTS:
+        return _ordinary_tensor(tensor)
     if getattr(tensor, "is_nested", False):
         return {
             "type": "object",
