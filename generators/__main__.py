@@ -13,7 +13,7 @@ from bc_suite.report import terminal
 from bc_suite.report.text import finding_lines
 from generators import breaks_page
 from generators.freezer import Freezer
-from generators.regenerate import cover, regenerate
+from generators.regenerate import Regeneration, cover
 from generators.torches import Torches
 
 
@@ -28,15 +28,22 @@ from generators.torches import Torches
 @click.option("--corpus", "folder", type=click.Path(path_type=Path), default=bundled(), help="The corpus to add to.")
 @click.option("-k", "keyword", metavar="EXPR", help="Only the cases whose names match.")
 @click.option("--replace", metavar="CASE", multiple=True, help="Drop this case's frozen fixtures and make them again.")
+@click.option("--resume", is_flag=True, help="Only add what is missing, without verifying what is frozen.")
 @click.option(
     "--cover", "covering", is_flag=True, help="Add twins for this torch's new fields, and make it the baseline."
 )
 @click.option("--baseline", metavar="RELEASE|FILE", help="With --cover: the baseline that the gate was given.")
 @guarded
 def main(
-    wanted: tuple[str, ...], python: str | None, folder: Path, keyword: str | None, replace: tuple[str, ...],
-    covering: bool, baseline: str | None,
-) -> int:  # fmt: skip
+    wanted: tuple[str, ...],
+    python: str | None,
+    folder: Path,
+    keyword: str | None,
+    replace: tuple[str, ...],
+    resume: bool,
+    covering: bool,
+    baseline: str | None,
+) -> int:
     chosen = list(releases.RELEASES) if wanted == ("all",) else list(map(releases.resolve, wanted))
     corpus = Corpus.open(folder) if (folder / INDEX).exists() else Corpus(folder, Index(FORMAT))
     with terminal.progress() as progress, Torches(choose_python(python), progress) as torches:
@@ -45,7 +52,7 @@ def main(
             if covering:
                 cover(freezer, baseline, progress)
             else:
-                regenerate(freezer, chosen, keyword, list(replace), progress)
+                Regeneration(freezer, progress, keyword, replace, resume).run(chosen)
         finally:
             corpus.save()
     if folder.resolve() == bundled().resolve():

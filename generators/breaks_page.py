@@ -19,9 +19,26 @@ Every way in which a later torch is known to break an archive. `make archives` w
 **Writers** are the releases whose archives of the case are affected, and **readers** those that break them. A
 **loud** break raises, on loading or when run; a **silent** one returns something else. Each example shows what
 `bc-suite upgrade` makes of the saved code; `H.name` stands for a small function that it adds to the archive.
-[A few breaks](upgrading.md#what-cannot-be-repaired) have no repair.
+A break with [no repair](upgrading.md#what-cannot-be-repaired) says so. Operator cases, `op-NAME`, are written by
+[nine releases](corpus.md#the-operators) and read by all.
 """
-_LOUD = {"legacy-container": "loud, on loading", "load-error": "loud, on loading", "run-error": "loud, when run"}
+# Whether it shows depends on the CPU, so no fixture can be held to it.
+_ENGINE = """\
+## quantized-engine
+
+What changed: on x86-64 the default quantized engine is `x86` since 2.0, where it was `fbgemm`. On some CPUs an int8
+network then gives other results, silently. `check` says so when an archive matches only under its golden's engine.
+
+`upgrade` has no repair: set `torch.backends.quantized.engine = "fbgemm"` before loading.
+"""
+_SHOWS = {
+    "legacy-container": "loud, on loading",
+    "load-error": "loud, on loading",
+    "run-error": "loud, when run",
+    "round-trip-error": "loud, once saved again",
+    "bytecode-error": "in the lite interpreter",
+    "gradient-values": "silent, in gradients",
+}
 
 
 def _writers(entry: Break, corpus: Corpus) -> str:
@@ -29,14 +46,14 @@ def _writers(entry: Break, corpus: Corpus) -> str:
     real = {writer for name, writers in fixtures for writer in writers if not name.startswith(CRAFTED)}
     pool = releases.RELEASES if entry.container else real
     found = [each for each in pool if releases.within(each, "<1.3" if entry.container else entry.writers)]
-    return releases.spans(found) or CRAFTED
+    return releases.spans(found, among=pool) or CRAFTED
 
 
 def _table(entries: list[Break], corpus: Corpus) -> list[str]:
     lines = ["| Writers | Readers | How it shows | Cases |", "|---|---|---|---|"]
     for entry in entries:
         readers = releases.spans(each for each in releases.RELEASES if releases.within(each, entry.readers))
-        shows = " or ".join(dict.fromkeys(_LOUD.get(id, "silent") for id in entry.findings))
+        shows = " or ".join(dict.fromkeys(_SHOWS.get(id, "silent") for id in entry.findings))
         cases = ", ".join(f"`{case}`" for case in entry.cases) or f"every `{entry.container}` archive"
         lines.append(f"| {_writers(entry, corpus)} | {readers} | {shows} | {cases} |")
     return [*lines, ""]
@@ -64,7 +81,7 @@ def text(corpus: Corpus) -> str:
             lines.append("`upgrade` neither names nor repairs it.\n")
         if own:
             lines += _table(own, corpus)
-    return "\n".join(lines)
+    return "\n".join([*lines, _ENGINE])
 
 
 def write(corpus: Corpus) -> None:

@@ -1,5 +1,6 @@
 """What a case is, and the short ways to write one."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from textwrap import dedent, indent
@@ -8,10 +9,11 @@ from typing import Any, Literal
 import numpy as np
 from msgspec.structs import replace
 
+from bc_suite import releases
 from bc_suite.archive.read import CURRENT
 from bc_suite.golden import values
 from bc_suite.golden.corpus import Twin
-from bc_suite.golden.record import Example, Expected, RecordedCall, Tolerance
+from bc_suite.golden.record import Conditions, Example, Expected, RecordedCall, Tolerance
 from bc_suite.golden.values import Value
 
 # For results that no summation order can move.
@@ -32,6 +34,13 @@ def ints(*items: int) -> values.List:
     return values.List(list(items))
 
 
+def is_writer(release: str, writers: tuple[str, ...]) -> bool:
+    """With `writers` given, only they write a case, and any torch that is newer than them or built from source."""
+    if not writers or release in writers or not re.fullmatch(r"[\d.]+", release):
+        return True
+    return releases.order(release) > releases.order(writers[-1])
+
+
 def type_of(value: Value) -> str:
     """The TorchScript annotation for a value."""
     match value:
@@ -41,6 +50,8 @@ def type_of(value: Value) -> str:
             return f"Tuple[{', '.join(map(type_of, items))}]"
         case values.Dict(pairs):
             return f"Dict[{type_of(pairs[0][0])}, {type_of(pairs[0][1])}]"
+        case values.Complex():
+            return "complex"
     return type(value).__name__
 
 
@@ -51,6 +62,9 @@ class Case:
     script, trace: each release compiles the Python. craft: it is archived code, put in `container` without torch.
     `raises` holds phrases, one of which the run's error must have; with `may_raise`, a run may also succeed.
     `rejected` does the same for loading. `then` is more calls on the same load, each a method and its inputs.
+    `mobile` saves it with bytecode. `gradients` records those of the inputs that require grad.
+    `writers` are the past releases that write it, if not all do. `unreadable` is for a break in which today's releases
+    can't load what they save, which is otherwise a fault to stop at. So is a module that is `changed_by_saving`.
     """
 
     name: str
@@ -70,6 +84,15 @@ class Case:
     tolerance: Tolerance | None = None
     then: tuple[tuple[str, list[Value]], ...] = ()
     extra_files: Mapping[str, str] = field(default_factory=dict)
+    mobile: bool = False
+    gradients: bool = False
+    writers: tuple[str, ...] = ()
+    unreadable: bool = False
+    changed_by_saving: bool = False
+
+    @property
+    def conditions(self) -> Conditions | None:
+        return Conditions(gradients=True) if self.gradients else None
 
     @property
     def parameters(self) -> list[tuple[str, str]]:

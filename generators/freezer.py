@@ -1,24 +1,24 @@
 """Adding cases to a corpus: what is new is stored, and what is frozen must come out the same."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from bc_suite import releases
-from bc_suite.compare import runs
-from bc_suite.compare.outputs import Comparison
 from bc_suite.files import write_file
-from bc_suite.findings import BcSuiteError, Finding
+from bc_suite.findings import Finding
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import CRAFTED, Corpus, Entry
-from bc_suite.golden.record import ROUNDS, Expected, Golden, RecordedCall
-from bc_suite.readers.observation import Observation, Outcome, Played, WorkerDied
+from bc_suite.golden.record import Golden
+from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.steps.lifting import observe
 from generators import authoring
 from generators.cases import Case
-from generators.recording import Inexpressible, golden_of, raised, snapshot_of
+from generators.drafts import Draft, Inexpressible, LostInSaving
+from generators.recording import golden_of, raised, snapshot_of
 from generators.torches import Torches
 
 # A crafted archive's results come from the first of these that runs it.
@@ -26,23 +26,8 @@ RECORDERS = ("1.0.1", "1.1.0", "1.6.0", "2.13.0", "2.16.0")
 # The last release that reads model.json, for spellings such as the meta device that came after 1.6.
 LAST_LEGACY_READER = "1.10.2"
 
-
-def _outcome(call: RecordedCall, turn: int) -> Outcome:
-    result = call.results[turn % len(call.results)] or Expected(raises=["an error"])
-    return Outcome(result.output, result.mutated, result.raises[0] if result.raises else None)
-
-
-def _differences(frozen: Golden, fresh: Golden) -> list[str]:
-    if frozen.rejected or frozen.needs_accelerator or fresh.rejected or fresh.needs_accelerator:
-        same = (frozen.rejected, frozen.examples) == (fresh.rejected, fresh.examples)
-        return [] if same else ["the case itself has changed"]
-    if [example.without_results() for example in frozen.examples] != [
-        example.without_results() for example in fresh.examples
-    ]:
-        return ["the case's inputs have changed"]
-    outcomes = [[[_outcome(call, turn) for call in each.calls] for turn in range(ROUNDS)] for each in fresh.examples]
-    seen = Observation(examples=[Played(rounds) for rounds in outcomes])
-    return [finding.message for finding in runs.calls(frozen, seen, Comparison(frozen.tolerance))]
+# Given a release's recorder and an empty folder, it writes and records one case.
+Author = Callable[[Recorder, Path], Draft]
 
 
 @dataclass
@@ -52,99 +37,106 @@ class Freezer:
     added: int = 0
     problems: list[Finding] = field(default_factory=list)
 
-    def _entry(self, case: Case) -> Entry:
-        entry = self.corpus.index.cases.setdefault(case.name, Entry())
-        entry.twin = case.twin
-        return entry
+    def entry(self, case: str) -> Entry:
+        return self.corpus.index.cases.setdefault(case, Entry())
 
-    def _changed(self, case: Case, release: str, message: str) -> None:
-        step = f"If the generator was at fault: make archives ARGS='--replace {case.name}'"
-        self.problems.append(
-            Finding("fixture-changed", "error", message, place=f"{case.name}, torch {release}", next_step=step)
-        )
+    def is_settled(self, case: str, release: str) -> bool:
+        """Whether the index already says what the release makes of the case."""
+        entry = self.corpus.index.cases.get(case)
+        return entry is not None and bool(entry.fixture_of(release) or entry.error_of(release))
 
-    def _store(self, entry: Entry, name: str, release: str, path: Path, golden: Golden) -> None:
-        own_is_unreleased = self.torches.own not in releases.RELEASES and release == self.torches.own
-        reference = self.torches.recorder(release if own_is_unreleased else releases.REFERENCE).first
-        graph = snapshot_of(path, reference, self.torches.recorder(release).first)
-        target = self.corpus.folder / name
-        write_file(target, path.read_bytes())
-        store.save(target, replace(golden, writer=name.partition("/")[0]))
-        snapshot.save(target, graph)
-        entry.fixtures[name] = [release]
-        self.added += 1
-
-    def _against(self, name: str, path: Path, golden: Golden) -> list[str]:
-        frozen = self.corpus.folder / name
-        if authoring.identity(frozen) != authoring.identity(path):
-            return ["its records differ"]
-        return _differences(store.load(frozen), golden)
-
-    def forget(self, case: str) -> None:
-        for name in self.corpus.index.cases.pop(case).fixtures:
+    def forget(self, case: str) -> list[str]:
+        """Removes its fixtures, and returns the releases that had written or tried it."""
+        entry = self.corpus.index.cases.pop(case)
+        for name in entry.fixtures:
             path = self.corpus.folder / name
             for each in (path, store.golden_path(path), store.graph_path(path)):
                 each.unlink(missing_ok=True)
+        return [release for writers in (*entry.fixtures.values(), *entry.inexpressible.values()) for release in writers]
 
-    def write(self, case: Case, release: str) -> None:
-        """Has `release` script or trace the case."""
-        entry, recorder = self._entry(case), self.torches.recorder(release)
-        frozen = entry.fixture_of(release)
+    def _changed(self, case: str, release: str, message: str) -> None:
+        step = f"If the generator was at fault: make archives ARGS='--replace {case}'"
+        place = f"{case}, torch {release}"
+        self.problems.append(Finding("fixture-changed", "error", message, place=place, next_step=step))
+
+    def _refuse(self, case: str, release: str, lost: LostInSaving) -> None:
+        message = f"nothing was frozen, since the module gives something else once saved and loaded: {lost}"
+        self.problems.append(Finding("round-trip-changed", "error", message, place=f"{case}, torch {release}"))
+
+    def _store(self, case: str, folder: str, release: str, draft: Draft) -> None:
+        own_is_unreleased = release == self.torches.own and release not in releases.RELEASES
+        reference = self.torches.recorder(release if own_is_unreleased else releases.REFERENCE).first
+        graph = snapshot_of(draft.path, reference, self.torches.recorder(release).first)
+        name = f"{folder}/{case}{draft.path.suffix}"
+        target = self.corpus.folder / name
+        write_file(target, draft.path.read_bytes())
+        store.save(target, replace(draft.golden, writer=folder))
+        snapshot.save(target, graph)
+        self.entry(case).fixtures[name] = [release]
+        self.added += 1
+
+    def _difference(self, fixture: str, draft: Draft) -> str | None:
+        return draft.difference_from(self.corpus.folder / fixture)
+
+    def write(self, case: str, release: str, author: Author) -> None:
+        """Has `release` write the case, and stores the result unless the corpus has the same."""
         with tempfile.TemporaryDirectory() as folder:
             try:
-                # Type names are numbered per process, so each case gets a fresh one.
-                recorder.first.stop()
-                try:
-                    path = authoring.written(recorder.first, case, Path(folder))
-                except (BcSuiteError, WorkerDied) as error:
-                    if isinstance(error, BcSuiteError) and error.id != "worker-error":
-                        raise  # A fault of ours, not something that the release can't do.
-                    raise Inexpressible(error) from None
-                golden = golden_of(recorder, case, path)
+                draft = author(self.torches.recorder(release), Path(folder))
+            except LostInSaving as lost:
+                self._refuse(case, release, lost)
             except Inexpressible as error:
-                if frozen:
-                    self._changed(case, release, f"it wrote {frozen}, and now fails: {error}")
-                elif not entry.error_of(release):
-                    entry.inexpressible.setdefault(str(error), []).append(release)
-                return
-            if was := entry.error_of(release):
-                self._changed(case, release, f"it now works, and the index has it as inexpressible: {was}")
-            elif frozen:
-                for difference in self._against(frozen, path, golden)[:1]:
-                    self._changed(case, release, f"it no longer gives {frozen}: {difference}")
-            elif same := next((name for name in entry.fixtures if not self._against(name, path, golden)), None):
-                entry.fixtures[same].append(release)
+                self._note_failure(case, release, error)
             else:
-                self._store(entry, f"{release}/{case.name}.pt", release, path, golden)
+                self._keep(case, release, draft)
+
+    def _note_failure(self, case: str, release: str, error: Inexpressible) -> None:
+        entry = self.entry(case)
+        if frozen := entry.fixture_of(release):
+            self._changed(case, release, f"it wrote {frozen}, and now fails: {error}")
+        elif not entry.error_of(release):
+            entry.inexpressible.setdefault(str(error), []).append(release)
+
+    def _keep(self, case: str, release: str, draft: Draft) -> None:
+        entry = self.entry(case)
+        if error := entry.error_of(release):
+            self._changed(case, release, f"it now works, and the index has it as inexpressible: {error}")
+        elif frozen := entry.fixture_of(release):
+            if difference := self._difference(frozen, draft):
+                self._changed(case, release, f"it no longer gives {frozen}: {difference}")
+        elif same := next((name for name in reversed(entry.fixtures) if not self._difference(name, draft)), None):
+            entry.fixtures[same].append(release)
+        else:
+            self._store(case, release, release, draft)
 
     def craft(self, case: Case, at_hand: list[str], recorders: list[str]) -> None:
         """A frozen one is recorded again if its release is `at_hand`; a new one by the first able recorder."""
-        entry, name = self._entry(case), f"{CRAFTED}/{case.name}.pt"
+        entry, name = self.entry(case.name), f"{CRAFTED}/{case.name}.pt"
+        entry.twin = case.twin
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.pt")
             path.write_bytes(authoring.crafted(case))
             if name in entry.fixtures:
                 self._craft_again(case, name, path, entry.fixtures[name][0], at_hand)
             elif not entry.inexpressible:
-                self._craft_new(case, name, path, recorders)
+                self._craft_new(case, path, recorders)
 
     def _craft_again(self, case: Case, name: str, path: Path, release: str, at_hand: list[str]) -> None:
         if store.sha256(self.corpus.folder / name) != store.sha256(path):
-            self._changed(case, release, f"the templates no longer give the bytes of {name}")
+            self._changed(case.name, release, f"the templates no longer give the bytes of {name}")
         elif release in at_hand:
             try:
-                differences = self._against(name, path, golden_of(self.torches.recorder(release), case, path))
+                difference = self._difference(name, Draft(path, golden_of(self.torches.recorder(release), case, path)))
             except Inexpressible as error:
-                differences = [str(error)]
-            for difference in differences[:1]:
-                self._changed(case, release, f"it no longer gives the results of {name}: {difference}")
+                difference = str(error)
+            if difference:
+                self._changed(case.name, release, f"it no longer gives the results of {name}: {difference}")
 
     def _raises_today(self, case: Case, path: Path) -> bool:
         seen = observe(self.torches.recorder(releases.REFERENCE).first, path, case.examples)
         return seen.load_error is not None or seen.first.error is not None
 
-    def _craft_new(self, case: Case, name: str, path: Path, recorders: list[str]) -> None:
-        entry = self._entry(case)
+    def _craft_new(self, case: Case, path: Path, recorders: list[str]) -> None:
         errors: dict[str, list[str]] = {}
         refusals: dict[str, Golden] = {}
         for release in recorders:
@@ -154,13 +146,14 @@ class Freezer:
                 errors.setdefault(str(error), []).append(release)
                 continue
             if not (case.may_raise and raised(golden)):
-                return self._store(entry, name, release, path, golden)
+                self._store(case.name, CRAFTED, release, Draft(path, golden))
+                return
             refusals[release] = golden
             errors.setdefault("forward raises", []).append(release)
         # What a later torch has learnt to run is no error to hold it to.
         if not refusals or not self._raises_today(case, path):
-            entry.inexpressible = errors
-            return None
+            self.entry(case.name).inexpressible = errors
+            return
         # No release runs it, so its error is the result: the reference's, or the nearest to that.
         release = releases.REFERENCE if releases.REFERENCE in refusals else list(refusals)[-1]
-        return self._store(entry, name, release, path, refusals[release])
+        self._store(case.name, CRAFTED, release, Draft(path, refusals[release]))

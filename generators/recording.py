@@ -1,6 +1,7 @@
 """A case's golden and graph snapshot."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,28 +18,30 @@ from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
 from bc_suite.steps.lifting import observe
 from generators.cases import Case
+from generators.drafts import Inexpressible, Unreadable
 
 
-class Inexpressible(Exception):
-    """A release can't write, load or run a case. The text is short, and free of paths and addresses."""
-
-    def __init__(self, cause: object) -> None:
-        text = re.sub(r"(?<![\w.])/[\w.+/-]+|0x[0-9a-f]{6,}", "...", messages.reason(str(cause)))
-        super().__init__(text if len(text) <= 160 else text[:157] + "...")
+@contextmanager
+def as_inexpressible() -> Iterator[None]:
+    """Turns what a release can't do into Inexpressible. A fault of ours stays what it is."""
+    try:
+        yield
+    except WorkerDied as died:
+        raise Inexpressible(died) from None
+    except BcSuiteError as error:
+        if error.id == "record-refused":
+            raise Unreadable(str(error).partition("\n")[0]) from None
+        if error.id in ("result-varies", "worker-error"):
+            raise Inexpressible(error) from None
+        raise
 
 
 def golden_of(recorder: Recorder, case: Case, path: Path) -> Golden:
     """What this release does with the archive. Raises Inexpressible."""
-    try:
+    with as_inexpressible():
         if case.rejected or case.needs_accelerator:
             return _without_running(recorder, case, path)
-        golden = recorder.record(path, case.examples, tolerance=case.tolerance).golden
-    except WorkerDied as died:
-        raise Inexpressible(died) from None
-    except BcSuiteError as error:
-        if error.id not in ("record-refused", "result-varies", "worker-error"):
-            raise
-        raise Inexpressible(str(error).partition("\n")[0]) from None
+        golden = recorder.record(path, case.examples, tolerance=case.tolerance, conditions=case.conditions).golden
     if case.raises and not case.may_raise and not raised(golden):
         raise Inexpressible("forward does not raise")
     return golden
@@ -52,15 +55,17 @@ def _without_running(recorder: Recorder, case: Case, path: Path) -> Golden:
     error = replay(recorder.first, path, [], graph=False).load_error
     if case.rejected and error and messages.mentions(error, list(case.rejected)):
         return replace(recorder.blank(path), rejected=list(case.rejected))
-    if error or case.rejected:
-        raise Inexpressible(f"the archive does not load: {messages.reason(error)}" if error else "it is not rejected")
+    if error:
+        raise Inexpressible(f"the archive does not load: {messages.reason(error)}")
+    if case.rejected:
+        raise Inexpressible("it is not rejected")
     return replace(recorder.blank(path), needs_accelerator=True, tolerance=case.tolerance, examples=case.examples)
 
 
 def snapshot_of(path: Path, reference: Worker, writer: Worker) -> GraphSnapshot:
     """By the reference release, or by a newer writer whose archive the reference can't read."""
     is_newer = releases.order(writer.torch.build.version) > releases.order(reference.torch.build.version)
-    for worker in (reference, writer)[: 1 + is_newer]:
+    for worker in (reference, writer) if is_newer else (reference,):
         build, seen = worker.torch.build, observe(worker, path, [])
         if seen.graph:
             return GraphSnapshot(build.release, build.operator_version, seen.graph)

@@ -8,9 +8,18 @@ from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.envs import choose_python
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Torch, Worker
-from generators.authoring import WRITER_ENVIRONMENT
 
 _TIMEOUT = 60
+# Set and dict order reach the saved bytes.
+_WRITER = {"PYTHONHASHSEED": "0"}
+# The second launch stands in for another machine, so that a result is found to vary if it depends on the hash seed,
+# on the CPU's vector instructions or on uninitialised memory.
+_ANOTHER_MACHINE = {
+    "ATEN_CPU_CAPABILITY": "default",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
+    "MALLOC_PERTURB_": "165",
+}
 
 
 class Torches:
@@ -33,10 +42,9 @@ class Torches:
     @staticmethod
     def _start(python: str) -> tuple[ExitStack, Recorder]:
         stack = ExitStack()
-        # The second launch keeps a random hash seed, so a result that depends on one is found to vary.
         launches = [
             stack.enter_context(Torch(python, RunSettings(timeout=_TIMEOUT), environment=each))
-            for each in (WRITER_ENVIRONMENT, None)
+            for each in (_WRITER, _ANOTHER_MACHINE)
         ]
         return stack, Recorder(*(stack.enter_context(Worker(launch)) for launch in launches))
 

@@ -34,11 +34,13 @@ class Twin(msgspec.Struct, omit_defaults=True, frozen=True):
 class Entry(msgspec.Struct, omit_defaults=True):
     """One case. `fixtures` and `inexpressible` map a file, or an error, to the releases that gave it.
 
-    `group` is the kind of case, such as `constructors`, by which `-k` can select it.
+    `group` is the kind of case, such as `constructors`, by which `-k` can select it. With `changed_by_saving`, the
+    module's own `__getstate__` alters it, so a round trip has nothing to compare.
     """
 
     group: str = ""
     twin: Twin | None = None
+    changed_by_saving: bool = False
     fixtures: dict[_Fixture, Annotated[list[_Release], msgspec.Meta(min_length=1)]] = {}
     inexpressible: dict[str, list[_Release]] = {}
 

@@ -16,6 +16,9 @@ _PAIRS: _Inputs = {"x": ramp(2, 3, 2)}
 _TIES: _Inputs = {"x": tensor([[1, 3, 3, 0], [2, 2, 2, 2], [0, 1, 0, 1]])}
 _INDEX: _Inputs = {"i": tensor([1, 0], "int64")}
 _IMAGE: _Inputs = {"x": ramp(1, 1, 3, 3)}
+_NHWC: _Inputs = {"x": ramp(2, 3, 3, 2), "w": ramp(2, 2, 2, 2)}
+_TINY_VECTORS: _Inputs = {"x": tensor([[1e-6, 2e-6]]), "y": tensor([[2e-6, 1e-6]])}
+_PADDED: _Inputs = {"x": ramp(2, 3, 4), "padding": tensor([[0, 0, 1], [0, 1, 1]], "bool")}
 _MATRIX: _Inputs = {"a": tensor([[4, 1], [1, 3]])}
 _SYSTEM: _Inputs = {**_MATRIX, "b": tensor([[1], [2]])}
 _TALL: _Inputs = {"a": tensor([[4, 1], [1, 3], [2, -1]]), "b": tensor([[1], [2], [3]])}
@@ -29,6 +32,16 @@ _IN_A_FUNCTION = """
         @method
         def forward(self, x):
             return halve(x, x.abs() - 5)
+    """
+_STEPS_IN_A_FUNCTION = """
+    @script
+    def fractions():
+        return torch.linspace(0, 1)
+
+    class Model(Module):
+        @method
+        def forward(self, x):
+            return x + fractions()[:3]
     """
 _CONSTANT_CONDITION = """
     plain = True
@@ -117,6 +130,30 @@ _MOBILE = """
         from torch.utils.mobile_optimizer import optimize_for_mobile
         return optimize_for_mobile(compiled)
     """
+_MASKED_ATTENTION = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.layer = nn.MultiheadAttention(4, 2, batch_first=True)
+
+        def forward(self, x, padding):
+            return self.layer(x, x, x, key_padding_mask=padding)[0]
+
+    def prepare(model):
+        return model.requires_grad_(False)  # Only then does torch take the fused operator.
+    """
+_AFTER_A_NORM = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = nn.Sequential(nn.LayerNorm(3), nn.Linear(3, 2))
+
+        def forward(self, x):
+            return self.layers(x)
+
+    def prepare(model):
+        return torch.quantization.quantize_dynamic(model, {nn.Linear})
+    """
 
 
 def _break(name: str, code: str, inputs: _Inputs | None = None, **options: Any) -> Case:
@@ -145,8 +182,8 @@ CASES = [
     _break("named-tensors", "torch.zeros([2], names=None)"),
     _break("xnnpack", _MOBILE, _X),
     _break("packed-weights", _PACKED_WEIGHTS, _X),
-    _break("sub-byte-storage", _FOUR_BITS),
-    _break("unreadable-names", _KEYWORD_NAME, _X),
+    _break("sub-byte-storage", _FOUR_BITS, unreadable=True),
+    _break("unreadable-names", _KEYWORD_NAME, _X, unreadable=True),
     # Changed arguments.
     _break("align-corners", "torch.grid_sampler(x, torch.affine_grid_generator(t, [1, 1, 2, 2]), 0, 0)", {
         **_IMAGE, "t": tensor([[[0.75, 0, 0.25], [0, 0.5, 0]]]),
@@ -172,6 +209,7 @@ CASES = [
     _break("addcdiv-integers", "torch.addcdiv(x, x * 3, x - 2)", _WHOLE),
     _break("split-in-place", _SPLIT, _X, how="trace"),
     _break("norm-integers", "torch.frobenius_norm(x, [0, 1])", {"x": ramp(2, 3, dtype="int64")}),
+    _break("attention-mask-type", _MASKED_ATTENTION, _PADDED, how="trace"),
     # Other results, without a word.
     _break("floor-divide", "torch.floor_divide(x, 2), x // -2", _WHOLE),
     _break("floor-divide-traced", "x + (x.size(0) - 6) // 2", _WHOLE, how="trace"),
@@ -190,6 +228,7 @@ CASES = [
     _break("default-dtype-randperm", "torch.randperm(1)"),
     _break("default-dtype-randint", "torch.randint(3, 4, [2])"),
     _break("upgraders-skip-functions", _IN_A_FUNCTION, _WHOLE),
+    _break("steps-in-function", _STEPS_IN_A_FUNCTION, _X),
     _break("shift-negative", "x >> 1", _WHOLE, how="trace"),
     _break("kl-div", "torch.kl_div(x, x, 0)", _X),
     # Long enough for vector instructions, since until 1.8 the last few elements kept the old rule.
@@ -200,8 +239,17 @@ CASES = [
     _break("trace-dtype", "torch.trace(x)", {"x": ramp(2, 2, dtype="int32")}),
     _break("variance-complex", "torch.view_as_complex(x).var(0)", _PAIRS),
     _break("cond-shape", "torch.linalg.cond(a)", _MATRIX, how="trace"),
+    _break("bilinear-to-one", "F.interpolate(x, [1, 1], mode='bilinear', align_corners=False)", _IMAGE, how="trace"),
+    _break("nearest-scale", "F.interpolate(x, scale_factor=2.1)", {"x": ramp(1, 2, 7, 7)}, how="trace"),
+    _break("cosine-similarity-tiny", "torch.cosine_similarity(x, y)", _TINY_VECTORS),
+    _break("istft-length", "torch.istft(torch.view_as_complex(x), 4, center=False)", {"x": ramp(3, 3, 2)}, how="trace"),
+    _break("dynamic-quantized-grad", _AFTER_A_NORM, _X, how="trace", tolerance=Tolerance(rtol=0, atol=0.02)),
+    # Other gradients.
+    _break("clamp-gradient", "x.clamp(0, 1)", {"x": tensor([-1, 0, 0.5, 1], requires_grad=True)}, gradients=True),
+    _break("max-tie-gradient", "x.max()", {"x": tensor([2, 1, 2], requires_grad=True)}, gradients=True),
     # Strides, one case for each release that changed some.
     _break("memory-order-addmm", "x.index_fill(0, i[:1], 2)", _TRANSPOSED | _INDEX),
+    _break("memory-order-image", "F.conv2d(x.permute([0, 3, 1, 2]), w)", _NHWC),
     _break("memory-order-clone", "x.clone(), torch.zeros_like(x), x.double()", _TRANSPOSED),
     _break("memory-order-pointwise", "x.exp(), torch.max(x, -x)", _TRANSPOSED),
     _break("memory-order-addr", "torch.addr(x, x[:, 0], x[0])", _TRANSPOSED),

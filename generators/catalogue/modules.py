@@ -132,7 +132,7 @@ CASES = [
     Case("module-shared-storage", _SHARED, _X),
     Case("module-attributes", _ATTRIBUTES, _X),
     Case("module-class", _CLASS, _X),
-    Case("module-getstate", _GETSTATE, _X),
+    Case("module-getstate", _GETSTATE, _X, changed_by_saving=True),
     Case("module-extra-files", "return x + 1", _X, extra_files={"labels.json": '["cat", "dog"]'}),
     Case("module-constant", _TRACED_CONSTANT, _X, how="trace"),
     Case("control-flow", _CONTROL, {**_X, "n": 3}),

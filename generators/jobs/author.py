@@ -42,6 +42,7 @@ def _namespace(traced: bool) -> dict[str, Any]:
         "Module": torch.jit.ScriptModule if by_subclass else torch.nn.Module,
         "method": torch.jit.script_method if by_subclass else _unchanged if traced else _export,
         "script": _jit("script", "_script"),
+        "interface": lambda declared: _jit("interface", "_script")(declared),
         "RELEASE": _RELEASE,
     }
 
@@ -92,7 +93,7 @@ def run_eagerly(source: str, call: dict[str, Any], compiled: bool) -> dict[str, 
     return outcome
 
 
-def write(source: str, traced: bool, inputs: list[Any], extra_files: dict[str, str], path: str) -> None:
+def _compiled(source: str, traced: bool, inputs: list[Any]) -> Any:
     """The source defines `Model`. It may add `prepare(model)` and `finish(compiled)`, which return a new one."""
     holder, model = _instantiate(source, traced)
     if traced:
@@ -100,4 +101,17 @@ def write(source: str, traced: bool, inputs: list[Any], extra_files: dict[str, s
     elif _RELEASE >= (1, 2):
         model = holder.script(model)
     finish: Any = getattr(holder, "finish", _unchanged)
-    finish(model).save(path, **({"_extra_files": _extra_files(extra_files)} if extra_files else {}))
+    return finish(model)
+
+
+def write(source: str, traced: bool, inputs: list[Any], extra_files: dict[str, str], path: str) -> None:
+    module = _compiled(source, traced, inputs)
+    save = module._save_for_lite_interpreter if path.endswith(".ptl") else module.save
+    save(path, **({"_extra_files": _extra_files(extra_files)} if extra_files else {}))
+
+
+def run_unsaved(
+    source: str, traced: bool, inputs: list[Any], example: dict[str, Any], conditions: dict[str, Any]
+) -> Any:
+    """Plays the example on a module of its own, which no `save` has touched."""
+    return replay.play(_compiled(source, traced, inputs), example, 1, conditions)

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from bc_suite import releases
+from bc_suite.archive import bytecode
 from bc_suite.archive.craft import Method, craft
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known
@@ -26,7 +27,7 @@ from bc_suite.schemas.schema import parse
 from generators import breaks_page, catalogue
 from generators.authoring import ABSOLUTE_PATH
 from generators.catalogue import breaks, constructors, overloads, upgraders
-from tests.helpers import ROOT, entries, plant
+from tests.helpers import ROOT, check, entries, ids, plant
 
 # Breaks with no module in changes/known: the first three lie in the container, and torch itself mended the last.
 CONTAINER_AND_PAST = {"legacy-container", "legacy-negative-integers", "channel-scales", "like-partial-options"}
@@ -41,22 +42,23 @@ def live(worker):
 
 def test_every_case_is_frozen_and_every_release_wrote_those_with_a_history(corpus):
     historical = {case.name for case in (*constructors.cases(), *upgraders.CASES, *breaks.CASES)}
-    cases = catalogue.cases(snapshots.baseline(None, corpus).options())
+    groups = catalogue.groups(snapshots.baseline(None, corpus).options())
+    cases = [case for members in groups.values() for case in members]
     assert {case.name for case in cases} <= set(corpus.index.cases)
     for case in cases:
         entry = corpus.index.cases[case.name]
         assert entry.twin == case.twin and (entry.fixtures or entry.inexpressible), case.name
         if case.how != "craft":
-            writers = releases.RELEASES if case.name in historical else [releases.REFERENCE]
+            writers = releases.RELEASES if case.name in historical else case.writers or [releases.REFERENCE]
             assert all(entry.fixture_of(release) or entry.error_of(release) for release in writers), case.name
     assert set(releases.RELEASES) <= set(snapshots.stored(corpus.folder))
 
 
 def test_the_corpus_is_small_and_names_no_machine(corpus):
     files = [path for path in corpus.folder.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 15_000_000
+    assert sum(path.stat().st_size for path in files) < 40_000_000
     for path in files:
-        for data in entries(path).values() if path.suffix == ".pt" else [path.read_bytes()]:
+        for data in entries(path).values() if path.suffix in (".pt", ".ptl") else [path.read_bytes()]:
             assert not ABSOLUTE_PATH.search(data), path
 
 
@@ -89,6 +91,15 @@ def test_every_upgrader_has_a_fixture_that_needs_it(torch, corpus):
                 ]
                 needing += calls * (archive.format_version < upgrader.version)
         assert needing, upgrader.name
+
+
+def test_each_bytecode_version_that_a_release_writes_has_every_constructor(corpus):
+    for constructor in constructors.CONSTRUCTORS:
+        versions = set()
+        for name in corpus.index.cases[f"mobile-{constructor.name}"].fixtures:
+            with Archive.open(corpus.folder / name) as archive:
+                versions.add(bytecode.read(archive).version)
+        assert versions == {2, 4, 5, 7, 8}, constructor.name
 
 
 def test_every_subset_of_the_fields_means_the_same(live, worker, tmp_path):
@@ -147,18 +158,9 @@ def test_the_breaks_page_is_current(corpus):
     assert breaks_page.PATH.read_text() == breaks_page.text(corpus), "run make archives"
 
 
-def generate(folder, *arguments, **options):
-    command = [
-        sys.executable,
-        "-m",
-        "generators",
-        "--corpus",
-        folder,
-        "-k",
-        "control-flow or schema-randperm.generator-with",
-        *arguments,
-    ]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, **options)
+def generate(folder, keyword="control-flow or schema-randperm.generator-with"):
+    command = [sys.executable, "-m", "generators", "--corpus", folder, "-k", keyword]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
 def contents(folder):
@@ -181,9 +183,32 @@ def test_regenerating_adds_what_is_new_and_keeps_what_is_frozen(torch, small_cor
     assert contents(folder) == frozen
 
 
+def test_a_save_that_zeroes_the_weights_freezes_nothing(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import torch\n"
+        "def save(module, path):\n"
+        "    for parameter in module.parameters():\n"
+        "        parameter.data.zero_()\n"
+        "    module._c.save(path)\n"
+        "torch.jit.RecursiveScriptModule.save = save\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    refused = generate(tmp_path / "corpus", "net-recurrent-scripted")
+    assert refused.returncode == 1 and "gives something else once saved and loaded" in refused.stdout
+    assert Corpus.open(tmp_path / "corpus").index.cases == {} and not list(tmp_path.rglob("*.pt"))
+
+
 def test_release_tests_run_or_are_shown_as_skipped(monkeypatch):
     monkeypatch.delenv("BC_SUITE_RELEASES", raising=False)
     chosen = "test_every_repair_has_a_program or test_the_whole_corpus_passes_under_older_readers"
     command = [sys.executable, "-m", "pytest", "-q", "-rs", "-p", "no:cacheprovider", "tests", "-k", chosen]
     output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     assert "1 passed, 2 skipped" in output and "BC_SUITE_RELEASES does not list torch 2.5.1" in output
+
+
+def test_a_break_in_saving_counts_only_in_a_round_trip(torch):
+    name, keyword = "1.2.0/break-unreadable-names.pt", "break-unreadable-names or module-getstate"
+    for round_trip in (False, True):
+        report, results = check(torch, keyword=keyword, round_trip=round_trip)
+        assert report.exit_code == 0 and ("round-trip-error" in ids(results[name].findings, "note")) == round_trip
+        assert "round-trip" not in results["1.6.0/module-getstate.pt"].compared

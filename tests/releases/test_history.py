@@ -40,7 +40,7 @@ def test_the_newest_release_has_only_a_private_loader(allowed, cli):
 
 
 def test_upgraded_fixtures_match_under_the_newest_release(release, corpus):
-    assert still_differing(release("2.16.0"), corpus) == {}
+    assert still_differing(release("2.16.0"), corpus, operators=True) == {}
 
 
 @pytest.mark.parametrize(

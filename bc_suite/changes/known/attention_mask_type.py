@@ -28,5 +28,5 @@ CHANGE = CallChange(
         "torch._native_multi_head_attention(x, x, x, 8, 2, x, x, x, x, y, mask_type=1)",
         "1.12",
     ),
-    cases=(),
+    cases=("break-attention-mask-type",),
 )

@@ -73,7 +73,7 @@ CHANGE = CallChange(
         'torch.upsample_bilinear2d(H.start_only(x, [1, 1], None, "bilinear", False), [1, 1], False)',
         "1.8",
     ),
-    cases=(),
+    cases=("break-bilinear-to-one",),
     # The second element had a weight of zero, through which a NaN still showed.
     helpers="""
     def each_size(size: Optional[int]) -> Optional[List[int]]:

@@ -32,7 +32,7 @@ CHANGE = CallChange(
     " 1.",
     spot=spot,
     example=Sample("torch.clamp(x, 0., 1.)", "H.through_bounds(x, torch.clamp(x, 0., 1.))", "2.13"),
-    cases=(),
+    cases=("break-clamp-gradient",),
     helpers="""
     def through_bounds(x: Tensor, clamped: Tensor) -> Tensor:
       return torch.where(x == clamped, x, clamped) if x.requires_grad else clamped

@@ -18,7 +18,7 @@ CHANGE = CallChange(
     "tiny vectors give other results.",
     spot=spot,
     example=Sample("torch.cosine_similarity(x, y, 1)", "H.cosine_similarity(x, y, 1, broadcasts=True)", "1.10"),
-    cases=(),
+    cases=("break-cosine-similarity-tiny",),
     helpers="""
     def cosine_similarity(x1: Tensor, x2: Tensor, dim: int=1, eps: float=1e-08, broadcasts: bool=False) -> Tensor:
       if broadcasts:

@@ -13,12 +13,12 @@ def spot(site: Site) -> Hit | None:
 CHANGE = CallChange(
     id="dynamic-quantized-grad",
     effect="gradient",
-    operators=since("2.1", " ".join(f"quantized::linear_{form}" for form in _FORMS)),
+    operators=since("2.2", " ".join(f"quantized::linear_{form}" for form in _FORMS)),
     explanation="the result of a dynamically quantized layer requires grad if its input does, though no gradient "
     "passes through it.",
     spot=spot,
     example=Sample(
         "ops.quantized.linear_dynamic(x, y, True)", "ops.quantized.linear_dynamic(x, y, True).detach()", "1.12"
     ),
-    cases=(),
+    cases=("break-dynamic-quantized-grad",),
 )

@@ -38,7 +38,7 @@ CHANGE = CallChange(
         "torch.istft(x, 16, 4, None, None, False, length=H.istft_length(x, 16, 4, False, None, 1))",
         "1.12",
     ),
-    cases=(),
+    cases=("break-istft-length",),
     helpers="""
     def istft_length(x: Tensor, n_fft: int, hop_length: Optional[int], center: bool, length: Optional[int],
                      cut: int) -> Optional[int]:

@@ -26,7 +26,7 @@ CHANGE = CallChange(
     "get all of it.",
     spot=spot,
     example=Sample("torch.max(x)", "H.to_the_tied(x, torch.max(x), True)", "1.6"),
-    cases=(),
+    cases=("break-max-tie-gradient",),
     helpers="""
     def second_on_ties(second: Tensor, result: Tensor) -> Tensor:
       return torch.where(second == result, second.to(result.dtype), result) if result.requires_grad else result

@@ -69,7 +69,7 @@ CHANGE = CallChange(
         "torch.view(H.contiguous_unless_quantized(torch.conv2d(image, y)), [-1])",
         "1.10",
     ),
-    cases=(),
+    cases=("break-memory-order-image",),
     helpers="""
     def contiguous_unless_quantized(x: Tensor) -> Tensor:
       return x if x.is_quantized else H.contiguous(x)

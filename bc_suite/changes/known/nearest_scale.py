@@ -47,7 +47,7 @@ CHANGE = CallChange(
         "H.nearest(x, torch.upsample_nearest2d(x, None, [2.1, 2.1]), H.each_scale([2.1, 2.1]), True)",
         "1.12",
     ),
-    cases=(),
+    cases=("break-nearest-scale",),
     helpers="""
     def each_scale(scales: Optional[List[float]]) -> List[Optional[float]]:
       listed = annotate(List[Optional[float]], [])

@@ -30,5 +30,5 @@ CHANGE = CallChange(
     "supply it in methods, but not in free functions.",
     spot=spot,
     example=Sample("torch.linspace(0, 1, None)", "torch.linspace(0, 1, 100)", "1.8", in_function=True),
-    cases=(),
+    cases=("break-steps-in-function",),
 )

@@ -58,7 +58,10 @@ class Checker:
         findings = examination.findings
         if self.options.accept_graphs:
             findings = [each for each in findings if each.id != "graph-changed" or each.severity != "error"]
-        findings = excuse(findings, examination.known_breaks)
+        # A break in saving can be neither seen nor stale without a round trip.
+        saved = "round-trip" in examination.compared
+        entries = [each for each in examination.known_breaks if saved or each.findings != ["round-trip-error"]]
+        findings = excuse(findings, entries)
         if examination.seen is None:
             # A replay that never finished says nothing on whether a known break is stale.
             return [each for each in findings if each.id != "stale-known-break"]

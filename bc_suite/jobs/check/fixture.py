@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bc_suite.archive.container import Container
 from bc_suite.archive.read import CURRENT, LEGACY, Archive
 from bc_suite.compare import runs, twins
 from bc_suite.findings import BcSuiteError, Finding, errors, make
@@ -60,6 +59,8 @@ class Fixtures:
         try:
             _read(examination)
             _compare(examination)
+            if not fixture.corpus.index.cases[fixture.case].changed_by_saving:
+                examination.compare_round_trip()
             if fixture.path.suffix == ".ptl":
                 with Archive.open(fixture.path) as archive:
                     examination.compare_bytecode(archive)
@@ -90,9 +91,8 @@ def _read(examination: Examination) -> None:
         if not path.is_file():
             raise BcSuiteError(f"{path.name} is missing", id="fixture-missing", next_step="Restore it from git.")
     examination.read_expectations(if_altered="Restore it from git: fixtures are frozen.")
-    container = Container.open(examination.path)
-    examination.container = CURRENT if CURRENT in container else LEGACY
-    container.close()
+    # Its hash vouches for it, so a record's name need only be found, which is quicker than opening the zip.
+    examination.container = CURRENT if f"/{CURRENT}".encode() in examination.path.read_bytes() else LEGACY
 
 
 def _compare(examination: Examination) -> None:
@@ -105,4 +105,3 @@ def _compare(examination: Examination) -> None:
         examination.compare_outputs(examination.golden, runs.as_findings(examination.trial.differences(seen)))
         if not examination.trial.can_run:
             examination.not_compared.append("outputs")
-    examination.compare_round_trip()

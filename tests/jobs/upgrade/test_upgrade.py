@@ -37,7 +37,7 @@ def test_each_change_is_spotted_in_its_own_case_and_repaired_once(change, corpus
         fixtures = corpus.index.cases[case].fixtures.items()
         name, writers = next(each for each in fixtures if releases.within(each[1][0], entry.writers))
         with Archive.open(corpus.folder / name) as archive:
-            first = repair(archive, meaning=writers[0])
+            first = repair(archive, meaning=writers[0], gradients=change.effect == "gradient")
             again = repair(Archive.from_bytes(write.to_bytes("model", first.records)))
         assert change.id in {finding.id for finding in (first.left if change.id in UNREPAIRABLE else first.repairs)}
         assert (again.repairs, again.after) == ([], {})

@@ -1,0 +1,281 @@
+"""Choosing the calls of each operator in a family, by trying candidates under one torch."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from math import prod
+
+import numpy as np
+
+from bc_suite.golden import values
+from bc_suite.golden.values import Tensor, Value
+from bc_suite.readers.workers import Worker
+from bc_suite.schemas.schema import Schema
+from generators.operators import guesses, invariants, variants
+from generators.operators.attempts import Attempt, attempt, marked
+from generators.operators.hints import hint
+from generators.operators.samples import Given, Invocation, Sample, has_out, is_builtin, mutates_first
+from generators.operators.variants import tensors_in
+
+Captured = Mapping[str, list[dict[str, Value]]]
+
+_SMALL = 120
+_LARGE = 1000
+_DONORS_TRIED = 3
+_OVERLOADS_VARIED = 3
+_SAMPLES_KEPT = 6
+# A fifth of the tolerance: a call that float32 rounding moves by more would not hold on another machine.
+_ROUNDING = {"rtol": 2e-5, "atol": 6e-6}
+# What these do with a NaN or a tie is left to the library behind them.
+_ONLY_ORDINARY_VALUES = re.compile(
+    r"linalg|fft|stft|svd|qr|^lu|cholesky|inverse|det$|solve|matrix|nuclear|conv|mm$|mv$|matmul|linear|einsum|tensordot"
+    r"|lstm|gru|rnn|attention|grid_sampler|upsample|pool|hist|quantize|^to$|type_as|unique|searchsorted|bucketize"
+    r"|polynomial|weight_norm|interpolate"
+)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """A call that works, with what it returns. An alias is an operator that the compiler replaces with another."""
+
+    sample: Sample
+    invocation: Invocation
+    output: Value
+    is_alias: bool
+    has_gradients: bool
+
+
+def _has_ties(sample: Sample) -> bool:
+    first = sample.tensors.get("self")
+    return first is not None and len(np.unique(first.array())) < prod(first.shape)
+
+
+def _specified(sample: Sample) -> Sample:
+    """The call, returning only what torch specifies."""
+    if "sorted" in sample.schema.by_name:
+        sample = sample.changed({"sorted": True})
+    if invariants.returns_positions(sample.schema) and _has_ties(sample):
+        return replace(invariants.by_value(sample), with_gradients=False)
+    return invariants.factored(sample)
+
+
+def _invocation(sample: Sample) -> Invocation:
+    invocation = sample.invocation()
+    floats = [position for position, value in enumerate(invocation.inputs) if variants.is_float(value)]
+    has_gradients = sample.with_gradients and "quantized" not in sample.schema.operator
+    return marked(invocation, floats if has_gradients else [])
+
+
+def _elements(*held: Value) -> int:
+    return sum(prod(tensor.shape) for value in held for tensor in tensors_in(value))
+
+
+def _survives_rounding(single: Attempt, double: Attempt) -> bool:
+    if double.error is not None:
+        return True
+    left, right = (tensors_in(each.outcomes[0].output) for each in (single, double))
+    return len(left) == len(right) and all(
+        one.shape == other.shape and np.allclose(one.array(), other.array(), equal_nan=True, **_ROUNDING)
+        for one, other in zip(left, right, strict=True)
+        if one.has_elements
+    )
+
+
+def _inputs(schema: Schema) -> set[tuple[str, str]]:
+    return {(argument.name, argument.type) for argument in schema.arguments if not argument.is_out}
+
+
+def _is_copy_of_another(schema: Schema) -> bool:
+    is_copying = schema.name.endswith("_copy") and schema.name != "index_copy"
+    return mutates_first(schema) or is_copying or has_out(schema)
+
+
+@dataclass
+class Family:
+    """An operator with its in-place, copying and `out=` forms, which borrow its calls."""
+
+    worker: Worker
+    captured: Captured
+    chosen: list[Chosen] = field(default_factory=list)
+    varied: int = 0
+
+    def _try(self, sample: Sample, most_elements: int) -> Chosen | None:
+        sample = _specified(sample)
+        invocation = _invocation(sample)
+        if _elements(*invocation.inputs) > most_elements:
+            return None
+        is_random = invariants.is_random(sample.schema) and sample.returned != "result"
+        (tried,) = attempt(self.worker, [invocation], seeds=[0] if is_random else [0, 1])
+        outcome = tried.outcomes[0]
+        if tried.error is not None or outcome != tried.outcomes[-1] or _elements(outcome.output) > most_elements:
+            return None
+        outputs = tensors_in(outcome.output)
+        if outputs and not _elements(outcome.output):
+            return None
+        if invariants.has_library_strides(sample, outputs):
+            return self._try(replace(sample, returned="result.contiguous()"), most_elements)
+        if _is_out_of_domain(invocation, outputs):
+            positive = variants.positive(sample)
+            return self._try(positive, most_elements) if positive != sample else None
+        if not is_random and any(map(variants.is_float, invocation.inputs)):
+            (double,) = attempt(self.worker, [variants.retyped(sample, "float64").invocation()])
+            if not _survives_rounding(tried, double):
+                return None
+        is_alias = sample.schema.operator not in tried.operators and not is_builtin(sample.schema)
+        return Chosen(
+            sample, marked(invocation, tried.differentiable), outcome.output, is_alias, bool(tried.differentiable)
+        )
+
+    def _first(self, alternatives: Iterable[Sample], most_elements: int = _SMALL) -> Chosen | None:
+        return next(filter(None, (self._try(sample, most_elements) for sample in alternatives)), None)
+
+    def _keep(self, alternatives: Iterable[Sample], most_elements: int = _SMALL) -> Chosen | None:
+        found = self._first(alternatives, most_elements)
+        if found:
+            self._add(found)
+        return found
+
+    def _add(self, call: Chosen) -> None:
+        if not any(call.invocation.is_same_call(each.invocation) for each in self.chosen):
+            self.chosen.append(call)
+
+    def _of(self, schema: Schema) -> list[Chosen]:
+        return [each for each in self.chosen if each.sample.schema == schema]
+
+    def _take_captured(self, schema: Schema) -> None:
+        samples = [Sample(schema, arguments) for arguments in self.captured.get(schema.full_name, [])]
+        for sample in samples[:_SAMPLES_KEPT]:
+            found = self._keep(variants.livened(sample))
+            if found and (found.is_alias or _is_copy_of_another(schema)):
+                return
+        if not any(map(_takes_floats, self._of(schema))) and not hint(schema):
+            self._keep((each for sample in samples for each in variants.livened(sample)), _LARGE)
+
+    def _donors(self, schema: Schema) -> list[Chosen]:
+        """The calls so far whose overloads are most like this one."""
+        donors = [each for each in self.chosen if not is_builtin(each.sample.schema)]
+        donors.sort(key=lambda donor: len(_inputs(schema) ^ _inputs(donor.sample.schema)))
+        return donors[:_DONORS_TRIED]
+
+    def _take_guessed(self, schema: Schema) -> None:
+        borrowed = [guesses.borrowed(schema, donor.sample) for donor in self._donors(schema)]
+        made = list(guesses.from_schema(schema))
+        # An in-place form can't broadcast or promote its first tensor, so the borrowed calls may all fail.
+        self._keep([*made[:1], *borrowed] if hint(schema) else [*borrowed, *made], _LARGE)
+
+    def _take_out(self, schema: Schema) -> None:
+        """Each `out` has the dtype that the same call returns without it."""
+        outs = [each.name for each in schema.arguments if each.is_out]
+        for donor in self._donors(schema):
+            results = donor.output.items if isinstance(donor.output, values.Tuple) else [donor.output]
+            if len(results) == len(outs) and donor.sample.returned == "result":
+                empties = {name: _empty_like(result) for name, result in zip(outs, results, strict=True)}
+                sample = replace(guesses.borrowed(schema, donor.sample).changed(empties), with_gradients=False)
+                found = self._first([sample])
+                if found and not _has_new_nans(found.output, donor.output):
+                    self._add(found)
+                    return
+
+    def _vary(self, base: Chosen, *, fully: bool) -> None:
+        sample, schema = replace(base.sample, returned="result"), base.sample.schema
+        if plain := self._keep([variants.at_defaults(sample, ["dtype"])]):  # Or float32's own kernel would never run.
+            sample = replace(plain.sample, returned="result")
+        self._keep([variants.at_defaults(sample, sample.arguments)])
+        for mode in variants.modes(sample, [each.sample for each in self._of(schema)]):
+            self._keep([mode])
+        for numbered in variants.optional_numbers(sample, [each.sample for each in self._of(schema)]):
+            self._keep([numbered])
+        forward = replace(sample, with_gradients=False)
+        is_view = "(a" in schema.returns
+        if not is_view and not _ONLY_ORDINARY_VALUES.search(schema.name):
+            if schema.name != "mode":  # Whether NaNs count as equal is left open.
+                self._keep(variants.non_finite(forward))
+            if not invariants.returns_positions(schema):
+                self._keep(variants.on_boundaries(sample))
+            if invariants.returns_positions(schema) or re.fullmatch("a?m(ax|in)|(nan)?median", schema.name):
+                self._keep(variants.tied(sample))
+        if not fully:
+            return
+        firsts = [tensor for each in self._of(schema) for tensor in islice(each.sample.tensors.values(), 1)]
+        if all(tensor.dtype != "int64" for tensor in firsts):
+            self._keep([variants.retyped(forward, "int64")])
+        self._keep([variants.zero_dimensional(forward)])
+        if not is_view and _is_elementwise(base):
+            longer = filter(None, (self._first([variants.lengthened(sample, signs)]) for signs in ([1, -1], [1])))
+            for call in islice((each for each in longer if not _has_new_nans(each.output, base.output)), 1):
+                self._add(call)
+        self._keep(variants.non_contiguous(invariants.factored(forward)))
+        tiny = self._first([variants.tiny(forward)])
+        # A result that is tiny too lies within the tolerance, whatever it is.
+        if tiny and not is_view and _depends_on_scale(tiny.output):
+            self._add(tiny)
+
+    def _take_tensor_calls(self, schema: Schema) -> None:
+        steps = [self._take_captured, self._take_guessed]
+        if _is_copy_of_another(schema) and self.chosen:
+            steps.reverse()  # The original's sample is better than what some other operator passed to the copy.
+        for take in steps:
+            if not self._of(schema):
+                take(schema)
+        calls = self._of(schema)
+        base = next(iter([*filter(_takes_floats, calls), *calls]), None)
+        if not base or base.is_alias or not base.sample.tensors:
+            return
+        if schema.namespace == "aten" and not _is_copy_of_another(schema) and self.varied < _OVERLOADS_VARIED:
+            self._vary(base, fully=not self.varied)
+            self.varied += 1
+
+    def choose(self, schemas: list[Schema]) -> list[Chosen]:
+        def stage(schema: Schema) -> tuple[bool, bool, bool]:
+            return has_out(schema), _is_copy_of_another(schema), schema.full_name not in self.captured
+
+        for schema in sorted(schemas, key=stage):
+            if is_builtin(schema) and schema.namespace != "quantized":
+                for sample in guesses.of_builtin(schema):
+                    self._keep([sample])
+            elif has_out(schema):
+                self._take_out(schema)
+            elif invariants.is_random(schema):
+                self._keep(filter(None, [invariants.by_moments(schema)]))
+            else:
+                self._take_tensor_calls(schema)
+        return self.chosen
+
+
+def _has_new_nans(output: Value, usual: Value) -> bool:
+    """A NaN that was not meant says little about the operator."""
+    has_nans = [any("nan" in (tensor.values or ()) for tensor in tensors_in(each)) for each in (output, usual)]
+    return has_nans == [True, False]
+
+
+def _is_out_of_domain(invocation: Invocation, outputs: list[Tensor]) -> bool:
+    """Whether finite numbers gave nothing but NaN."""
+    given = {number for value in invocation.inputs for tensor in tensors_in(value) for number in tensor.values or ()}
+    results = {number for tensor in outputs for number in tensor.values or ()}
+    return results == {"nan"} and not given & {"nan", "inf", "-inf"}
+
+
+def _takes_floats(call: Chosen) -> bool:
+    return any(map(variants.is_float, call.invocation.inputs))
+
+
+def _is_elementwise(call: Chosen) -> bool:
+    shapes = [tensor.shape for tensor in call.sample.tensors.values()]
+    return isinstance(call.output, Tensor) and call.output.shape == shapes[0]
+
+
+def _empty_like(result: Value) -> Given:
+    def empty(tensor: Tensor) -> Tensor:
+        return Tensor(tensor.dtype, [0], values=[])
+
+    def zeroed(tensor: Tensor) -> Tensor:
+        return values.from_array(np.zeros(tensor.shape, tensor.carrier))
+
+    # torch resizes a single `out`, but not those in a list.
+    return values.map_tensors(result, empty if isinstance(result, Tensor) else zeroed)
+
+
+def _depends_on_scale(output: Value) -> bool:
+    floats = [tensor.array() for tensor in tensors_in(output) if variants.is_float(tensor)]
+    return any(np.ptp(each[np.isfinite(each)]) > 0.001 for each in floats if np.isfinite(each).any())
