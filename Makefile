@@ -20,7 +20,7 @@ $(STAMP): pyproject.toml
 	$(BIN)/python -m compileall -q bc_suite
 	touch $@
 
-check: setup ## Replay the corpus under that torch: the main job
+check: setup ## Replay the corpus under that torch: the main job (ARGS='-k constructors', '-k op-clamp')
 	$(BIN)/bc-suite check $(ARGS)
 
 test: setup ## Run the tests, the gate, and the corpus as one test an archive
@@ -34,11 +34,12 @@ lint: setup ## Run ruff and mypy
 gate: setup ## Compare that torch's schemas with the baseline
 	$(BIN)/bc-suite gate $(ARGS)
 
-inspect: setup ## Show a fixture: CASE=1.0.1/zeros, or CASE=zeros for its oldest writer's
+inspect: setup ## Show a fixture and its IR: CASE=1.0.1/zeros, or CASE=zeros for its oldest writer's
 	@test -n '$(CASE)' || { echo 'Name a fixture: make inspect CASE=1.0.1/zeros' >&2; exit 2; }
-	@set -- $$(ls -d 'archives/$(CASE:.pt=).pt' archives/*/'$(CASE:.pt=).pt' 2>/dev/null | sort -V); \
+	@set -- $$(ls -d archives/$(CASE) archives/$(CASE).pt archives/$(CASE).ptl archives/*/$(CASE) archives/*/$(CASE).pt \
+		archives/*/$(CASE).ptl 2>/dev/null | grep '\.ptl\?$$' | sort -V); \
 	test $$# -gt 0 || { echo 'There is no fixture $(CASE); archives/index.json lists them' >&2; exit 2; }; \
-	$(BIN)/bc-suite inspect "$$1" $(ARGS)
+	$(BIN)/bc-suite inspect "$$1" $(ARGS) $(if $(ARGS),,&& echo && cat "$${1%.pt}.ir")
 
 archives: setup ## Add new fixtures and verify frozen ones (RELEASES="1.0.1 1.6.0", or all)
 	$(BIN)/python -m generators $(RELEASES) $(ARGS)
@@ -49,7 +50,7 @@ test-releases: setup ## Run the tests that need other releases, installing them 
 parity: setup ## Compare eager, -O, archived and compiled runs (ARGS='--torch 1.12 -k softmax')
 	$(BIN)/python -m quality.parity $(ARGS)
 
-mutants: setup ## Plant regressions in torch, and list those that the corpus misses
+mutants: setup ## Plant regressions in torch, and list those that the corpus misses (ARGS='--seed 7')
 	$(BIN)/python -m quality.mutants $(ARGS)
 
 sweep: setup ## Look for unlisted breaks in archives from old releases (RELEASES=)

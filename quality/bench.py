@@ -2,17 +2,20 @@
 
 import contextlib
 import os
+import resource
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
+from bc_suite.archive import lift, write
+from bc_suite.archive.read import Archive
 from bc_suite.cli import common
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden import store
@@ -47,9 +50,20 @@ def _memory(pid: int) -> int:
     return total
 
 
-def _run(command: list[str], *, watch: bool = False) -> tuple[float, int]:
-    """Seconds, and peak memory if watched."""
-    start, peak = time.perf_counter(), 0
+class Cost(NamedTuple):
+    """Of a command and the processes that it starts. `memory` is their peak in KiB, if it was watched."""
+
+    cpu: float
+    memory: int
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _run(command: list[str], *, watch: bool = False) -> Cost:
+    cpu_before, peak = _children_cpu(), 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while watch and process.poll() is None:
             peak = max(peak, _memory(process.pid))
@@ -57,77 +71,110 @@ def _run(command: list[str], *, watch: bool = False) -> tuple[float, int]:
                 process.wait(0.5)
     if process.returncode not in (0, 1) or (process.returncode and "gate" not in command):
         raise BcSuiteError(f"{' '.join(command)} exited with status {process.returncode}")
-    return time.perf_counter() - start, peak
+    return Cost(_children_cpu() - cpu_before, peak)
 
 
 def _medians(repeats: int, *commands: list[str]) -> list[float]:
-    """The commands take turns, so that a drift in the machine's speed reaches them all."""
-    times = [[_run(command)[0] for command in commands] for _ in range(repeats)]
+    """CPU seconds. The commands take turns, so that a drift in the machine's speed reaches them all."""
+    times = [[_run(command).cpu for command in commands] for _ in range(repeats)]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
+@contextlib.contextmanager
+def _on_one_core() -> Iterator[None]:
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def _loads(subject: Subject, scratch: Path) -> list[dict[str, object]]:
+    """What `check` has torch do for one fixture."""
+    golden = store.load(subject.path)
+    examples = [] if golden.needs_accelerator else golden.examples
+    load: dict[str, object] = {
+        "path": str(subject.path),
+        "lite": False,
+        "rounds": golden.rounds,
+        "gradients": golden.has_gradients,
+        "calls": [call for example in examples for call in example.without_results().calls],
+    }
+    with Archive.open(subject.path) as archive:
+        if archive.legacy:
+            lifted = scratch / subject.name.replace("/", "-")
+            lifted.write_bytes(write.to_bytes("lifted", lift.lift(archive, archive.legacy)))
+            return [load, {**load, "path": str(lifted)}]
+    return [load, {**load, "lite": True}] if subject.path.suffix == ".ptl" else [load]
+
+
 def _bare(worker: Worker, subjects: list[Subject], plan: Path) -> list[str]:
-    goldens = [store.load(subject.path) for subject in subjects]
-    calls = [
-        [] if g.needs_accelerator else [call for example in g.examples for call in example.without_results().calls]
-        for g in goldens
-    ]
-    archives = [(str(subject.path), each) for subject, each in zip(subjects, calls, strict=True)]
-    worker.run(Job(str(_JOBS / "plan.py"), "write", {"archives": archives, "path": str(plan)}), type(None))
+    """The command of a process that makes the same loads and calls as a check of `subjects`."""
+    loads = [load for subject in subjects for load in _loads(subject, plan.parent)]
+    worker.run(Job(str(_JOBS / "plan.py"), "write", {"loads": loads, "path": str(plan)}), type(None))
     return [sys.executable, str(_JOBS / "bare.py"), str(plan)]
 
 
-def _ratio(name: str, part: float, whole: float, unit: str = "s") -> None:
-    terminal.show([f"{name:58} {part / whole:7.3g}   ({part:,.2f} {unit} against {whole:,.2f} {unit})"])
+def _ratio(name: str, part: float, whole: float, unit: str = "CPU s") -> None:
+    terminal.show([f"{name:58} {part / whole:7.3g}   ({part:,.2f} against {whole:,.2f} {unit})"])
 
 
-@click.command(help=__doc__)
-@click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
-@common.guarded
-def main(repeats: int) -> int:
+def _check(repeats: int, folder: Path) -> None:
     subjects = select([])
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        with open_torch() as torch, Worker(torch) as worker:
-            bare = _bare(worker, subjects, folder / "all")
-            singles = [
-                _bare(worker, [each], folder / str(n))
-                for n, each in enumerate(subjects[:: len(subjects) // _SAMPLED + 1])
-            ]
-            terminal.show(
-                [f"torch {torch.build.version}, {cores()} cores, {len(subjects):,} archives, median of {repeats}"]
-            )
-        check, floor = _medians(repeats, [*_SUITE, "check"], bare)
-        _ratio("check / one bare process", check, floor)
-        _ratio(
-            f"check / a fresh process per archive (from {len(singles)})",
-            check,
-            statistics.mean(_medians(1, *singles)) * len(subjects),
-        )
-        copies = [str(shutil.copytree(bundled(), folder / f"copy{n}")) for n in range(_SCALE)]
-        (small, light), (large, heavy) = (
-            _run([*_SUITE, "check", *paths], watch=True) for paths in (copies[:1], copies)
-        )
-        _ratio(f"{_SCALE} times the corpus: time", large, small)
-        _ratio(f"{_SCALE} times the corpus: peak memory of all processes", heavy / 1024, light / 1024, "MiB")
+    sampled = subjects[:: len(subjects) // _SAMPLED + 1]
+    with open_torch() as torch, Worker(torch) as worker:
+        bare = _bare(worker, subjects, folder / "all")
+        singles = [_bare(worker, [subject], folder / str(number)) for number, subject in enumerate(sampled)]
+        terminal.show([f"torch {torch.build.version}, {len(subjects):,} archives, median of {repeats}"])
+    with _on_one_core():
+        check, floor = _medians(repeats, [*_SUITE, "check", "-j1"], bare)
+        each_afresh = statistics.mean(_medians(1, *singles)) * len(subjects)
+    _ratio("check -j1 / one bare process", check, floor)
+    _ratio(f"check -j1 / a fresh process per archive (from {len(singles)})", check, each_afresh)
+
+
+def _scale(repeats: int, folder: Path) -> None:
+    copies = [str(shutil.copytree(bundled(), folder / f"copy{number}")) for number in range(_SCALE)]
+    small, large = (_run([*_SUITE, "check", *paths], watch=True) for paths in (copies[:1], copies))
+    _ratio(f"{_SCALE} times the corpus, on {cores()} cores: time", large.cpu, small.cpu)
+    _ratio(f"{_SCALE} times the corpus: peak memory of all processes", large.memory / 1024, small.memory / 1024, "MiB")
+
+
+def _gate(repeats: int, folder: Path) -> None:
     gates = {
         "gate": [],
         "gate --all-ops": ["--all-ops"],
         "gate --all-ops --baseline 1.12": ["--all-ops", "--baseline", "1.12"],
         "gate --add-field": ["--add-field", "bool? zero_init=None"],
     }
-    importing, *times = _medians(
-        repeats, [sys.executable, "-c", "import torch"], *([*_SUITE, "gate", *flags] for flags in gates.values())
-    )
+    commands = [[*_SUITE, "gate", *flags] for flags in gates.values()]
+    importing, *times = _medians(repeats, [sys.executable, "-c", "import torch"], *commands)
     for label, seconds in zip(gates, times, strict=True):
         _ratio(f"{label} / import torch", seconds, importing)
+
+
+def _inspect(repeats: int, folder: Path) -> None:
     model = Path(os.environ.get("BC_SUITE_SAMPLES", ""), "silero_vad_2022_10_v3.jit")
-    if model.is_file():
-        dump = [sys.executable, "-m", "torch.utils.model_dump", "--style", "json", str(model)]
-        ours, theirs = _medians(repeats, [*_SUITE, "inspect", str(model)], dump)
-        _ratio("inspect / torch.utils.model_dump", ours, theirs)
-    else:
+    if not model.is_file():
         terminal.show([f"inspect was not measured: BC_SUITE_SAMPLES does not name a folder with {model.name}"])
+        return
+    dump = [sys.executable, "-m", "torch.utils.model_dump", "--style", "json", str(model)]
+    ours, theirs = _medians(repeats, [*_SUITE, "inspect", str(model)], dump)
+    _ratio("inspect / torch.utils.model_dump", ours, theirs)
+
+
+_PARTS = {"check": _check, "scale": _scale, "gate": _gate, "inspect": _inspect}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(_PARTS)))
+@click.option("--repeats", type=click.IntRange(1), default=3, show_default=True)
+@common.guarded
+def main(parts: tuple[str, ...], repeats: int) -> int:
+    for part in parts or _PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            _PARTS[part](repeats, Path(folder))
     return EXIT_OK
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Callable
 
 import torch
@@ -31,9 +32,8 @@ def _other_strides(result: Any) -> Any:
     ).copy_(result)
 
 
-def _mutated(
-    original: Callable[..., Any], names: list[str], mutation: str, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
+def _mutated(mutation: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    names = [argument.name for argument in original._schema.arguments]
     given = {**dict(zip(names, args)), **kwargs}
     kind, _, field = mutation.partition(":")
     if kind == "ignore":
@@ -46,22 +46,84 @@ def _mutated(
         return torch.zeros(1)
     if kind == "default-dtype" and given.get("dtype") is None and not result.is_quantized:
         return result.to(torch.float32 if result.dtype == torch.float64 else torch.float64)
-    return _other_values(result) if kind == "values" else _other_strides(result) if kind == "strides" else result
+    if kind == "values":
+        return _other_values(result)
+    return _other_strides(result) if kind == "strides" else result
+
+
+def _overload(full_name: str) -> Any:
+    namespace, _, rest = full_name.partition("::")
+    name, _, overload = rest.partition(".")
+    return getattr(getattr(getattr(torch.ops, namespace), name), overload or "default")
+
+
+def _reroute(full_name: str, replacement: Callable[..., Any]) -> None:
+    """Sends each call of the overload to `replacement(original, args, kwargs)`."""
+    original, key = _overload(full_name), torch._C._parse_dispatch_key(_KEY)
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(key)):
+            return replacement(original, args, kwargs)
+
+    if not _libraries:
+        _libraries.append(torch.library.Library("_", "IMPL"))
+        _libraries[0].fallback(torch.library.fallthrough_kernel, _KEY)
+    namespace, _, name = full_name.partition("::")
+    _libraries.append(torch.library.Library(namespace, "IMPL"))
+    _libraries[-1].impl(name, kernel, _KEY)
+    torch._C._dispatch_tls_set_dispatch_key_included(key, True)
 
 
 def plant(operator: str, mutation: str) -> None:
     """`operator` is like `zeros` or `arange.start`. The mutation `none` only reroutes the call."""
-    name, _, overload = operator.partition(".")
-    original = getattr(getattr(torch.ops.aten, name), overload or "default")
-    names = [argument.name for argument in original._schema.arguments]
-    key = torch._C._parse_dispatch_key(_KEY)
+    _reroute(f"aten::{operator}", partial(_mutated, mutation))
 
-    def kernel(*args: Any, **kwargs: Any) -> Any:
-        with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(key)):
-            return _mutated(original, names, mutation, args, kwargs)
 
-    others, aten = torch.library.Library("_", "IMPL"), torch.library.Library("aten", "IMPL")
-    others.fallback(torch.library.fallthrough_kernel, _KEY)
-    aten.impl(operator, kernel, _KEY)
-    _libraries.extend([others, aten])
-    torch._C._dispatch_tls_set_dispatch_key_included(key, True)
+def _slightly_off(tensor: Any) -> Any:
+    if tensor.dtype == torch.bool:
+        return ~tensor
+    is_inexact = tensor.is_floating_point() or tensor.is_complex()
+    return tensor * 1.01 + 0.01 if is_inexact else tensor + 1
+
+
+def _wrong(tensor: Any, mutation: str, in_place: bool) -> Any:
+    if mutation == "gradient":
+        if tensor.requires_grad:
+            tensor.register_hook(lambda gradient: None if gradient is None else gradient * 1.01)
+        return tensor
+    if not _is_plain(tensor):
+        return tensor.copy_(_other_values(tensor)) if in_place else _other_values(tensor)
+    changed = _slightly_off(tensor)
+    if mutation == "last-value":
+        is_last = torch.arange(tensor.numel()).reshape(tensor.shape) == tensor.numel() - 1
+        changed = torch.where(is_last, changed, tensor)
+    return (tensor if in_place else tensor.clone()).copy_(changed)
+
+
+def _with_wrong_result(mutation: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Of several results only the first is changed, as the others may be scratch space."""
+    result = original(*args, **kwargs)
+    if mutation == "none":
+        return result
+    alias = original._schema.returns[0].alias_info
+    in_place = alias is not None and alias.is_write
+    if isinstance(result, torch.Tensor):
+        return _wrong(result, mutation, in_place)
+    return type(result)([_wrong(result[0], mutation, in_place), *result[1:]]) if result else result
+
+
+def plant_in_results(overloads: list[str], mutation: str) -> None:
+    """`values` and `last-value` are off by 1% plus 0.01, or by 1 for integers; a `gradient` is off by 1%."""
+    for full_name in overloads:
+        _reroute(full_name, partial(_with_wrong_result, mutation))
+
+
+def mutable_overloads() -> dict[str, list[str]]:
+    """By operator, the overloads that go through the dispatcher and whose first result is a tensor, or a list."""
+    overloads: dict[str, list[str]] = {}
+    dispatched = set(torch._C._dispatch_get_all_op_names())
+    for schema in torch._C._jit_get_all_schemas():
+        full_name = f"{schema.name}.{schema.overload_name}".rstrip(".")
+        if full_name in dispatched and schema.returns and str(schema.returns[0].type) in ("Tensor", "List[Tensor]"):
+            overloads.setdefault(schema.name, []).append(full_name)
+    return {operator: sorted(set(names)) for operator, names in overloads.items()}

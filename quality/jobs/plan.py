@@ -1,4 +1,4 @@
-"""Builds the bare process's inputs beforehand, so that it does not pay for them."""
+"""Puts the bare process's work in a form that it can read cheaply."""
 
 from __future__ import annotations
 
@@ -7,11 +7,21 @@ from typing import Any
 
 from bc_worker import values
 
+_PLAIN_KEYS = {"type", "dtype", "shape", "values", "requires_grad"}
 
-def write(archives: list[Any], path: str) -> None:
-    plan = [
-        (name, [(call.get("method", "forward"), values.decode(call.get("inputs", []))) for call in calls])
-        for name, calls in archives
-    ]
+
+def _input(spec: Any) -> tuple[Any, ...]:
+    """A plain tensor stays a list of numbers, which costs less to turn into one than a pickled tensor does."""
+    value = values.decode(spec)
+    if isinstance(spec, dict) and spec["type"] == "tensor" and set(spec) <= _PLAIN_KEYS and value.numel():
+        return value.tolist(), value.dtype, value.requires_grad
+    return (value,)
+
+
+def write(loads: list[dict[str, Any]], path: str) -> None:
+    for load in loads:
+        load["calls"] = [
+            (call.get("method", "forward"), [_input(spec) for spec in call.get("inputs", [])]) for call in load["calls"]
+        ]
     with open(path, "wb") as file:
-        pickle.dump(plan, file)
+        pickle.dump(loads, file)
