@@ -88,7 +88,7 @@ class Global:
 TYPE_TAG = Global("torch.jit._pickle", "restore_type_tag")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class PickledCall:
     """A call that a pickle asks for. It is never made."""
 
@@ -96,7 +96,7 @@ class PickledCall:
     arguments: tuple[object, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Instance:
     """A module or an instance of a script class. `state` is its attributes, or what `__getstate__` returned."""
 
@@ -104,7 +104,7 @@ class Instance:
     state: object = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Pairs:
     """A dict as its items in order. Keys are never hashed, so a hostile one costs nothing."""
 

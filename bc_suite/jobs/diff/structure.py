@@ -1,6 +1,8 @@
 """What differs between the modules, attributes and constants of two archives, apart from the values in tensors."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from bc_suite.archive import problems
 from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, Storage, StoredTensor
@@ -50,11 +52,12 @@ class Structure:
         if is_container and (first := self._first_paths.setdefault(id(value), path)) != path:
             self.described[path] = f"the same object as {first}"
             return
-        self.described[path], parts = self._describe(path, value)
+        line, parts = self._describe(path, value)
+        self.described[path] = sys.intern(line)  # Of millions of values, most read alike.
         for inner, part in parts:
             self._add(inner, part, depth + 1)
 
-    def _describe(self, path: str, value: object) -> tuple[str, list[tuple[str, object]]]:
+    def _describe(self, path: str, value: object) -> tuple[str, Iterable[tuple[str, object]]]:
         """The value's own line, and its parts."""
         match value:
             case list() | tuple():
@@ -64,7 +67,7 @@ class Structure:
                 return f"a dict with the keys {keys}", [(f"{path}[{key!r}]", item) for key, item in items]
             case Pairs(items):
                 keys, values = [key for key, _ in items], [item for _, item in items]
-                return "a dict", _indexed(f"{path}.keys()", keys) + _indexed(f"{path}.values()", values)
+                return "a dict", chain(_indexed(f"{path}.keys()", keys), _indexed(f"{path}.values()", values))
             case Instance(kind, Pairs(items)) if all(isinstance(key, str) for key, _ in items):
                 return f"an instance of {self._name(kind)}", [(f"{path}[{key!r}]", item) for key, item in items]
             case Instance(kind, state):
@@ -96,8 +99,8 @@ class Structure:
         return ", ".join(parts)
 
 
-def _indexed(path: str, items: list[object] | tuple[object, ...]) -> list[tuple[str, object]]:
-    return [(f"{path}[{index}]", item) for index, item in enumerate(items)]
+def _indexed(path: str, items: list[object] | tuple[object, ...]) -> Iterator[tuple[str, object]]:
+    return ((f"{path}[{index}]", item) for index, item in enumerate(items))
 
 
 def _excerpts(old: str, new: str) -> tuple[str, str]:
@@ -111,7 +114,8 @@ def _excerpts(old: str, new: str) -> tuple[str, str]:
 
 
 def structure_differences(left: Structure, right: Structure) -> Iterator[Finding]:
-    for path in left.described | right.described:
+    only_right = (path for path in right.described if path not in left.described)
+    for path in chain(left.described, only_right):
         old, new = left.described.get(path, "nothing"), right.described.get(path, "nothing")
         if old != new:
             old, new = _excerpts(old, new)
