@@ -31,6 +31,25 @@ network then gives other results, silently. `check` says so when an archive matc
 
 `upgrade` has no repair: set `torch.backends.quantized.engine = "fbgemm"` before loading.
 """
+_OTHERS = """\
+## Corner cases
+
+These were seen by comparing old releases with today's on awkward inputs, and have no case in the corpus. `upgrade`
+neither names nor repairs them.
+
+| Last writer seen | What differs today |
+|---|---|
+| 1.0 | `index_put` refuses a value of another dtype; `var` and `std` of a 0-dim tensor along a dimension |
+| 1.4 | `%` by infinity gave NaN; in-place and `out=` comparisons of integers with a float; integer overflow in `pow` |
+| 1.4 | NaN and infinity in `mode`, `unique_consecutive`, `gelu`, `hardshrink`, max pooling and same-size resizes |
+| 1.6 | Norms, distances, rounding and floor division of complex numbers; `ne_` of NaN |
+| 1.7 | `clamp` with crossed bounds on a short, transposed or 0-dim tensor, or with a negative bound on uint8 |
+| 1.8 | A bicubic resize by a factor that leaves the size as it is copied its input |
+| 1.10 | A shift by a negative or infinite count; `matrix_rank` and spectral norms of a matrix with NaN now raise |
+| 1.11 | `scatter_reduce` took no source tensor, and does not load |
+| 1.12 | Integer overflow in a norm of uint8 |
+| Various | The strides of results that no `memory-order` change lists, such as those of `rot90`, `stack` and `2 ** x` |
+"""
 _SHOWS = {
     "legacy-container": "loud, on loading",
     "load-error": "loud, on loading",
@@ -81,7 +100,7 @@ def text(corpus: Corpus) -> str:
             lines.append("`upgrade` neither names nor repairs it.\n")
         if own:
             lines += _table(own, corpus)
-    return "\n".join([*lines, _ENGINE])
+    return "\n".join([*lines, _ENGINE, _OTHERS])
 
 
 def write(corpus: Corpus) -> None:

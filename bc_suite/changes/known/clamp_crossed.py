@@ -42,6 +42,6 @@ CHANGE = CallChange(
       if low is None or high is None:
         return x
       lowest, highest = x.new_full([], low), x.new_full([], high)
-      return torch.where(x != x, x, torch.where(x < lowest, lowest, highest)).contiguous()
+      return torch.where(x < lowest, lowest, torch.where(x > highest, highest, x)).contiguous()
     """,
 )

@@ -48,6 +48,9 @@ def _arithmetic(site: Site) -> Hit | None:
     """Of two operands in different orders, the first now decides; a contiguous one used to."""
     if site.type(0) != types.TENSOR or site.type(1) != types.TENSOR or Traits.DATA not in site.traits(1):
         return None
+    # The repair may move the call into a function, where torch would not keep integer division's old meaning.
+    if site.name == "div" and site.may_be_whole(0) and site.may_be_whole(1):
+        return None
     may_be_mixed = Traits.PERMUTED in site.traits(0) or strides.is_seen_by_golden(site)
     if site.writes or not may_be_mixed or strides.odds_of_mattering(site) is None:
         return None

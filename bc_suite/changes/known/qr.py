@@ -6,7 +6,7 @@ from bc_suite.changes.spelling import route
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(route("H.qr", outs=("Q", "R"), by_rows=site.writers[0] < (1, 9)), Odds.CERTAIN)
+    return Hit(route("H.qr", outs=("Q", "R"), by_rows=site.writers[1] < (1, 9)), Odds.CERTAIN)
 
 
 CHANGE = CallChange(
