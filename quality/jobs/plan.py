@@ -13,7 +13,8 @@ _PLAIN_KEYS = {"type", "dtype", "shape", "values", "requires_grad"}
 def _input(spec: Any) -> tuple[Any, ...]:
     """A plain tensor stays a list of numbers, which costs less to turn into one than a pickled tensor does."""
     value = values.decode(spec)
-    if isinstance(spec, dict) and spec["type"] == "tensor" and set(spec) <= _PLAIN_KEYS and value.numel():
+    is_plain = isinstance(spec, dict) and spec["type"] == "tensor" and set(spec) <= _PLAIN_KEYS
+    if is_plain and 0 not in spec["shape"][:-1]:  # Or a nested list would lose its shape.
         return value.tolist(), value.dtype, value.requires_grad
     return (value,)
 
