@@ -137,7 +137,15 @@ PROGRAMS = {
         ),
         ANY,
     ),
-    "cond-shape": ("1.8.1", calls("torch.linalg.cond(a)", "torch.linalg.cond(torch.stack([a, a]), 2)"), MATRIX),
+    "cond-shape": (
+        "1.8.1",
+        calls(
+            "torch.linalg.cond(a)",
+            "torch.linalg.cond(a, out=a[0][:0].clone())",
+            "torch.linalg.cond(torch.stack([a, a]), 2)",
+        ),
+        MATRIX,
+    ),
     "constant-condition": (
         "1.3.1",
         calls(

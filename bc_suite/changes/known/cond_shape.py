@@ -5,8 +5,9 @@ from bc_suite.changes.site import Hit, Site
 
 
 def spot(site: Site) -> Hit | None:
-    by_singular_values = site.constants(1, "p") <= {None, 2, -2}
-    return Hit(lambda call: f"{call}.unsqueeze(-1)") if by_singular_values and not site.writes else None
+    if not site.constants(1, "p") <= {None, 2, -2}:
+        return None
+    return Hit(lambda call: site.stored(call, f"{call.without('out')}.unsqueeze(-1)"))
 
 
 CHANGE = CallChange(

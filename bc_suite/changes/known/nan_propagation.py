@@ -23,7 +23,7 @@ CHANGE = CallChange(
     operators=since("1.5", "hardtanh hardtanh_ max min")
     | since("1.8", "median")
     | since("1.9", "logcumsumexp")
-    | since("1.11", "log_sigmoid")
+    | since("1.11", "log_sigmoid log_sigmoid_forward")
     | since("2.6", "softshrink"),
     explanation="a NaN in the input reaches the result of hardtanh, softshrink, logcumsumexp, max, min and median, "
     "which could pass over it; log_sigmoid of -inf is -inf, not NaN. Only softshrink is repaired.",
