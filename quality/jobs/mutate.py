@@ -20,7 +20,7 @@ def _other_values(result: Any) -> Any:
     if result.is_nested or result.layout != torch.strided:
         return result * 2
     if result.is_quantized:
-        return result.clone().copy_(result.dequantize() + 1)
+        return result.clone(memory_format=torch.contiguous_format).copy_((result.dequantize() + 1).contiguous())
     return result.clone().copy_(result + 1)
 
 
