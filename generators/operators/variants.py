@@ -26,6 +26,8 @@ _MODES: dict[str, Sequence[Value]] = {
     "interpolation_mode": (0, 1, 2),
     "padding_mode": (0, 1, 2),
 }
+# These must agree with the shape of the state. oneDNN's kernel doesn't check, and reads past its end.
+_UNCHECKED_MODES = {("aten::lstm", "batch_first"), ("aten::lstm", "bidirectional")}
 # Flags that change no result, or leave it unspecified.
 _NOT_MODES = {
     "non_blocking", "pin_memory", "sorted", "copy", "cudnn_enabled", "cudnn_enable", "sparse", "sparse_grad",
@@ -102,7 +104,7 @@ def modes(sample: Sample, known: Sequence[Sample]) -> Iterator[Sample]:
     """The call with each value of each flag that none of the `known` calls gives it."""
     for argument in sample.schema.arguments:
         choices = (True, False) if argument.type.removesuffix("?") == "bool" else _MODES.get(argument.name, ())
-        if argument.name in _NOT_MODES:
+        if argument.name in _NOT_MODES or (sample.schema.operator, argument.name) in _UNCHECKED_MODES:
             continue
         used = {str(each.arguments.get(argument.name, argument.default)) for each in known}
         yield from (sample.changed({argument.name: choice}) for choice in choices if str(choice) not in used)

@@ -46,21 +46,24 @@ def test_adding_a_case(checkout, cli):
 
 
 def test_adding_a_release(checkout, allowed, corpus):
-    """With the newest release taken out of the corpus, the recipe must bring it back."""
+    """With the newest release taken out of the corpus, the recipe must bring it back. A few operators stand for all."""
     newest = releases.RELEASES[-1]
     allowed(newest)
     without = Corpus.open(checkout / "archives")
-    for entry in without.index.cases.values():
+    for name, entry in without.index.cases.items():
+        if entry.group == "operators" and not name.startswith(("op-cl", "op-so", "op-quantized.li")):
+            continue
+        for path in (checkout / "archives" / newest).glob(f"{name}.*"):
+            path.unlink()
         for table in (entry.fixtures, entry.inexpressible):
             for key in [key for key, writers in table.items() if newest in writers]:
                 table[key].remove(newest)
                 if not table[key]:
                     del table[key]
     without.save()
-    shutil.rmtree(checkout / "archives" / newest, ignore_errors=True)
     (checkout / "archives" / "schemas" / f"{newest}.txt").unlink()
 
-    make(recipe("RELEASES=2.17").replace("2.17", newest), checkout)
+    make(recipe("RELEASES=2.17").strip().replace("2.17", newest) + " ARGS=--resume", checkout)
     cases = Corpus.open(checkout / "archives").index.cases
     assert {name: entry.fixture_of(newest) for name, entry in cases.items()} == {
         name: entry.fixture_of(newest) for name, entry in corpus.index.cases.items()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 import venv
 import zipfile
 
@@ -10,7 +11,8 @@ import pytest
 
 from tests.helpers import ROOT
 
-NO_TORCH = ["click", "jinja2", "msgspec", "numpy", "packaging", "pyyaml", "rich", "zipfile36"]
+DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+NO_TORCH = [each for each in DEPENDENCIES if not each.startswith("torch")]
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

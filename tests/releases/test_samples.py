@@ -46,7 +46,10 @@ def recorded(allowed, cli, samples, tmp_path):
 @pytest.mark.parametrize("name", STILL_RUN)
 def test_no_false_alarm(name, recorded, torch):
     (result,) = check(torch, recorded(name, "1.12.1"))[0].results
-    assert (result.verdict, result.compared, ids(result.findings, "warning")) == ("pass", ["graph", "outputs"], set())
+    assert result.verdict == "pass"
+    assert result.compared == (["graph", "outputs", "bytecode"] if name.endswith(".ptl") else ["graph", "outputs"])
+    needs_map_location = "cuda" in name and not torch.build.gpus
+    assert ids(result.findings, "warning") == ({"fixed-device"} if needs_map_location else set())
 
 
 def test_the_2021_silero_model_fails_at_its_stft_line(recorded, torch):
