@@ -13,6 +13,8 @@ from generators.operators.samples import has_out
 from quality.mutants.fates import MUTATE, Fate, first_failure, planted
 
 MUTATIONS = ("values", "last-value", "gradient")
+# Step functions, whose derivative is zero wherever it exists.
+_STEPS = ("ceil", "floor", "round", "trunc", "sign", "eq", "ne", "lt", "le", "gt", "ge")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def _why_harmless(mutant: OperatorMutant, planner: Planner, called: bool) -> str
         return f"no archive can run it here: {reason}"
     if "empty" in mutant.operator and mutant.mutation != "gradient":
         return "its values are uninitialised"
+    if mutant.mutation == "gradient" and mutant.operator.removeprefix("aten::").removesuffix("_") in _STEPS:
+        return "its gradient is zero for every input, and so is 1% more"
     if called and mutant.mutation != "gradient":
         return None
     calls = planner.chosen(mutant.operator) if mutant.operator in planner.schemas else []
