@@ -1,11 +1,13 @@
 """What "identical outputs" means: comparing two values."""
 
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, mismatch
@@ -121,7 +123,7 @@ class Comparison:
         return "cpu" if self.cuda_as_cpu and name.startswith("cuda") else name
 
     def _tensors(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
-        if expected == seen:
+        if expected == seen or _same_in_float32(expected, seen):
             return
         for aspect in _PROPERTIES:
             left, right = getattr(expected, aspect), getattr(seen, aspect)
@@ -142,6 +144,17 @@ class Comparison:
                 # About their zero point, or any two would be alike.
                 left, right = left - expected.quantization[1], right - expected.quantization[1]
             yield from _elements(path, left, right, expected.shape, allowance)
+
+
+def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
+    """The usual case, settled without NumPy. A golden spells each value with fewer digits than a worker does."""
+    if expected.dtype != "float32" or expected.values is None or seen.values is None:
+        return False
+    try:
+        same = array("f", expected.values) == array("f", seen.values)  # type: ignore[type-var]
+    except TypeError:  # NaN and the infinities are text.
+        return False
+    return same and structs.replace(expected, values=seen.values) == seen
 
 
 def _elements(

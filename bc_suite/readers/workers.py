@@ -26,7 +26,7 @@ from bc_suite.readers.settings import DEFAULT_TIMEOUT, RunSettings
 
 T = TypeVar("T")
 # torch keeps a little of every archive that it loads, so a worker is replaced now and then.
-_REQUESTS_PER_WORKER = 2000
+_REQUESTS_PER_WORKER = 6000
 
 
 class _Answer(msgspec.Struct, Generic[T]):

@@ -33,7 +33,7 @@ def _cotangent(output: Any, seed: int) -> Any:
     if "complex" in str(output.dtype):
         weights = weights + 1j * _weights(output, 2 * seed + 1)
     # A copy, since a backward may write to what it is given.
-    return weights.to(output.device, output.dtype).clone()
+    return weights.to(output.device, output.dtype, copy=True)
 
 
 def _tensors(name: str, value: Any) -> Iterator[tuple[str, Any]]:

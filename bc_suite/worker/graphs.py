@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import torch
@@ -51,15 +52,16 @@ def _node(node: Any, base: int) -> dict[str, Any]:
     kind = node.kind()
     if kind == "prim::Constant":
         return {"kind": kind, "outputs": [[base + node.output().unique(), ""]], "constant": _constant(node)}
+    # torch's iterators end by throwing a C++ exception, which costs more than all their items. islice stops before it.
     found = {
         "kind": kind,
-        "outputs": _typed(node.outputs(), base),
-        "inputs": [base + value.unique() for value in node.inputs()],
+        "outputs": _typed(islice(node.outputs(), node.outputsSize()), base),
+        "inputs": [base + value.unique() for value in islice(node.inputs(), node.inputsSize())],
     }
     schema = node.schema()
     if schema != "(no schema)":
         found["schema"], found["arguments"] = schema, _arguments(schema)
-    blocks = [_block(block, base) for block in node.blocks()]
+    blocks = [] if kind.startswith("aten::") else [_block(block, base) for block in node.blocks()]
     for name in node.attributeNames():
         if node.kindOf(name) == "g":
             blocks.append(_block(node.g(name), base + (1 << 32)))
@@ -72,10 +74,12 @@ def _node(node: Any, base: int) -> dict[str, Any]:
 
 def _block(block: Any, base: int = 0) -> dict[str, Any]:
     """`base` is added to value numbers, since a subgraph starts its own again."""
+    is_graph = isinstance(block, torch._C.Graph)
+    first, last = (block.param_node(), block.return_node()) if is_graph else (block.paramNode(), block.returnNode())
     return {
-        "inputs": _typed(block.inputs(), base),
+        "inputs": _typed(islice(block.inputs(), first.outputsSize()), base),
         "nodes": [_node(node, base) for node in block.nodes()],
-        "outputs": [base + value.unique() for value in block.outputs()],
+        "outputs": [base + value.unique() for value in islice(block.outputs(), last.inputsSize())],
     }
 
 

@@ -26,5 +26,5 @@ def serve(channel_descriptor: int, stage_descriptor: int) -> None:
             answer = {"result": handler(**request["arguments"])}
         except Exception as error:
             answer = {"failure": f"{type(error).__name__}: {replay.message(error)}"}
-        channel.sendall(json.dumps(answer).encode() + b"\n")
+        channel.sendall(json.dumps(answer, check_circular=False).encode() + b"\n")
         gc.collect(1)

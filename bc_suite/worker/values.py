@@ -176,10 +176,13 @@ def _decode_tensor(spec: dict[str, Any], device: str | None) -> Any:
         values = [float(value) if isinstance(value, str) else value for value in spec["values"]]
         if "complex" in dtype:
             values = [complex(*pair) for pair in zip(values[::2], values[1::2])]
-        tensor = torch.tensor(values, dtype=torch.float32 if dtype == "float16" else carrier).reshape(shape)
+        tensor = torch.tensor(values, dtype=torch.float32 if dtype == "float16" else carrier)
+        if len(shape) != 1:
+            tensor = tensor.reshape(shape)
     if dtype.startswith("q"):
         return _quantized(tensor.to(getattr(torch, dtype[1:])), spec)
-    tensor = tensor.to(getattr(torch, dtype))
+    if tensor.dtype != getattr(torch, dtype):
+        tensor = tensor.to(getattr(torch, dtype))
     if "strides" in spec:
         room = 1 + sum((size - 1) * stride for size, stride in zip(shape, spec["strides"]))
         tensor = tensor.new_zeros(max(room, 0)).as_strided(shape, spec["strides"]).copy_(tensor)
