@@ -62,7 +62,7 @@ harm: setup ## Upgrade the corpus, and fail if a fixture that matched its golden
 bench: setup ## Measure speed, as ratios
 	$(BIN)/python -m quality.bench $(ARGS)
 
-bench-large: setup ## Measure the memory that a 2 GB archive takes (uses 4 GB of disk)
+bench-large: setup ## Measure what long code, each limit and a 2 GB archive cost (uses 4 GB of disk)
 	$(BIN)/python -m quality.large
 
 bench-migrate: setup ## Measure how migrate grows with the files, and resumes after a kill (installs torch 1.6)
