@@ -14,6 +14,7 @@ from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import CRAFTED, Corpus, Entry
 from bc_suite.golden.record import Golden
 from bc_suite.jobs.record.recorder import Recorder
+from bc_suite.readers.replay import Replay
 from bc_suite.steps.lifting import observe
 from generators import authoring
 from generators.cases import Case
@@ -133,7 +134,7 @@ class Freezer:
                 self._changed(case.name, release, f"it no longer gives the results of {name}: {difference}")
 
     def _raises_today(self, case: Case, path: Path) -> bool:
-        seen = observe(self.torches.recorder(releases.REFERENCE).first, path, case.examples)
+        seen = observe(self.torches.recorder(releases.REFERENCE).first, Replay(path, case.examples))
         return seen.load_error is not None or seen.first.error is not None
 
     def _craft_new(self, case: Case, path: Path, recorders: list[str]) -> None:

@@ -14,7 +14,7 @@ from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers import messages
 from bc_suite.readers.observation import WorkerDied
-from bc_suite.readers.replay import replay
+from bc_suite.readers.replay import Replay, replay
 from bc_suite.readers.workers import Worker
 from bc_suite.steps.lifting import observe
 from generators.cases import Case
@@ -66,7 +66,7 @@ def snapshot_of(path: Path, reference: Worker, writer: Worker) -> GraphSnapshot:
     """By the reference release, or by a newer writer whose archive the reference can't read."""
     is_newer = releases.order(writer.torch.build.version) > releases.order(reference.torch.build.version)
     for worker in (reference, writer) if is_newer else (reference,):
-        build, seen = worker.torch.build, observe(worker, path, [])
+        build, seen = worker.torch.build, observe(worker, Replay(path, []))
         if seen.graph:
             return GraphSnapshot(build.release, build.operator_version, seen.graph)
     with Archive.open(path) as archive:

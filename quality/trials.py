@@ -14,7 +14,7 @@ from bc_suite.findings import BcSuiteError, Finding
 from bc_suite.golden.record import FORMAT, Example, Expected, Golden, RecordedCall
 from bc_suite.golden.values import Value
 from bc_suite.readers.observation import WorkerDied
-from bc_suite.readers.replay import replay
+from bc_suite.readers.replay import Replay, replay
 from bc_suite.readers.workers import Worker
 from bc_suite.steps.lifting import observe
 
@@ -46,7 +46,7 @@ def is_rewritten(path: Path, *, meaning: str | None = None) -> bool:
 def differences(reader: Worker, path: Path, examples: list[Example], *, rounds: int = 1) -> list[list[Finding]]:
     """For each example, how the reader departs from it. A legacy container is lifted, and is not itself counted."""
     try:
-        seen = observe(reader, path, examples, graph=False, rounds=rounds)
+        seen = observe(reader, Replay(path, examples, graph=False, rounds=rounds))
     except WorkerDied as died:
         if len(examples) == 1:
             return [[runs.death(died)]]

@@ -1,5 +1,7 @@
-"""Asking a worker to load an archive and call it."""
+"""Asking a worker to load archives and call them."""
 
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +17,18 @@ from bc_suite.readers.workers import Worker
 LoaderName = Literal["source", "resaved", "bytecode"]
 
 
+@dataclass(frozen=True)
+class Replay:
+    """An archive to load, and the examples to play on it."""
+
+    path: Path
+    examples: list[Example]
+    graph: bool = True
+    rounds: int = ROUNDS
+    conditions: Conditions = field(default_factory=Conditions)
+    loader: LoaderName = "source"
+
+
 class _Replayed(msgspec.Struct):
     load_error: str | None = None
     graphs: dict[str, Block] | None = None
@@ -22,17 +36,38 @@ class _Replayed(msgspec.Struct):
     examples: list[Played] = []
     deprecations: list[str] = []
 
+    def observation(self) -> Observation:
+        text = None if self.graphs is None else canonical(self.graphs)
+        return Observation(self.load_error, text, self.graph_error, self.examples, deprecations=self.deprecations)
 
-class _Replay(Request[_Replayed], frozen=True):
-    handler = "replay.replay"
-    answer = _Replayed
 
-    path: str
-    examples: list[Example]
-    graph: bool
-    rounds: int
-    conditions: Conditions = msgspec.field(default_factory=Conditions)
-    loader: LoaderName = "source"
+class _Replays(Request[list[_Replayed]], frozen=True):
+    handler = "replay.replay_all"
+    answer = list[_Replayed]
+
+    replays: list[dict[str, object]]
+
+    @property
+    def size(self) -> int:
+        return len(self.replays)
+
+
+def _ask(worker: Worker, replays: list[Replay]) -> list[_Replayed]:
+    with ExitStack() as links:
+        arguments = [
+            vars(each)
+            | {
+                "path": links.enter_context(worker.torch.loadable(each.path)),
+                "examples": [example.without_results() for example in each.examples],
+            }
+            for each in replays
+        ]
+        return worker.ask(_Replays(arguments))
+
+
+def replay_all(worker: Worker, replays: list[Replay]) -> list[Observation]:
+    """In one request, and so within one timeout. Raises WorkerDied, which does not say at which of them."""
+    return [answer.observation() for answer in _ask(worker, replays)] if replays else []
 
 
 def replay(
@@ -45,23 +80,12 @@ def replay(
     conditions: Conditions | None = None,
     loader: LoaderName = "source",
 ) -> Observation:
-    with worker.torch.loadable(path) as name:
-        answer = worker.ask(
-            _Replay(
-                name,
-                [example.without_results() for example in examples],
-                graph,
-                rounds,
-                conditions or Conditions(),
-                loader,
-            )
-        )
-    text = None if answer.graphs is None else canonical(answer.graphs)
-    return Observation(answer.load_error, text, answer.graph_error, answer.examples, deprecations=answer.deprecations)
+    (seen,) = replay_all(worker, [Replay(path, examples, graph, rounds, conditions or Conditions(), loader)])
+    return seen
 
 
 def resolve(worker: Worker, path: Path, operator: str) -> tuple[str | None, list[str]]:
     """Why the archive does not load; or the schemas that its calls of `operator` resolved to, if this torch says."""
-    answer = worker.ask(_Replay(str(path), examples=[], graph=True, rounds=0))
+    (answer,) = _ask(worker, [Replay(path, [])])
     nodes = [node for graph in (answer.graphs or {}).values() for node in graph.nodes]
     return answer.load_error, [node.schema for node in nodes if node.kind == operator and node.schema]

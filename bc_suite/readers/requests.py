@@ -15,6 +15,11 @@ class Request(msgspec.Struct, Generic[T], frozen=True):
     handler: ClassVar[str]
     answer: ClassVar[Any]
 
+    @property
+    def size(self) -> int:
+        """How many requests it counts as, in the life of a worker."""
+        return 1
+
 
 class Job(Request[Any], frozen=True):
     """A function in any Python file, to be called inside a worker."""

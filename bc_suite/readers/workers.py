@@ -155,7 +155,7 @@ class Worker:
             self.start()
             for earlier in self.on_restart:
                 self._exchange(earlier, object, self.torch.timeout)
-        self.requests += 1
+        self.requests += request.size
         return self._exchange(request, kind, self.torch.timeout)
 
     def _exchange(self, request: Request[Any], kind: type[T], timeout: float) -> T:

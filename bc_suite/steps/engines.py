@@ -1,7 +1,5 @@
 """Telling a mismatch that a change of torch's quantized engine explains."""
 
-import copy
-
 from msgspec.structs import replace
 
 from bc_suite.archive.read import Archive
@@ -17,9 +15,7 @@ def is_quantized(archive: Archive) -> bool:
 
 
 def under(trial: Trial, engine: str) -> Trial:
-    other = copy.copy(trial)
-    other.conditions = replace(trial.conditions, engine=engine, engine_chosen=True)
-    return other
+    return trial.under(replace(trial.conditions, engine=engine, engine_chosen=True))
 
 
 def that_matches(trial: Trial) -> str | None:

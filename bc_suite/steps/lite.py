@@ -79,7 +79,7 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
     else:
         examples, why_not = [_for_inference(example) for example in golden.examples], None
     try:
-        seen = trial.observe(examples, loader="bytecode", under=replace(trial.conditions, eval=False, gradients=False))
+        seen = trial.under(replace(trial.conditions, eval=False, gradients=False)).observe(examples, loader="bytecode")
     except WorkerDied as died:
         message = f"in the lite interpreter, {died}{short_calls(trial, archive, code)}"
         return LiteRun([make("bytecode-error", message, detail=died.log or None)])

@@ -1,5 +1,6 @@
 """Holding an archive to its golden under one reader, in the golden's conditions."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from bc_suite.findings import Finding, make
 from bc_suite.golden.record import ROUNDS, Conditions, Example, Golden, Tolerance
 from bc_suite.readers import conditions
 from bc_suite.readers.observation import Observation
-from bc_suite.readers.replay import LoaderName
+from bc_suite.readers.replay import LoaderName, Replay
 from bc_suite.readers.workers import Worker
 from bc_suite.steps.lifting import observe
 
@@ -54,26 +55,25 @@ class Trial:
             across_devices=self.crosses_devices,
         )
 
-    def observe(
-        self,
-        examples: list[Example] | None = None,
-        *,
-        loader: LoaderName = "source",
-        graph: bool = False,
-        under: Conditions | None = None,
-    ) -> Observation:
-        """Replays the golden's examples, or others. Raises WorkerDied."""
+    def under(self, other: Conditions) -> "Trial":
+        trial = copy.copy(self)
+        trial.conditions = other
+        return trial
+
+    def replay(
+        self, examples: list[Example] | None = None, *, loader: LoaderName = "source", graph: bool = False
+    ) -> Replay:
+        """That of the golden's examples, or of others."""
         if examples is None:
             examples = self.golden.examples if self.golden and self.can_run else []
-        return observe(
-            self.worker,
-            self.path,
-            examples,
-            graph=graph,
-            rounds=self.golden.rounds if self.golden else ROUNDS,
-            conditions=under or self.conditions,
-            loader=loader,
-        )
+        rounds = self.golden.rounds if self.golden else ROUNDS
+        return Replay(self.path, examples, graph, rounds, self.conditions, loader)
+
+    def observe(
+        self, examples: list[Example] | None = None, *, loader: LoaderName = "source", graph: bool = False
+    ) -> Observation:
+        """Raises WorkerDied."""
+        return observe(self.worker, self.replay(examples, loader=loader, graph=graph))
 
     def differences(self, seen: Observation) -> list[Difference]:
         if self.golden is None or self.golden.needs_accelerator:

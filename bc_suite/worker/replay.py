@@ -96,7 +96,7 @@ def _load(path: str, loader: str, conditions: dict[str, Any]) -> Any:
     return module
 
 
-def replay(
+def _replay(
     path: str, examples: list[dict[str, Any]], graph: bool, rounds: int, conditions: dict[str, Any], loader: str
 ) -> dict[str, Any]:
     """Each example gets a fresh load for each of its modes, on which its calls are played `rounds` times."""
@@ -124,3 +124,7 @@ def replay(
                 answer["examples"].append(play(module, example, rounds, conditions, mode))
     answer["deprecations"] = deprecations.take()
     return answer
+
+
+def replay_all(replays: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [_replay(**each) for each in replays]

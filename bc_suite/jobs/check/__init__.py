@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import groupby
 
 from bc_suite.files import StrPath
 from bc_suite.findings import Step
@@ -18,6 +19,8 @@ __all__ = [
     "only_loads", "select",
 ]  # fmt: skip
 
+_FIXTURES_AT_ONCE = 100
+
 
 def check(reader: Reader, paths: Iterable[StrPath], options: CheckOptions, keyword: str | None = None) -> CheckReport:
     """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
@@ -28,14 +31,27 @@ def check(reader: Reader, paths: Iterable[StrPath], options: CheckOptions, keywo
     return report
 
 
+def _batches(subjects: list[Subject]) -> list[list[Subject]]:
+    """Fixtures are small, and go together. A user's file may be slow or large, and goes alone."""
+    batches: list[list[Subject]] = []
+    for is_fixture, group in groupby(subjects, lambda subject: isinstance(subject, Fixture)):
+        neighbours, size = list(group), _FIXTURES_AT_ONCE if is_fixture else 1
+        batches += [neighbours[start : start + size] for start in range(0, len(neighbours), size)]
+    return batches
+
+
 def check_subjects(reader: Reader, subjects: list[Subject], options: CheckOptions) -> CheckReport:
     reader.progress(Step("Starting torch", 0, len(subjects)))
     build, checker = reader.build, Checker(options)
 
-    def on_done(done: int, subject: Subject) -> None:
-        reader.progress(Step(f"torch {build.release}", done, len(subjects)))
+    done: list[Subject] = []
 
-    results = spread(reader.torch, checker.check, subjects, jobs=reader.settings.jobs, on_done=on_done)
+    def on_done(_: int, batch: list[Subject]) -> None:
+        done.extend(batch)
+        reader.progress(Step(f"torch {build.release}", len(done), len(subjects)))
+
+    batches = spread(reader.torch, checker.check_all, _batches(subjects), jobs=reader.settings.jobs, on_done=on_done)
+    results = [result for batch in batches for result in batch]
     used = {finding.known_break for result in results for finding in result.findings}
     reasons = {label: reason for label, reason in sorted(checker.reasons.items()) if label in used}
     operators = Counter(sorted(name.partition("::")[0] for name in checker.operators))

@@ -30,17 +30,22 @@ class Checker:
         self.reasons: dict[str, str] = {}
         self.operators: set[str] = set()
 
-    def check(self, worker: Worker, subject: Subject) -> Result:
+    def check_all(self, worker: Worker, subjects: list[Subject]) -> list[Result]:
+        fixtures = [each for each in subjects if isinstance(each, Fixture)]
+        begun = self.fixtures.replay_together(worker, fixtures) if len(fixtures) > 1 else {}
+        return [self.check(worker, subject, begun.get(subject.path)) for subject in subjects]
+
+    def check(self, worker: Worker, subject: Subject, begun: Examination | None = None) -> Result:
         if isinstance(subject, Orphan):
             return Result(subject.name, [], "fail", [make("fixture-orphaned", subject.problem)])
-        was_fresh = worker.requests == 0
-        examination = self._examine(worker, subject, afresh=False)
+        was_fresh = worker.requests == 0 and not begun
+        examination = self._examine(worker, subject, begun, afresh=False)
         reached_torch = examination.seen is not None or examination.has_error("crash", "hang")
         result = self._result(subject, examination)
         if result.verdict == "fail" and reached_torch and not was_fresh:
             # An earlier archive may have left this process in a bad state.
             worker.stop()
-            examination = self._examine(worker, subject, afresh=True)
+            examination = self._examine(worker, subject, None, afresh=True)
             result = self._result(subject, examination)
         if self.options.accept_graphs and _accept_graph(examination):
             result.findings[:] = [finding for finding in result.findings if finding.id != "graph-not-compared"]
@@ -49,9 +54,9 @@ class Checker:
             self.operators.update(_OPERATOR.findall(examination.seen.graph or ""))
         return result
 
-    def _examine(self, worker: Worker, subject: Subject, *, afresh: bool) -> Examination:
+    def _examine(self, worker: Worker, subject: Subject, begun: Examination | None, *, afresh: bool) -> Examination:
         if isinstance(subject, Fixture):
-            return self.fixtures.examine(worker, subject, afresh=afresh)
+            return self.fixtures.examine(worker, subject, begun, afresh=afresh)
         return user_file.examine(worker, subject, self.options)
 
     def _counted(self, examination: Examination) -> list[Finding]:

@@ -1,5 +1,6 @@
 """Checking a corpus's fixture: against its golden and snapshot, then against its twin."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.subjects import Fixture
 from bc_suite.known_breaks import KnownBreaks
-from bc_suite.readers.observation import Observation
+from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.workers import Worker
+from bc_suite.steps.lifting import observe_all
 
 _RECENT_KEPT = 256
 
@@ -26,9 +28,30 @@ class Fixtures:
     recent: dict[Path, Examination] = field(default_factory=dict)
     _breaks: dict[Path, KnownBreaks] = field(default_factory=dict)
 
-    def examine(self, worker: Worker, fixture: Fixture, *, afresh: bool) -> Examination:
+    def replay_together(self, worker: Worker, fixtures: list[Fixture]) -> dict[Path, Examination]:
+        """Begins their examinations with one request, which is far cheaper than taking turns with the worker.
+
+        A fixture that can't be read is left out, and all are if the request fails: alone, each shows its own fault.
+        """
+        examinations = []
+        for fixture in fixtures:
+            with suppress(BcSuiteError):
+                examination = Examination(worker, fixture.path, self.options)
+                _read(examination)
+                examinations.append(examination)
+        try:
+            observations = observe_all(worker, [each.trial.replay(graph=True) for each in examinations])
+        except (WorkerDied, BcSuiteError):
+            return {}
+        for examination, seen in zip(examinations, observations, strict=True):
+            examination.seen = seen
+        return {examination.path: examination for examination in examinations}
+
+    def examine(
+        self, worker: Worker, fixture: Fixture, begun: Examination | None = None, *, afresh: bool
+    ) -> Examination:
         """With `afresh`, nothing that was seen earlier is relied on."""
-        examination = self._alone(worker, fixture)
+        examination = self._alone(worker, fixture, begun)
         twin, anchor, seen = fixture.twin, fixture.anchor, examination.seen
         examination.twin = anchor.name if anchor else None
         examination.spells = twins.spelling(twin.field, seen.graph) if twin and seen else None
@@ -54,10 +77,12 @@ class Fixtures:
             excused.add("graph-changed")
         return examination.seen if all(finding.id in excused for finding in errors(examination.findings)) else None
 
-    def _alone(self, worker: Worker, fixture: Fixture) -> Examination:
-        examination = Examination(worker, fixture.path, self.options)
+    def _alone(self, worker: Worker, fixture: Fixture, begun: Examination | None = None) -> Examination:
+        examination = begun or Examination(worker, fixture.path, self.options)
         try:
-            _read(examination)
+            if not begun:
+                _read(examination)
+                examination.replay()
             _compare(examination)
             if not fixture.corpus.index.cases[fixture.case].changed_by_saving:
                 examination.compare_round_trip()
@@ -96,7 +121,7 @@ def _read(examination: Examination) -> None:
 
 
 def _compare(examination: Examination) -> None:
-    seen = examination.replay()
+    seen = examination.seen
     if seen is None:
         return
     examination.findings += [*runs.container(seen), *runs.load(examination.golden, seen)]

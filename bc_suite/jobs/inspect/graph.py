@@ -6,6 +6,7 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.readers import messages
 from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.replay import Replay
 from bc_suite.readers.workers import Torch, Worker
 from bc_suite.steps.lifting import observe
 
@@ -14,7 +15,7 @@ def graph(torch: Torch, path: Path) -> GraphSnapshot:
     build = torch.build
     try:
         with Worker(torch) as worker:
-            seen = observe(worker, path, [])
+            seen = observe(worker, Replay(path, []))
     except WorkerDied as died:
         raise BcSuiteError(f"there is no graph: {died}") from None
     if seen.graph is None:
