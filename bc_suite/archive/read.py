@@ -21,14 +21,25 @@ CURRENT = "data.pkl"
 
 @dataclass
 class Module:
-    """`path` is dotted, and empty for the root. `code` is the file of a legacy module's methods."""
+    """`path` is dotted, and empty for the root. `code` is the file of a legacy module's methods.
+
+    `source` defines its methods: in the class `type`, or at the top for a legacy module.
+    """
 
     path: str
     type: str
     code: str | None = None
-    methods: dict[str, str] = field(default_factory=dict)
+    source: Source | None = None
     values: list[tuple[str, object]] = field(default_factory=list)
     children: list["Module"] = field(default_factory=list)
+
+    @cached_property
+    def methods(self) -> dict[str, str]:
+        """Their signatures, by name."""
+        if self.source is None or self.source.tree is None:
+            return {}
+        body = self.source.tree.body if self.code else self.source.definitions[self.type].body
+        return {node.name: self.source.signature(node) for node in body if isinstance(node, ast.FunctionDef)}
 
     def walk(self) -> Iterator["Module"]:
         yield self
@@ -138,8 +149,7 @@ class Archive:
         self._count_module(depth)
         module = Module(path, str(instance.type))
         if module.type in self.definitions:
-            source, node = self.definitions[module.type]
-            module.methods = _methods(source, node.body)
+            module.source, _ = self.definitions[module.type]
         state = instance.state
         plain = isinstance(state, Pairs) and all(isinstance(key, str) for key, _ in state.items)
         items = state.items if isinstance(state, Pairs) and plain else [("__getstate__()", state)]
@@ -158,8 +168,7 @@ class Archive:
         if arena := entry.torchscript_arena:
             if arena.key not in self.sources:
                 raise problems.damaged(f"the record {arena.key} is missing")
-            source, module.code = self.sources[arena.key], arena.key
-            module.methods = _methods(source, source.tree.body if source.tree else [])
+            module.source, module.code = self.sources[arena.key], arena.key
         module.children = [
             self._legacy_module(model, sub, module.qualify(sub.name), depth + 1) for sub in entry.submodules
         ]
@@ -179,10 +188,6 @@ class Archive:
         seen: set[int] = set()
         for path, value in named + [(f"CONSTANTS.c{number}", value) for number, value in self.constants.items()]:
             yield from _leaves(path, value, seen, 0)
-
-
-def _methods(source: Source, body: list[ast.stmt]) -> dict[str, str]:
-    return {node.name: source.signature(node) for node in body if isinstance(node, ast.FunctionDef)}
 
 
 def _leaves(path: str, value: object, seen: set[int], depth: int) -> Iterator[tuple[str, object]]:

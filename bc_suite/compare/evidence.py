@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bc_suite.compare.closeness import SINGLE
 from bc_suite.golden.record import Golden, RecordedCall
-from bc_suite.golden.values import Tensor, Value, map_tensors
+from bc_suite.golden.values import Value, tensors_in
 
 BLANK = "every output is zero, NaN or empty"
 # Outputs this small are mostly hidden by the usual atol.
@@ -16,16 +16,7 @@ _TINY = 10 * SINGLE.atol
 
 
 def _arrays(values: Iterable[Value]) -> list[NDArray[Any]]:
-    arrays = []
-
-    def note(tensor: Tensor) -> Tensor:
-        if tensor.has_elements:
-            arrays.append(tensor.array().reshape(tensor.shape))
-        return tensor
-
-    for value in values:
-        map_tensors(value, note)
-    return arrays
+    return [tensor.array().reshape(tensor.shape) for tensor in tensors_in(*values) if tensor.has_elements]
 
 
 def _outputs(call: RecordedCall) -> list[NDArray[Any]]:

@@ -62,7 +62,8 @@ def outcome(call: RecordedCall, expected: Expected, seen: Outcome, comparison: C
             before = call.inputs[index] if 0 <= index < len(call.inputs) else None
             after = expected.mutated.get(index, before), seen.mutated.get(index, before)
             yield from comparison.values(f"input {index} after the call", *after)
-        yield from _gradients(expected, seen, replace(comparison, summed=True))
+        if expected.gradients:
+            yield from _gradients(expected, seen, replace(comparison, summed=True))
 
 
 def _is_zero(gradient: Value) -> bool:
@@ -71,7 +72,7 @@ def _is_zero(gradient: Value) -> bool:
 
 
 def _gradients(expected: Expected, seen: Outcome, comparison: Comparison) -> Iterator[Difference]:
-    if expected.gradients and seen.gradient_error is not None:
+    if seen.gradient_error is not None:
         yield raised("gradient-values", "the gradients can no longer be computed", seen.gradient_error)
         return
     for name, before in expected.gradients.items():

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden.values import Tensor, Value, map_tensors
+from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
 FORMAT = 2
 # The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
@@ -163,13 +163,20 @@ class Golden(_Struct, kw_only=True):
         return [call for example in self.examples for call in example.calls]
 
     @property
+    def tensors(self) -> list[Tensor]:
+        values = [value for call in self.calls for value in call.inputs]
+        for call in self.calls:
+            for result in filter(None, call.results + call.no_grad_results):
+                values += [result.output, *result.mutated.values(), *result.gradients.values()]
+        return tensors_in(*values)
+
+    @property
     def has_gradients(self) -> bool:
         return any(call.first.gradients for call in self.calls)
 
     @property
     def has_contiguous_inputs(self) -> bool:
-        inputs = [value for call in self.calls for value in call.inputs]
-        return inputs == [map_tensors(value, lambda tensor: replace(tensor, strides=None)) for value in inputs]
+        return all(tensor.strides is None for call in self.calls for tensor in tensors_in(*call.inputs))
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
         examples = [replace(each, calls=[call.with_tensors(change) for call in each.calls]) for each in self.examples]

@@ -56,7 +56,8 @@ def load(archive: Path) -> Golden:
             raise BcSuiteError(message, id=_ID, next_step="Upgrade bc-suite.")
         golden = msgspec.json.decode(text, type=Golden)
         side = _read_side_file(path, golden.side_file) if golden.side_file else b""
-        golden = golden.with_tensors(lambda tensor: _filled(tensor, side))
+        for tensor in golden.tensors:
+            _fill(tensor, side)
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise _malformed(path, error) from None
     calls = golden.calls
@@ -78,15 +79,15 @@ def _read_side_file(path: Path, side: SideFile) -> bytes:
     return path.with_name(side.name).read_bytes()
 
 
-def _filled(tensor: Tensor, side: bytes) -> Tensor:
+def _fill(tensor: Tensor, side: bytes) -> None:
+    """Gives it its elements from the side file. Raises ValueError if it is malformed."""
     if tensor.stored_at:
         start, length = tensor.stored_at
-        tensor = replace(tensor, data=side[start : start + length], stored_at=None)
+        tensor.data, tensor.stored_at = side[start : start + length], None
     if tensor.strides is not None and len(tensor.strides) != len(tensor.shape):
         raise ValueError(f"strides {tensor.strides} for the shape {tensor.shape}")
     if tensor.has_elements:
         tensor.array()
-    return tensor
 
 
 def _old_side_file(path: Path) -> SideFile | None:

@@ -142,6 +142,19 @@ def map_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
     return value
 
 
+def tensors_in(*values: Value) -> list[Tensor]:
+    found: list[Tensor] = []
+    for value in values:
+        match value:
+            case Tensor():
+                found.append(value)
+            case List(items) | Tuple(items) | Object(_, items):
+                found += tensors_in(*items)
+            case Dict(pairs):
+                found += tensors_in(*(part for pair in pairs for part in pair))
+    return found
+
+
 def show(value: Value) -> str:
     """Python-like text, with tensors by dtype and shape."""
     match value:

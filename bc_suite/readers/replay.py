@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -29,15 +30,26 @@ class Replay:
     loader: LoaderName = "source"
 
 
+def _graphs(sent: bytes) -> dict[str, Block] | None:
+    return msgspec.json.decode(sent, type=dict[str, Block] | None)
+
+
+@lru_cache(maxsize=8)
+def _graph_text(sent: bytes) -> str | None:
+    """Half of the corpus's graphs repeat that of a neighbour, which another release wrote."""
+    graphs = _graphs(sent)
+    return None if graphs is None else canonical(graphs)
+
+
 class _Replayed(msgspec.Struct):
     load_error: str | None = None
-    graphs: dict[str, Block] | None = None
+    graphs: msgspec.Raw = msgspec.Raw(b"null")
     graph_error: str | None = None
     examples: list[Played] = []
     deprecations: list[str] = []
 
     def observation(self) -> Observation:
-        text = None if self.graphs is None else canonical(self.graphs)
+        text = _graph_text(bytes(self.graphs))
         return Observation(self.load_error, text, self.graph_error, self.examples, deprecations=self.deprecations)
 
 
@@ -87,5 +99,5 @@ def replay(
 def resolve(worker: Worker, path: Path, operator: str) -> tuple[str | None, list[str]]:
     """Why the archive does not load; or the schemas that its calls of `operator` resolved to, if this torch says."""
     (answer,) = _ask(worker, [Replay(path, [])])
-    nodes = [node for graph in (answer.graphs or {}).values() for node in graph.nodes]
+    nodes = [node for graph in (_graphs(bytes(answer.graphs)) or {}).values() for node in graph.nodes]
     return answer.load_error, [node.schema for node in nodes if node.kind == operator and node.schema]

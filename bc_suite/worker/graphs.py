@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, Iterator
 
 import torch
 
@@ -13,6 +13,7 @@ from . import values
 
 # Before 1.8 there is no inlined graph, or a node can't give its schema.
 AVAILABLE = hasattr(torch._C.Node, "schema") and hasattr(getattr(torch._C, "ScriptMethod", None), "inlined_graph")
+_WITHOUT_BLOCKS = ("aten::", "quantized::", "prim::GetAttr", "prim::ListConstruct", "prim::TupleConstruct")
 
 
 @lru_cache(maxsize=None)
@@ -61,7 +62,7 @@ def _node(node: Any, base: int) -> dict[str, Any]:
     schema = node.schema()
     if schema != "(no schema)":
         found["schema"], found["arguments"] = schema, _arguments(schema)
-    blocks = [] if kind.startswith("aten::") else [_block(block, base) for block in node.blocks()]
+    blocks = [] if kind.startswith(_WITHOUT_BLOCKS) else [_block(block, base) for block in node.blocks()]
     for name in node.attributeNames():
         if node.kindOf(name) == "g":
             blocks.append(_block(node.g(name), base + (1 << 32)))
@@ -72,13 +73,22 @@ def _node(node: Any, base: int) -> dict[str, Any]:
     return found
 
 
+def _nodes(block: Any, end: Any) -> Iterator[Any]:
+    """Stops short of the iterator's end, in the releases that can say which node is last."""
+    last = end.prev() if hasattr(end, "prev") else None
+    for node in block.nodes():
+        yield node
+        if node is last:
+            return
+
+
 def _block(block: Any, base: int = 0) -> dict[str, Any]:
     """`base` is added to value numbers, since a subgraph starts its own again."""
     is_graph = isinstance(block, torch._C.Graph)
     first, last = (block.param_node(), block.return_node()) if is_graph else (block.paramNode(), block.returnNode())
     return {
         "inputs": _typed(islice(block.inputs(), first.outputsSize()), base),
-        "nodes": [_node(node, base) for node in block.nodes()],
+        "nodes": [_node(node, base) for node in _nodes(block, last)],
         "outputs": [base + value.unique() for value in islice(block.outputs(), last.inputsSize())],
     }
 

@@ -9,14 +9,13 @@ from math import prod
 import numpy as np
 
 from bc_suite.golden import values
-from bc_suite.golden.values import Tensor, Value
+from bc_suite.golden.values import Tensor, Value, tensors_in
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import Schema
 from generators.operators import guesses, invariants, variants
 from generators.operators.attempts import Attempt, attempt, marked
 from generators.operators.hints import hint
 from generators.operators.samples import Given, Invocation, Sample, has_out, is_builtin, mutates_first
-from generators.operators.variants import tensors_in
 
 Captured = Mapping[str, list[dict[str, Value]]]
 

@@ -194,14 +194,3 @@ def tiny(sample: Sample) -> Sample:
         return tensor(_array(source).astype("float64").round(3) * _TINY) if is_float(source) else source
 
     return sample.with_tensors(scaled)
-
-
-def tensors_in(value: Value) -> list[Tensor]:
-    found: list[Tensor] = []
-
-    def collect(each: Tensor) -> Tensor:
-        found.append(each)
-        return each
-
-    values.map_tensors(value, collect)
-    return found

@@ -10,7 +10,7 @@ import pytest
 
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import Corpus
-from bc_suite.jobs.check import Checker, select
+from bc_suite.jobs.check import Checker, CheckOptions, select
 from bc_suite.known_breaks import KnownBreaks
 from generators.catalogue.constructors import CONSTRUCTORS
 from tests.helpers import check, ids, plant
@@ -55,6 +55,21 @@ def test_a_hang_fails_one_archive_and_the_run_goes_on(cli, small_corpus, tmp_pat
         "crafted/eye-fields.pt": {"hang"},
         "crafted/ones-fields.pt": set(),
     }
+
+
+def test_fixtures_that_go_together_get_the_results_that_each_gets_alone(worker, small_corpus):
+    fixtures, options = select([small_corpus(CASES)]), CheckOptions()
+    assert len(Checker(options).fixtures.replay_together(worker, fixtures)) == len(fixtures)
+    together = Checker(options).check_all(worker, fixtures)
+    assert together == [Checker(options).check(worker, fixture) for fixture in fixtures]
+    assert {result.verdict for result in together} == {"pass", "known-break"}
+
+
+def test_the_timeout_is_for_each_fixture_and_not_for_those_that_go_together(cli, small_corpus, tmp_path):
+    folder = small_corpus("<eye-fields> or <eye-pin-false>")
+    slow = plant(tmp_path, "eye", "time.sleep(0.9); return real()")
+    run = cli("check", folder, "--import", slow, "--timeout", "5", "--format", "json")
+    assert [result["verdict"] for result in run.results.values()] == ["pass", "pass"]
 
 
 def test_a_regression_in_the_optimised_run_is_caught(torch, small_corpus, tmp_path):
