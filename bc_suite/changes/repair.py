@@ -27,9 +27,19 @@ class _Unrepaired(NamedTuple):
     next_step: str
 
 
+class Unloadable(NamedTuple):
+    """The changes whose repairs are left out, because `reader` can't load them."""
+
+    reader: releases.Minor
+    ids: frozenset[str]
+
+
 @dataclass
 class Repaired:
-    """The new archive, with what was done and what was not. `before` and `after` are the code files that differ."""
+    """The new archive, with what was done and what was not. `before` and `after` are the code files that differ.
+
+    `mended` has each change that was repaired, with the first release that needs it.
+    """
 
     records: dict[str, bytes | Copy] = field(default_factory=dict)
     repairs: list[Finding] = field(default_factory=list)
@@ -38,6 +48,8 @@ class Repaired:
     after: dict[str, str] = field(default_factory=dict)
     unparsed: list[str] = field(default_factory=list)
     unrepaired: list[_Unrepaired] = field(default_factory=list)
+    mended: list[tuple[Change, releases.Minor]] = field(default_factory=list)
+    left_out: list[Finding] = field(default_factory=list)
 
     @property
     def left(self) -> list[Finding]:
@@ -54,6 +66,9 @@ class Repaired:
                 findings.append(wording.finding(change, occurrences, "warning" if severity == "error" else severity))
             else:
                 findings.append(wording.finding(change, occurrences, severity, next_step))
+        for finding in self.left_out:
+            is_excused = verified and finding.severity == "error"
+            findings.append(replace(finding, severity="warning") if is_excused else finding)
         return findings
 
 
@@ -112,6 +127,7 @@ def _report(result: Repaired, change: Change, occurrences: list[Occurrence], con
         hopeless = [each for each in hopeless if each.obstacle or each.odds is not Odds.REMOTE]
     if mended:
         result.repairs.append(wording.repaired(change, mended))
+        result.mended.append((change, min(each.since for each in mended)))
     if undecided:
         severity: Severity = "note" if _is_slight(change, undecided) else "warning"
         result.unrepaired.append(_Unrepaired(change, undecided, severity, _SAY_THE_WRITER))
@@ -120,6 +136,17 @@ def _report(result: Repaired, change: Change, occurrences: list[Occurrence], con
         if _is_slight(change, hopeless):
             severity = "warning" if any(each.obstacle for each in hopeless) else "note"
         result.unrepaired.append(_Unrepaired(change, hopeless, severity, wording.why_unrepaired(hopeless)))
+
+
+def _leave_out(result: Repaired, change: Change, occurrences: list[Occurrence], reader: releases.Minor) -> None:
+    """Reports a change whose repair the reader can't load. It is no error if only later releases need it."""
+    if all(each.since > reader for each in occurrences):
+        severity: Severity = "note" if _is_slight(change, occurrences) else "warning"
+        step = "is not affected, and can't load the repair. Upgrade again when you move to a later release."
+    else:
+        severity = "warning" if _is_slight(change, occurrences) else "error"
+        step = "can't load the repair, so it was left out. Upgrade under a later release."
+    result.left_out.append(wording.finding(change, occurrences, severity, f"torch {releases.show(reader)} {step}"))
 
 
 def _is_done(change: Change, occurrences: list[Occurrence], concerns: Concerns) -> bool:
@@ -159,6 +186,7 @@ def repair(
     gradients: bool = False,
     known_changes: bool = True,
     contiguous_inputs: bool = False,
+    unloadable: Unloadable | None = None,
 ) -> Repaired:
     """`meaning` is the release that recorded the golden. `gradients` and `contiguous_inputs` say what it holds.
 
@@ -176,10 +204,16 @@ def repair(
     for change in changes:
         _refuse_to_guess(change, found[change.id], provenance)
 
+    result = Repaired(repairs=_repacking(archive))
+    if unloadable:
+        for change in changes:
+            if change.id in unloadable.ids:
+                _leave_out(result, change, found.pop(change.id), unloadable.reader)
+        changes = [change for change in changes if change.id in found]
+
     rewritten, wrappers = _with_calls_repaired(archive, found)
     draft = Draft(repack.clean_records(rewritten))
     unedited, unedited_sources = dict(draft.records), dict(draft.sources)
-    result = Repaired(repairs=_repacking(archive))
     result.unparsed = [source.name for source in archive.sources.values() if source.tree is None]
     for change in changes:
         found[change.id] = [_attempted(draft, each) for each in found[change.id]]

@@ -89,3 +89,19 @@ def test_a_crash_on_a_file_that_is_too_new_shows_no_frames(release, tmp_path):
     too_old, *others = check(release("1.10.2"), path)[0].results[0].findings
     assert too_old.id == "reader-too-old" and "aten::pad" in too_old.detail
     assert others and not any(finding.detail for finding in others)
+
+
+def test_a_repair_that_the_reader_cannot_load_does_not_hold_up_another(cli, release, torch, tmp_path):
+    old, between, new = (tmp_path / name for name in ("old.pt", "between.pt", "new.pt"))
+    with Worker(release("1.6.0")) as worker:
+        saved(worker, old, "return torch.rfft(x, 1), x // 2", {"x": ramp(16)})
+    assert cli("record", old, "--torch", "1.6.0", "--input", "float32[16]=-9..9").code == 0
+
+    with reader_of(release("1.10.2")) as target:
+        first = upgrade(target, old, between, UpgradeOptions())
+    assert first.verified, first.findings
+    assert ids(first.repairs, "note") == {"old-fft"} and ids(first.findings, "warning") == {"floor-divide"}
+
+    with reader_of(torch) as target:
+        second = upgrade(target, between, new, UpgradeOptions())
+    assert second.verified and ids(second.repairs, "note") == {"floor-divide"}

@@ -1,5 +1,6 @@
 """Writing the new archive, and keeping it only if it passes."""
 
+import functools
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.golden import store
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.jobs.upgrade import mobile
+from bc_suite.jobs.upgrade.loadable import lesser_plan
 from bc_suite.jobs.upgrade.plan import UpgradePlan, plan
 from bc_suite.jobs.upgrade.report import UpgradeOptions, UpgradeReport
 from bc_suite.jobs.upgrade.verify import Rejected, verify
@@ -48,6 +50,17 @@ def _write(reader: Reader, planned: UpgradePlan, target: Path) -> mobile.Settled
     return written
 
 
+def _attempt(reader: Reader, planned: UpgradePlan, target: Path) -> mobile.Settled | Rejected:
+    try:
+        return _write(reader, planned, target)
+    except Rejected as rejected:
+        return rejected
+
+
+def _fails_to_load(written: mobile.Settled | Rejected) -> bool:
+    return isinstance(written, Rejected) and any(finding.id == "load-error" for finding in written.findings)
+
+
 def _dropped(planned: UpgradePlan, written: mobile.Settled) -> list[str]:
     """The plan's records, but that the bytecode's fate was settled only later."""
     others = [name for name in planned.repaired.dropped if not name.startswith(bytecode.WITH_ITS_RECORDS)]
@@ -68,12 +81,14 @@ def upgrade(reader: Reader, source: Path, output: Path, options: UpgradeOptions)
         raise BcSuiteError(f"{target} is a folder", next_step="Give -o the new file's name.")
     with Archive.open(source) as archive, claimed(target), claimed(store.golden_path(target)):
         _check_target(source, target, reader.settings.files, options.force)
-        planned = plan(source, archive, reader.build.version, options)
+        replan = functools.partial(plan, source, archive, reader.build.version, options)
+        planned = replan(None)
+        written = _attempt(reader, planned, target)
+        if _fails_to_load(written) and (lesser := lesser_plan(reader, planned, replan)):
+            planned, written = lesser, _attempt(reader, lesser, target)
         report = replace(planned.report(), torch=reader.build.version)
-        try:
-            written = _write(reader, planned, target)
-        except Rejected as rejected:
-            return replace(report, findings=[*report.findings, *rejected.findings])
+        if isinstance(written, Rejected):
+            return replace(report, findings=[*report.findings, *written.findings])
         missing_device = _missing_device(reader, archive, options)
 
     verified = planned.golden is not None and not planned.golden.needs_accelerator

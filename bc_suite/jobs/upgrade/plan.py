@@ -11,7 +11,7 @@ from bc_suite.archive import write
 from bc_suite.archive.read import Archive
 from bc_suite.changes import older
 from bc_suite.changes.provenance import Provenance
-from bc_suite.changes.repair import Repaired, repair
+from bc_suite.changes.repair import Repaired, Unloadable, repair
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import store
 from bc_suite.golden.record import Golden
@@ -62,7 +62,9 @@ def _golden(source: Path) -> Golden | None:
     return golden
 
 
-def _repaired(archive: Archive, golden: Golden | None, reader: str | None, options: UpgradeOptions) -> Repaired:
+def _repaired(
+    archive: Archive, golden: Golden | None, reader: str | None, options: UpgradeOptions, unloadable: Unloadable | None
+) -> Repaired:
     meaning = golden.torch if golden else None
     written_by = releases.resolve(options.written_by) if options.written_by else None
     provenance = Provenance.of(archive, meaning=meaning, written_by=written_by)
@@ -74,6 +76,7 @@ def _repaired(archive: Archive, golden: Golden | None, reader: str | None, optio
             to_cpu=options.device == "cpu",
             gradients=golden is not None and golden.has_gradients,
             contiguous_inputs=golden is not None and golden.has_contiguous_inputs,
+            unloadable=unloadable,
         )
     if options.device:
         raise BcSuiteError(
@@ -83,12 +86,14 @@ def _repaired(archive: Archive, golden: Golden | None, reader: str | None, optio
     return older.downgrade(archive, provenance, releases.minor(reader))
 
 
-def plan(source: Path, archive: Archive, reader: str | None, options: UpgradeOptions) -> UpgradePlan:
+def plan(
+    source: Path, archive: Archive, reader: str | None, options: UpgradeOptions, unloadable: Unloadable | None = None
+) -> UpgradePlan:
     """`reader` is the release that is to read the result, or None for the newest."""
     archive.verify()
     golden = _golden(source)
     try:
-        repaired = _repaired(archive, golden, reader, options)
+        repaired = _repaired(archive, golden, reader, options, unloadable)
     except RecursionError:
         raise BcSuiteError("the code is nested too deeply to rewrite", id="limit-exceeded") from None
     if golden and options.device == "cpu":
