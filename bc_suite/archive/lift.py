@@ -145,8 +145,10 @@ def lift(archive: Archive, model: legacy.LegacyModel) -> dict[str, bytes | Copy]
     """The records of the lifted archive. It keeps its format version, so torch's operator upgraders still apply."""
     lifter = _Lifter(archive, model)
     root = lifter.module(model.root)
-    # The code numbers its constants in a table that also holds the parameters.
-    table = [archive.constants.get(number) for number in range(max(archive.constants, default=-1) + 1)]
+    # The code numbers its constants in a table that also holds the parameters. Their places are filled with the last
+    # constant, since torch 1.6 accepts only tensors there.
+    last = max(archive.constants, default=-1)
+    table = [archive.constants.get(number, archive.constants[last]) for number in range(last + 1)]
     constants = tuple(lifter.tensor(entry, "constants") if isinstance(entry, StoredTensor) else None for entry in table)
     code = {"code/__torch__/lifted.py": "".join(lifter.classes.values())}
     for name, source in archive.sources.items():

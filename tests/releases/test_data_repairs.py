@@ -5,7 +5,7 @@ import pytest
 from bc_suite.jobs.upgrade import UpgradeOptions, upgrade
 from bc_suite.readers.workers import Worker
 from generators.cases import ramp
-from tests.helpers import check, ids, reader_of, saved
+from tests.helpers import as_users_file, check, ids, reader_of, saved
 
 IMAGE = {"x": ramp(2, 4, 9, 7)}
 SPEC = "float32[2,4,9,7]"
@@ -105,3 +105,10 @@ def test_a_repair_that_the_reader_cannot_load_does_not_hold_up_another(cli, rele
     with reader_of(torch) as target:
         second = upgrade(target, between, new, UpgradeOptions())
     assert second.verified and ids(second.repairs, "note") == {"floor-divide"}
+
+
+def test_a_lifted_file_with_parameters_and_constants_loads_under_1_6(release, tmp_path):
+    old = as_users_file("1.2.0/break-split-in-place.pt", tmp_path, golden=True)
+    with reader_of(release("1.6.0")) as target:
+        report = upgrade(target, old, tmp_path / "new.pt", UpgradeOptions())
+    assert report.verified and "legacy-container" in ids(report.repairs, "note")
