@@ -12,7 +12,7 @@ from bc_suite.golden import values
 from bc_suite.golden.values import Tensor, Value, tensors_in
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import Schema
-from generators.operators import guesses, invariants, variants
+from generators.operators import draws, guesses, invariants, variants
 from generators.operators.attempts import Attempt, attempt, marked
 from generators.operators.hints import hint
 from generators.operators.samples import Given, Invocation, Sample, has_out, is_builtin, mutates_first
@@ -104,7 +104,7 @@ class Family:
         invocation = _invocation(sample)
         if _elements(*invocation.inputs) > most_elements:
             return None
-        is_random = invariants.is_random(sample.schema) and sample.returned != "result"
+        is_random = draws.is_random(sample.schema) and sample.returned != "result"
         (tried,) = attempt(self.worker, [invocation], seeds=[0] if is_random else [0, 1])
         outcome = tried.outcomes[0]
         if tried.error is not None or outcome != tried.outcomes[-1] or _elements(outcome.output) > most_elements:
@@ -235,8 +235,9 @@ class Family:
                     self._keep([sample])
             elif has_out(schema):
                 self._take_out(schema)
-            elif invariants.is_random(schema):
-                self._keep(filter(None, [invariants.by_moments(schema)]))
+            elif draws.is_random(schema):
+                for sample in draws.samples(schema):
+                    self._keep([sample])
             else:
                 self._take_tensor_calls(schema)
         return self.chosen

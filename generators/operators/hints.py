@@ -25,6 +25,13 @@ def _uneven(*shape: int) -> values.Tensor:
     return tensor(np.sin(1 + 1.7 * np.arange(prod(shape))).round(3).reshape(shape) * 2)
 
 
+def _near_levels(*shape: int) -> values.Tensor:
+    """Its range gives a dynamic quantizer the scale 1/64, and leaves no engine a doubt about any value's level."""
+    elements = (_uneven(prod(shape)).array() * 15).round() / 16 + 0.003
+    elements[0], elements[-1] = 127 / 64, -2
+    return tensor(elements.reshape(shape))
+
+
 def _packed(operator: str, shape: tuple[int, ...], options: str = "") -> Computed:
     weight = quantized(*shape, dtype="qint8")
     return Computed(
@@ -60,8 +67,8 @@ def _window(dimensions: int) -> Hint:
 
 def _cell(gates: int) -> Hint:
     return {
-        "input": _uneven(1, 2),
-        "hx": values.List([ramp(1, 2), ramp(1, 2)]) if gates == 4 else ramp(1, 2),
+        "input": _near_levels(2, 2),
+        "hx": values.List([_near_levels(2, 2), ramp(2, 2)]) if gates == 4 else _near_levels(2, 2),
         **dict.fromkeys(("w_ih", "w_hh"), _packed("linear_prepack", (2 * gates, 2))),
         **dict.fromkeys(("b_ih", "b_hh", "bias_ih", "bias_hh"), ramp(2 * gates)),
     }
@@ -214,11 +221,11 @@ _HINTS: list[tuple[str, Hint]] = [
         "quantized::conv_unpack",
         {"packed_weights": _packed("conv_prepack", (2, 2, 1, 2), ", [1, 1], [0, 0], [1, 1], 1")},
     ),
-    ("quantized::conv.*1d_dynamic", {"qx": _uneven(1, 2, 3)}),
-    ("quantized::conv.*2d_dynamic", {"qx": _uneven(1, 2, 2, 3)}),
-    ("quantized::conv.*3d_dynamic", {"qx": _uneven(1, 2, 2, 2, 3)}),
+    ("quantized::conv.*1d_dynamic", {"qx": _near_levels(1, 2, 3)}),
+    ("quantized::conv.*2d_dynamic", {"qx": _near_levels(1, 2, 2, 3)}),
+    ("quantized::conv.*3d_dynamic", {"qx": _near_levels(1, 2, 2, 2, 3)}),
     ("quantized::linear.*", {"W_prepack": _packed("linear_prepack", (3, 2)), "X_scale": 0.25, "X_zero_point": 8}),
-    ("quantized::linear.*(dynamic|fp32).*", {"X": _uneven(2, 2), "weight": ramp(3, 2), "bias": ramp(3)}),
+    ("quantized::linear.*(dynamic|fp32).*", {"X": _near_levels(2, 2), "weight": ramp(3, 2), "bias": ramp(3)}),
     (
         "quantized::linear.*fp16",
         {"W_prepack": Computed("torch.ops.quantized.linear_prepack_fp16({0}, {1})", (ramp(3, 2), ramp(3)))},

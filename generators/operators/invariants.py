@@ -1,14 +1,12 @@
-"""What to compare where torch leaves a result unspecified: signs, order, ties and random streams."""
+"""What to compare where torch leaves a result unspecified: signs, order and ties."""
 
-import re
 from dataclasses import replace
 
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Tensor
 from bc_suite.schemas.schema import Schema
-from generators.cases import tensor
-from generators.operators.guesses import family
-from generators.operators.samples import Computed, Given, Sample
+from generators.operators import draws
+from generators.operators.samples import Sample
 
 _SPECTRUM = "torch.view_as_real({0}).sort(-2)[0]"
 _RANK = "result[1].size(-1)"
@@ -39,33 +37,14 @@ _FACTORS = {
 }
 _RETURNS_POSITIONS = {"argmax", "argmin", "argsort"}
 
-_DRAWS = 40_000
-# Over four standard errors for each distribution below, so that any sound stream of random numbers passes.
-_STATISTICAL = Tolerance(rtol=0.03, atol=0.02)
-# A dynamic layer quantizes its own input and result, and engines may choose neighbouring levels.
+# Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.
 _ONE_LEVEL = Tolerance(rtol=0.01, atol=0.04)
-_MOMENTS = "result.double().mean(), result.double().std()"
-_RANDOM: dict[str, dict[str, Given]] = {
-    **{name: {"p": 0.25} for name in ("bernoulli", "geometric")},
-    **{name: {"p": 0.25, "train": True} for name in ("dropout", "alpha_dropout", "native_dropout")},
-    **{name: {"p": 0.25, "train": True} for name in ("feature_dropout", "feature_alpha_dropout")},
-    "binomial": {"count": 4.0},
-    "cauchy": {"median": 1.5, "sigma": 0.5},
-    "exponential": {"lambd": 2.0},
-    "log_normal": {"mean": 0.25, "std": 0.25},
-    "multinomial": {"self": tensor([0.5, 0.125, 0.375]), "num_samples": _DRAWS, "replacement": True},
-    "normal": {"mean": 1.5, "std": 0.5, "size": Computed(f"[{_DRAWS}]")},
-    "poisson": {},
-    "random": {"from": 2, "to": 6},
-    "uniform": {"from": -1.0, "to": 2.0},
-}
 
 
 def tolerance(operator: Schema) -> Tolerance | None:
-    if is_random(operator):
-        return _STATISTICAL
-    is_dynamic = re.fullmatch(r"quantized::.*_dynamic|aten::quantized_(gru|lstm)", operator.operator)
-    return _ONE_LEVEL if is_dynamic else None
+    if draws.is_random(operator):
+        return draws.TOLERANCE
+    return _ONE_LEVEL if operator.operator in ("aten::quantized_gru", "aten::quantized_lstm") else None
 
 
 def factored(sample: Sample) -> Sample:
@@ -91,25 +70,3 @@ def by_value(sample: Sample) -> Sample:
     if "keepdim" in sample.schema.by_name and not sample.arguments.get("keepdim"):
         positions += f".unsqueeze({dim})"
     return replace(sample, returned=f"x.gather({dim}, {positions})")
-
-
-def is_random(schema: Schema) -> bool:
-    return family(schema).removeprefix("aten::") in _RANDOM
-
-
-def by_moments(schema: Schema) -> Sample | None:
-    """A call that draws many numbers, and returns their mean and deviation. None if it has no such call."""
-    name = family(schema).removeprefix("aten::")
-    arguments: dict[str, Given] = {}
-    for argument in schema.arguments:
-        given = _RANDOM[name].get(argument.name)
-        if argument.type == "Tensor" and not isinstance(given, Computed | Tensor):
-            # Two dimensions, since feature dropout drops whole channels.
-            given = Computed(f"torch.ones([200, {_DRAWS // 200}]) * {given or 0.75}")
-        if given is not None:
-            arguments[argument.name] = given
-    if name == "random" and "to" not in arguments:
-        return None  # Its range is the whole dtype's.
-    if name == "cauchy":  # It has no moments.
-        return Sample(schema, arguments, "result.median(), (result - 1.5).abs().median()")
-    return Sample(schema, arguments, _MOMENTS.replace("result", "result[0]" if name == "native_dropout" else "result"))
