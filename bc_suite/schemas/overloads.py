@@ -94,7 +94,7 @@ def _result(schema: Schema, variables: dict[str, Type]) -> Type:
     results = tuple(_filled(_type(text), variables) for text in schema.return_types)
     if len(results) > 1:
         return Type("Tuple", results)
-    return results[0] if results else types.NONE
+    return results[0] if results else types.EMPTY_TUPLE
 
 
 def _fit(schema: Schema, last: str, arguments: tuple[Type, ...], keywords: dict[str, Type]) -> _Fit | None:

@@ -221,7 +221,7 @@ def _composite(node: ast.expr, parts: list[Type]) -> Type:
     """The type of an expression that is no name, call or index, from those of its parts."""
     match node, parts:
         case ast.Tuple(), _:
-            return Type("Tuple", tuple(parts))
+            return Type("Tuple", tuple(parts)) if parts else types.EMPTY_TUPLE
         case ast.List(), []:
             return types.list_of(types.TENSOR)
         case ast.List(), [item, *others]:

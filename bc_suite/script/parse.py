@@ -27,6 +27,8 @@ _KEYWORDS = "|".join(keyword.kwlist)
 _UNRESERVED = "lambda|from|async|await|try|except|finally|yield|nonlocal"
 _ODD_NAMES = re.compile(
     rf"{_STRING}|(?<=[\w)\]]\.)(?:{_KEYWORDS})\b|\b(?:{_UNRESERVED})\b"
+    # Older releases spell the type of the empty tuple so.
+    r"|\bTuple\[\]"
     # What is declared or defined, and the parts of a qualified name, may come from a file's name.
     r"|^[\w-]+(?= :)|(?:(?<=^def )|(?<=^class ))[^(:]+|\b__torch__\.[\w.-]+"
 )

@@ -47,10 +47,12 @@ FLOAT = Type("float")
 BOOL = Type("bool")
 STR = Type("str")
 NONE = Type("None")
+# What an operator with no results gives. Every release reads this spelling.
+EMPTY_TUPLE = Type("Tuple[]")
 # An int or a float, as `.item()` gives.
 NUMBER = Type("number")
 
-_PLAIN = frozenset({"int", "float", "bool", "complex", "number", "str", "None", "Device"})
+_PLAIN = frozenset({"int", "float", "bool", "complex", "number", "str", "None", "Device", "Tuple[]"})
 
 
 def optional(held: Type) -> Type:
@@ -74,6 +76,8 @@ def annotated(node: ast.expr | None) -> Type:
     match node:
         case ast.Subscript(ast.Name("Final"), inside):
             return annotated(inside)
+        case ast.Subscript(ast.Name("Tuple"), ast.Tuple([])):
+            return EMPTY_TUPLE
         case ast.Subscript(ast.Name(name), ast.Tuple(items)):
             return Type(name, tuple(map(annotated, items)))
         case ast.Subscript(ast.Name(name), inside):

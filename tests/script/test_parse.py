@@ -8,6 +8,7 @@ import tracemalloc
 import pytest
 
 from bc_suite.archive.read import Archive
+from bc_suite.script import types
 from bc_suite.script.parse import MAX_STATEMENT_LENGTH, parse
 from bc_suite.script.source import Source, dotted
 from tests.helpers import crafted
@@ -51,6 +52,20 @@ def test_trees_and_positions_are_those_of_pythons_parser(corpus):
     assert len(texts) > 20
     for text in set(texts):
         assert described(copy.deepcopy(parse(text))) == described(ast.parse(text))
+
+
+def test_all_code_in_the_corpus_is_parsed(corpus):
+    unparsed = []
+    for path in corpus.folder.glob("[0-9]*/*.pt"):
+        with Archive.open(path) as archive:
+            unparsed += [path for source in archive.sources.values() if source.tree is None]
+    assert unparsed == []
+
+
+@pytest.mark.parametrize("spelling", ["Tuple[]", "Tuple[()]"])
+def test_either_spelling_of_the_empty_tuple_is_one_type(spelling):
+    (function,) = parse(f"def f() -> List[{spelling}]:\n  return [()]\n").body
+    assert types.annotated(function.returns) == types.list_of(types.EMPTY_TUPLE)
 
 
 @pytest.mark.parametrize("word", keyword.kwlist)
