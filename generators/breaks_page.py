@@ -45,6 +45,7 @@ neither names nor repairs them.
 | 1.6 | Norms, distances, rounding and floor division of complex numbers; `ne_` of NaN |
 | 1.7 | `clamp` with crossed bounds on a short, transposed or 0-dim tensor, or with a negative bound on uint8 |
 | 1.8 | A bicubic resize by a factor that leaves the size as it is copied its input |
+| 1.8 | A traced product with a Python bool, `x * True`, raises under 1.10 and later, whichever release traced it |
 | 1.10 | A shift by a negative or infinite count; `matrix_rank` and spectral norms of a matrix with NaN now raise |
 | 1.11 | `scatter_reduce` took no source tensor, and does not load |
 | 1.12 | Integer overflow in a norm of uint8 |

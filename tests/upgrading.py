@@ -3,6 +3,7 @@
 from bc_suite import releases
 from bc_suite.archive import write
 from bc_suite.archive.read import Archive
+from bc_suite.changes import known
 from bc_suite.changes.repair import repair
 from bc_suite.compare import runs
 from bc_suite.findings import errors
@@ -18,19 +19,21 @@ UNREPAIRABLE = {"tie-order", "random-stream"}
 def still_differing(torch, corpus, *, operators=False):
     """The findings on each fixture that needs an upgrade, or is changed by one, and then differs from its golden.
 
-    Not every break in the mobile and operator cases has a repair, so those show only that an upgrade does no harm.
+    Not every break in the mobile and operator cases has a repair. Unless a change names one as its proof, it shows only
+    that an upgrade does no harm.
     """
     found, reader = {}, torch.build.version
     breaks = KnownBreaks.of(corpus)
+    proofs = {case for change in known.changes() for case in change.cases}
     with Worker(torch) as worker:
         for case, entry in corpus.index.cases.items():
-            if entry.group == "operators" and not operators:
+            if entry.group == "operators" and not operators and case not in proofs:
                 continue
             for name, writers in entry.fixtures.items():
                 declared = {each.label for each in breaks.covering([case], None, writers, reader)}
                 if declared & UNREPAIRABLE or releases.order(writers[0]) > releases.order(reader):
                     continue
-                if declared and entry.group in ("operators", "mobile"):
+                if declared and entry.group in ("operators", "mobile") and case not in proofs:
                     continue
                 golden = store.load(corpus.folder / name)
                 with Archive.open(corpus.folder / name) as archive, torch.scratch_file() as path:

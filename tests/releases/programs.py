@@ -45,6 +45,16 @@ ANY, TURNED = inputs(REALS + WHOLES), shaped(sizes, sizes, transposed=True)
 NUMBERS = ["2.5", "-1.5", "3"]
 COMPARE = ["eq", "ne", "lt", "le", "gt", "ge"]
 
+_UPDATE = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.table = {{"b": torch.ones(2), "e": torch.zeros(1)}}
+        def forward(self, x, y, a, m, i):
+            table = {{"b": x, "a": x + 1}}
+            table.update({new})
+            return table
+    """
 _LSTM = """
     class Model(Module):
         def __init__(self):
@@ -194,6 +204,7 @@ PROGRAMS = {
         calls(
             "{{'b': x, 'c': y, 'a': a}}.{part}()",
             "{{3: x, -1: y, 2: a}}.{part}()[{n}]",
+            "{{'b': x, 'c': y, 'a': a}}.popitem()",
             part=["keys", "values", "items"],
             n=[0, 1, 2],
         ),
@@ -326,6 +337,28 @@ PROGRAMS = {
         )
         for writer in ("1.6.0", "1.10.2")
     },
+    "dict-update": (
+        "1.6.0",
+        calls(_UPDATE, new=["{'a': y}", "{'c': a, 'b': y}", "{'d': y}", "self.table", "table"]),
+        ANY,
+    ),
+    "geometric-probability": (
+        "1.4.0",
+        # Every draw is 1, whatever the stream.
+        calls("x.clone().geometric_({p})", "x * torch.geometric_(y.clone(), {p})", p=["1e-12", "1e-12 / x.dim()"]),
+        inputs(),
+    ),
+    "item-of-bool": (
+        "1.6.0",
+        calls(
+            "{of}.item()",
+            "{of}.item() + 2",
+            "x * ({of}.item() + 1)",
+            "int({of}.item())",
+            of=["(x > y).any()", "(x > y).all()", "x.max()", "m.sum()"],
+        ),
+        ANY,
+    ),
     "memory-order-lost": (
         "1.6.0",
         calls("x.index_add(0, i, y)", "x.index_copy(0, i, y)", "x.scatter_add(0, i.unsqueeze(1), y)"),

@@ -21,6 +21,8 @@ def _is_spelled_out_of_order(site: Site) -> bool:
 def spot(site: Site) -> Hit | None:
     def in_sorted_order(call: Spelling) -> str:
         keys = f"torch.sorted(torch.keys({call[0]}))"
+        if site.name == "popitem":
+            return f"({keys}[0], torch.pop({call[0]}, {keys}[0]))"
         item = {"values": f"{call[0]}[_key]", "items": f"(_key, {call[0]}[_key])"}.get(site.name)
         return f"[{item} for _key in {keys}]" if item else keys
 
@@ -36,13 +38,14 @@ def spot(site: Site) -> Hit | None:
 CHANGE = CallChange(
     id="dict-order",
     effect="silent",
-    operators=since("1.6", "keys values items"),
-    explanation="a dict keeps the order of insertion, where keys, values and items used to go by the sorted keys.",
+    operators=since("1.6", "keys values items popitem"),
+    explanation="a dict keeps the order of insertion, where keys, values, items and popitem used to go by the "
+    "sorted keys.",
     spot=spot,
     example=Sample(
         'table = {"b": x, "a": y}\ntorch.values(table)',
         'table = {"b": x, "a": y}\n[table[_key] for _key in torch.sorted(torch.keys(table))]',
         "1.4",
     ),
-    cases=(),
+    cases=("op-items", "op-keys", "op-popitem", "op-values"),
 )
