@@ -142,7 +142,7 @@ class Argument:
         is_float = self.type.startswith("float") or (self.type.startswith("Scalar") and "." in self.written_default)
         return f"{value}.0" if is_float and re.fullmatch(r"-?\d+", value) else value
 
-    @property
+    @cached_property
     def signature(self) -> tuple[object, ...]:
         return self.name, self.type, self.length, self.marks, self.exact_default, self.keyword
 
@@ -229,6 +229,7 @@ class Schema:
         return f"{self.full_name}({', '.join(parts)}) -> {self.returns}"
 
 
+@cache
 def parse_argument(text: str, keyword: bool = False) -> Argument:
     """Raises ValueError."""
     match = _ARGUMENT.fullmatch(text.strip())
@@ -237,6 +238,8 @@ def parse_argument(text: str, keyword: bool = False) -> Argument:
     return Argument(match[2], match[1], match[3], keyword)
 
 
+# Releases share most of their schemas, and schemas most of their arguments.
+@cache
 def parse(text: str) -> Schema:
     """Without a namespace it is aten's, or a method if it takes a custom class first. Raises ValueError."""
     head = _HEAD.match(text)
