@@ -5,7 +5,7 @@ BIN := .venv/bin
 STAMP := .venv/torch-$(TORCH).ready
 
 .DEFAULT_GOAL := help
-.PHONY: help setup check test lint gate inspect archives test-releases parity mutants sweep harm bench bench-large bench-migrate
+.PHONY: help setup check test test-slow lint gate inspect archives test-releases parity mutants sweep harm bench bench-large bench-migrate
 
 help: ## List these targets. ARGS=... is passed on to each one's command
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -23,8 +23,11 @@ $(STAMP): pyproject.toml
 check: setup ## Replay the corpus under that torch: the main job (ARGS='-k constructors', '-k op-clamp')
 	$(BIN)/bc-suite check $(ARGS)
 
-test: setup ## Run the tests, the gate, and the corpus as one test an archive
-	$(BIN)/python -m pytest -q -n auto --dist worksteal --bc-suite $(ARGS)
+test: setup ## Run the quick tests, the gate, and the corpus as one test an archive
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m 'not slow' --bc-suite $(ARGS)
+
+test-slow: setup ## Run the slow tests that need no other release
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m slow --ignore tests/releases $(ARGS)
 
 lint: setup ## Run ruff and mypy
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from bc_suite.cli import main
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus, Index, bundled
 from bc_suite.keywords import matcher
+from bc_suite.readers import workers
 from bc_suite.readers.reader import open_torch
 from bc_suite.readers.workers import Worker
+from tests.imported_torch import Lender
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -45,6 +48,18 @@ def cli():
         return Run(result.exit_code, result.stdout, result.stderr)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def lender():
+    with closing(Lender()) as opened:
+        yield opened
+
+
+@pytest.fixture(autouse=True)
+def imported_torch(request, lender, monkeypatch):
+    if not request.node.get_closest_marker("own_torch"):
+        monkeypatch.setattr(workers, "Launcher", lender.launcher)
 
 
 @pytest.fixture(scope="session")

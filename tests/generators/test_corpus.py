@@ -102,6 +102,7 @@ def test_each_bytecode_version_that_a_release_writes_has_every_constructor(corpu
         assert versions == {2, 4, 5, 7, 8}, constructor.name
 
 
+@pytest.mark.slow
 def test_every_subset_of_the_fields_means_the_same(live, worker, tmp_path):
     """Crafted in memory, with each field at a value that means what leaving it out does."""
     tried = 0
@@ -167,6 +168,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_regenerating_adds_what_is_new_and_keeps_what_is_frozen(torch, small_corpus, corpus, tmp_path, monkeypatch):
     folder = small_corpus("<schema-randperm.generator-with")
     shutil.copytree(corpus.folder / "schemas", folder / "schemas")

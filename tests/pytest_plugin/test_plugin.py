@@ -13,6 +13,7 @@ def test_it_is_inert_unless_asked_for(pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
 
+@pytest.mark.slow
 def test_the_corpus_with_k_and_xdist(pytester):
     result = pytester.runpytest_subprocess(
         "--bc-suite", "-v", "-n", "2", "-k", "1.0.1/zeros.pt or crafted/zeros-pin-false.pt"

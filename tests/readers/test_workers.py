@@ -20,6 +20,8 @@ from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
 from tests.helpers import ROOT, crafted, plant
 
+pytestmark = pytest.mark.own_torch
+
 
 def running(pid):
     status = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()

@@ -10,6 +10,8 @@ from bc_suite.golden.corpus import Corpus
 from tests.helpers import ROOT
 from tests.manual import PAGES, blocks, follow, releases_used, shell
 
+pytestmark = pytest.mark.slow
+
 RECIPES = ROOT / "docs" / "corpus.md"
 
 

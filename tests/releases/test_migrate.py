@@ -52,6 +52,7 @@ def test_the_samples_need_one_line_of_manifest(only, migrated, samples, tmp_path
     ]
 
 
+@pytest.mark.own_torch
 def test_each_release_is_started_as_often_for_many_files_as_for_few(only, migrated, monkeypatch, tmp_path):
     only("1.0.1", "1.6.0")
     started, start = [], Launcher.__init__

@@ -235,6 +235,7 @@ def test_ci_reports_keep_archive_text_as_text(cli, small_corpus, tmp_path):
     assert "\x1b" not in github.out
 
 
+@pytest.mark.slow
 def test_optimise_flags_change_no_verdict_and_no_help(torch, small_corpus, tmp_path):
     folder, planted = small_corpus(f"{CASES} or <error-"), plant(tmp_path, "eye", "return real() + 1")
 

@@ -1,9 +1,7 @@
 import pytest
 
-from bc_suite.cli import gate as gate_command
 from bc_suite.jobs.gate import GateOptions
 from bc_suite.jobs.gate import gate as run_gate
-from bc_suite.readers.reader import Reader
 from bc_suite.schemas.live import take
 from tests.helpers import reader_of
 
@@ -17,13 +15,6 @@ def gate(torch):
             return run_gate(reader, GateOptions(**options))
 
     return run
-
-
-@pytest.fixture(autouse=True)
-def shared_torch_for_the_command(torch, monkeypatch):
-    with reader_of(torch) as parent:
-        monkeypatch.setattr(gate_command, "Reader", lambda *arguments: Reader(*arguments, parent=parent))
-        yield
 
 
 @pytest.fixture

@@ -122,6 +122,7 @@ def test_after_needs_a_field_and_a_real_argument(more, cli):
     assert run.code == 2 and "--after" in run.err
 
 
+@pytest.mark.slow
 def test_a_new_field_fails_until_the_printed_command_covers_it(torch, small_corpus, tmp_path, gate):
     folder, baseline = small_corpus("<schema-zeros>"), tmp_path / "baseline.txt"
     whole = snapshots.baseline(torch.build.release, Corpus.open())

@@ -76,6 +76,7 @@ def test_this_torch_against_its_own_dump_finds_nothing(gate, worker, tmp_path):
     assert (report.findings, report.compared, report.not_compared) == ([], len(lines), [])
 
 
+@pytest.mark.slow
 def test_2_5_to_2_13(gate):
     report = gate(baseline="2.5", schemas=snapshot("2.13.0"))
     removed = of(report, "operator-removed")
@@ -84,6 +85,7 @@ def test_2_5_to_2_13(gate):
     assert {"prepacked::linear_clamp_run", "xnnpack::Conv2dOpContext.__setstate__"} <= set(removed)
 
 
+@pytest.mark.slow
 def test_1_12_to_2_13(gate):
     report = gate(baseline="1.12", schemas=snapshot("2.13.0"), all_ops=True)
     failing = {finding.operator for finding in errors(report.findings)}

@@ -101,6 +101,7 @@ def rejected_and_unexplained(seed, count, schemas, edit, worker, folder):
 
 
 @pytest.mark.parametrize("seed", [0])
+@pytest.mark.slow
 def test_the_gate_is_never_silent_where_upstream_says_incompatible(seed, own_schemas, edit, worker, tmp_path):
     rejected, unexplained = rejected_and_unexplained(seed, 400, own_schemas, edit, worker, tmp_path)
     assert len(rejected) > 200 and unexplained == []

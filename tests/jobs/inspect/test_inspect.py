@@ -20,6 +20,7 @@ STATE = bundled() / "1.6.0/module-state.pt"
 X = [("x", "Tensor")]
 
 
+@pytest.mark.slow
 def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
     # The releases that share an operator's fixture spell the same calls, but not in the same container.
     cases = [entry for entry in corpus.index.cases.values() if entry.group != "operators"]

@@ -84,6 +84,7 @@ def test_a_rerun_does_only_what_changed(mixed, migrated, models, out, steps):
     ]
 
 
+@pytest.mark.slow
 def test_a_run_that_was_killed_resumes_to_the_same_result(mixed, migrated, out, tmp_path, monkeypatch):
     """A kill leaves the folder as it is at that moment, so it is copied before each file is put in place."""
     moments = []

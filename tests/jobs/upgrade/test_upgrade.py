@@ -26,6 +26,7 @@ from tests.upgrading import UNREPAIRABLE, still_differing
 FLOOR = "1.6.0/break-floor-divide.pt"
 
 
+@pytest.mark.slow
 def test_every_fixture_upgraded_gives_its_writers_results(torch, corpus):
     assert still_differing(torch, corpus) == {}
 
