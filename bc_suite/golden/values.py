@@ -1,6 +1,7 @@
 """The values that go into and come out of a method, as workers send them and goldens store them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import prod
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -11,6 +12,15 @@ from numpy.typing import NDArray
 INLINE_ELEMENTS = 1024
 NonFinite = Literal["nan", "inf", "-inf"]
 Extent = Annotated[int, msgspec.Meta(ge=0)]
+
+
+@lru_cache
+def _carrier(dtype: str) -> np.dtype[Any]:
+    if dtype.startswith("q"):
+        return np.dtype("int64")
+    if dtype in NUMPY_DTYPES:
+        return np.dtype(dtype)
+    return np.dtype("complex64" if "complex" in dtype else "float32")
 
 
 class _Tagged(msgspec.Struct, tag_field="type", omit_defaults=True, forbid_unknown_fields=True):
@@ -49,11 +59,7 @@ class Tensor(_Tagged, tag="tensor"):
     @property
     def carrier(self) -> np.dtype[Any]:
         """The NumPy type that holds the elements exactly."""
-        if self.dtype.startswith("q"):
-            return np.dtype("int64")
-        if self.dtype in NUMPY_DTYPES:
-            return np.dtype(self.dtype)
-        return np.dtype("complex64" if "complex" in self.dtype else "float32")
+        return _carrier(self.dtype)
 
     @property
     def has_elements(self) -> bool:

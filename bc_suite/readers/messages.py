@@ -1,6 +1,7 @@
 """Reading torch's error messages: the reason, and the place in the archive."""
 
 import re
+from functools import lru_cache
 
 _FINAL = re.compile(r"^(?:\w+\.)*\w*(?:Error|Exception): (?:(?:\w+\.)*\w*(?:Error|Exception): )?", re.MULTILINE)
 _QUOTE = re.compile(
@@ -12,6 +13,7 @@ _QUOTE = re.compile(
 _FRAME = re.compile(r'File "(code/[^"]+)", line (\d+)[^\n]*\n(?:(?! *File ")[^\n]*\n)*?([^\n]*)\n[ ~.]*<--- HERE')
 
 
+@lru_cache(maxsize=256)
 def reason(message: str) -> str:
     """The cause in a line or so, without the traceback and quoted code around it."""
     if "The following operation failed" in message and (finals := list(_FINAL.finditer(message))):

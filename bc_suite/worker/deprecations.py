@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import warnings
+from functools import lru_cache
 from typing import Any, Iterator
 
 import torch
@@ -20,10 +21,17 @@ _heard: list[str] = []
 _listening = [False]
 
 
+@lru_cache(maxsize=256)
+def _deprecation(warning: str) -> str | None:
+    """In one line, if it is one."""
+    text = " ".join(warning.partition(" (Triggered internally")[0].split())[:600]
+    return text if _DEPRECATED.search(text) and not _OF_THE_LOADER.search(text) else None
+
+
 def _hear(message: Warning | str, *_: Any, **__: Any) -> None:
     if _listening[0] and len(_heard) < _MOST:
-        text = " ".join(str(message).partition(" (Triggered internally")[0].split())[:600]
-        if text not in _heard and _DEPRECATED.search(text) and not _OF_THE_LOADER.search(text):
+        text = _deprecation(str(message))
+        if text and text not in _heard:
             _heard.append(text)
 
 

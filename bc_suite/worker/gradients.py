@@ -22,10 +22,17 @@ def _pattern(seed: int) -> Any:
     return torch.tensor(weights, dtype=torch.float64)
 
 
+@lru_cache(maxsize=1024)
+def _few_weights(shape: Any, count: int, seed: int) -> Any:
+    """Views of the pattern, so keeping them costs no memory."""
+    return _pattern(seed)[:count].reshape(shape)
+
+
 def _weights(like: Any, seed: int) -> Any:
     count = like.numel()
-    pattern = _pattern(seed)
-    return (pattern if count <= _PERIOD else pattern.repeat(count // _PERIOD + 1))[:count].reshape(like.shape)
+    if count <= _PERIOD:
+        return _few_weights(like.shape, count, seed)
+    return _pattern(seed).repeat(count // _PERIOD + 1)[:count].reshape(like.shape)
 
 
 def _cotangent(output: Any, seed: int) -> Any:
