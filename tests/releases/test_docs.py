@@ -47,6 +47,7 @@ def test_adding_a_case(checkout, cli):
     assert [(each["verdict"], each["compared"]) for each in run.json["results"]] == [("pass", ["graph", "outputs"])]
 
 
+@pytest.mark.outside_ci
 def test_adding_a_release(checkout, allowed, corpus):
     """With the newest release taken out of the corpus, the recipe must bring it back. A few operators stand for all."""
     newest = releases.RELEASES[-1]

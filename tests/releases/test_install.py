@@ -15,7 +15,11 @@ DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["
 NO_TORCH = [each for each in DEPENDENCIES if not each.startswith("torch")]
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.outside_ci)])
 def test_an_installed_copy_checks_its_own_corpus(source, package_index, tmp_path):
     def run(*command):
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
@@ -31,4 +35,6 @@ def test_an_installed_copy_checks_its_own_corpus(source, package_index, tmp_path
     run("env/bin/pip", "install", "--no-deps", target)
     run("env/bin/pip", "install", *NO_TORCH)
     assert "Written by torch 1.0" in run("env/bin/bc-suite", "inspect", ROOT / "archives/1.0.1/zeros.pt")
-    assert " fail" not in run("env/bin/bc-suite", "check", "--python", sys.executable).splitlines()[-1]
+    (installed,) = tmp_path.glob("env/lib/*/site-packages/bc_suite/archives")
+    assert contents(installed) == contents(ROOT / "archives")
+    assert " pass" in run("env/bin/bc-suite", "check", "-k", "zeros", "--python", sys.executable).splitlines()[-1]

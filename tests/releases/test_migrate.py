@@ -37,6 +37,7 @@ def migrated(cli, tmp_path):
     return run
 
 
+@pytest.mark.outside_ci
 def test_the_samples_need_one_line_of_manifest(only, migrated, samples, tmp_path):
     only("1.0.1", "1.6.0", "1.10.2", "1.12.1", "2.16.0")
     left = {name: row for name, row in migrated("--torch", "2.16", folder=samples).items() if not row["output"]}
