@@ -27,7 +27,7 @@ from bc_suite.schemas.schema import parse
 from generators import breaks_page, catalogue
 from generators.authoring import ABSOLUTE_PATH
 from generators.catalogue import breaks, constructors, overloads, upgraders
-from tests.helpers import ROOT, check, entries, ids, plant
+from tests.helpers import ROOT, check, contents, entries, ids, plant
 
 # Breaks with no module in changes/known: the first three lie in the container, and torch itself mended the last.
 CONTAINER_AND_PAST = {"legacy-container", "legacy-negative-integers", "channel-scales", "like-partial-options"}
@@ -162,10 +162,6 @@ def test_the_breaks_page_is_current(corpus):
 def generate(folder, keyword="control-flow or schema-randperm.generator-with"):
     command = [sys.executable, "-m", "generators", "--corpus", folder, "-k", keyword]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.slow

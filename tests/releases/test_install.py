@@ -9,14 +9,10 @@ import zipfile
 
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, contents
 
 DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 NO_TORCH = [each for each in DEPENDENCIES if not each.startswith("torch")]
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.outside_ci)])
@@ -37,4 +33,4 @@ def test_an_installed_copy_checks_its_own_corpus(source, package_index, tmp_path
     assert "Written by torch 1.0" in run("env/bin/bc-suite", "inspect", ROOT / "archives/1.0.1/zeros.pt")
     (installed,) = tmp_path.glob("env/lib/*/site-packages/bc_suite/archives")
     assert contents(installed) == contents(ROOT / "archives")
-    assert " pass" in run("env/bin/bc-suite", "check", "-k", "zeros", "--python", sys.executable).splitlines()[-1]
+    assert " fail" not in run("env/bin/bc-suite", "check", "--python", sys.executable).splitlines()[-1]
