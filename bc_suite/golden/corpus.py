@@ -1,6 +1,7 @@
 """The corpus index: which fixture holds each case as each release writes it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -79,6 +80,20 @@ class Corpus:
             for writers in (*entry.fixtures.values(), *entry.inexpressible.values()):
                 writers.sort(key=releases.order)
         write_file(self.folder / INDEX, jsontext.dumps(msgspec.to_builtins(self.index)) + "\n")
+
+    @cached_property
+    def pinning_cases(self) -> frozenset[str]:
+        """The cases that show whether memory is pinned: each spelling of a field that pins, and the call without it.
+
+        Only beside an accelerator can a run of one show that its result is pinned, or that it is not.
+        """
+        twins = {name: entry.twin for name, entry in self.index.cases.items() if entry.twin}
+        pinning_fields = {twin.field for twin in twins.values() if twin.kind == "pinned"}
+        names = set()
+        for name, twin in twins.items():
+            if twin.field in pinning_fields:
+                names.update((name, twin.of))
+        return frozenset(names)
 
     def anchor(self, case: str, fixture: str) -> str | None:
         """The fixture to compare with: the twin case as the same release wrote it, or its crafted archive."""
