@@ -1,4 +1,5 @@
-"""What version 0.1.0 released, held through public entry points only. Additions pass; anything lost fails.
+"""What each released commit promised, held through public entry points only. Additions pass; anything lost fails.
 
-Everything in `stored/` and `released/` was written by that version, and is never regenerated.
+`released/COMMIT` lists what that commit added to the public surface, and `stored/COMMIT` has files that it wrote.
+Neither is ever regenerated. Defaults that CHANGELOG.md says have changed are left out.
 """

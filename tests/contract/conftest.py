@@ -13,19 +13,22 @@ from tests.contract.surface import HERE
 def stored(tmp_path_factory):
     """A copy of the stored files, since some commands write."""
     folder = shutil.copytree(HERE / "stored", tmp_path_factory.mktemp("contract") / "stored")
-    (folder / "spare").mkdir()
-    shutil.copy(folder / "models/counter.pt", folder / "spare")  # Without its golden, for `record`.
+    spare = folder / "8dcc579/spare"
+    spare.mkdir()
+    shutil.copy(folder / "8dcc579/models/counter.pt", spare)  # Without its golden, for `record`.
     return folder
 
 
 @pytest.fixture(scope="session")
 def run(stored):
-    """Runs a command line among the stored files, once however many tests ask."""
+    """Runs a command line among a release's stored files, once however many tests ask."""
 
     @functools.cache
-    def run(line):
+    def run(release, line):
         command = [sys.executable, "-m", "bc_suite", *line.replace("PYTHON", sys.executable).split()]
         environment = os.environ | {"BC_SUITE_CACHE": str(stored / "cache")}
-        return subprocess.run(command, cwd=stored, env=environment, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            command, cwd=stored / release, env=environment, capture_output=True, text=True, check=False
+        )
 
     return run

@@ -11,10 +11,11 @@ import click
 import bc_suite
 
 HERE = Path(__file__).parent
+RELEASES = ["8dcc579", "56835d3"]
 
 
-def released(name):
-    return json.loads((HERE / "released" / f"{name}.json").read_text())
+def released(release, name):
+    return json.loads((HERE / "released" / release / f"{name}.json").read_text())
 
 
 def _commands(command, words):
@@ -31,7 +32,7 @@ def command_lines():
     lines = []
     for words, command in _commands(script.load(), "bc-suite"):
         lines.append(words)
-        for option in (each for each in command.params if isinstance(each, click.Option)):
+        for option in (parameter for parameter in command.params if isinstance(parameter, click.Option)):
             for flag in option.opts:
                 if option.is_flag:
                     lines.append(f"{words} {flag}")

@@ -9,22 +9,23 @@ import pytest
 import bc_suite
 from tests.contract import surface
 
-API = surface.released("api")
+API = [(release, name) for release in surface.RELEASES for name in surface.released(release, "api")]
 
 
-@pytest.mark.parametrize("name", API)
-def test_a_public_name_takes_what_it_took(name):
+@pytest.mark.parametrize(("release", "name"), API)
+def test_a_public_name_takes_what_it_took(release, name):
+    promised = surface.released(release, "api")[name]
     assert name in bc_suite.__all__
-    before, now = API[name]["parameters"], surface.parameters(name)
+    before, now = promised["parameters"], surface.parameters(name)
     for parameter, facts in before.items():
         assert now[parameter].items() >= {key: value for key, value in facts.items() if key != "required"}.items()
     required_before = {parameter for parameter, facts in before.items() if facts["required"]}
     assert {parameter for parameter, facts in now.items() if facts["required"]} <= required_before
-    assert set(API[name]["fields"]) <= set(surface.fields(name))
+    assert set(promised["fields"]) <= set(surface.fields(name))
 
 
 def test_record_then_check(stored, tmp_path):
-    path = shutil.copy(stored / "models/counter.pt", tmp_path)
+    path = shutil.copy(stored / "8dcc579/models/counter.pt", tmp_path)
     calls = [bc_suite.Call([np.ones(2, "float32")]), bc_suite.Call(["float32[2]", 2.0], method="describe")]
     recording = bc_suite.record(path, [calls, bc_suite.Call(["float32[3]"], raises="size")], seed=1)
     assert isinstance(recording, bc_suite.Recording)
@@ -51,7 +52,18 @@ def test_the_pytest_options(pytester, stored):
     config = pytester.parseconfig("--bc-suite", *(f"--bc-suite-{flag}={value}" for flag, value in values.items()))
     assert config.getoption("--bc-suite") and config.getoption("--bc-suite-import") == ["a"]
 
-    values = {"path": stored / "models", "known-breaks": stored / "known-breaks.toml", "python": sys.executable}
+    values = {
+        "path": stored / "8dcc579/models",
+        "known-breaks": stored / "8dcc579/known-breaks.toml",
+        "python": sys.executable,
+    }
     options = [f"--bc-suite-{flag}={value}" for flag, value in values.items()]
     result = pytester.runpytest(*options, "--bc-suite-timeout=60", "--bc-suite-require-accelerator")
     result.assert_outcomes(passed=2, failed=1, xfailed=1)
+
+
+def test_the_pytest_options_for_conditions(pytester, stored):
+    values = {"path": stored / "56835d3/models", "device": "cpu", "engine": "fbgemm", "rtol": 1e-3, "atol": 1e-4}
+    options = [f"--bc-suite-{flag}={value}" for flag, value in values.items()]
+    result = pytester.runpytest(*options, "--bc-suite-min-cosine=0.999", "--bc-suite-strict", "--bc-suite-round-trip")
+    result.assert_outcomes(passed=3, failed=1)
