@@ -10,7 +10,8 @@ from tests.helpers import ROOT
 
 PACKAGE = ROOT / "bc_suite"
 LAYERS = [
-    {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"steps"}, {"changes", "guess"},
+    {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"locate"}, {"steps"},
+    {"changes", "guess"}, {"model"},
     {"compare", "known_breaks", "folders"}, {"schemas"}, {"readers"}, {"golden"}, {"archive"}, {"script"},
     {"files", "releases", "linediff", "keywords"}, {"findings"},
 ]  # fmt: skip
