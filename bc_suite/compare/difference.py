@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from bc_suite.compare.closeness import Bounds
 from bc_suite.findings import Finding, Severity
 from bc_suite.findings.catalogue import KINDS
+from bc_suite.golden.record import Tolerance
 
 
 @dataclass(frozen=True)
 class Difference:
     """`id` is its finding, between a golden and a replay. `subject` is what differs, such as `output[0]`.
 
-    `needs` is a tolerance that would accept it, and `where` the example, call and round that first show it.
+    `needs` is a tolerance that would accept it as drift, and `where` the example, call and round that first show it.
     """
 
     id: str
@@ -20,7 +20,7 @@ class Difference:
     expected: str | None = None
     seen: str | None = None
     place: str | None = None
-    needs: Bounds | None = None
+    needs: Tolerance | None = None
     where: str = ""
 
     def finding(

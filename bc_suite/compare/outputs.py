@@ -10,7 +10,8 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, mismatch
+from bc_suite.compare import small
+from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, Mismatch, largest, mismatch
 from bc_suite.compare.difference import Difference
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
@@ -61,8 +62,9 @@ def _quantization(path: str, expected: Tensor, seen: Tensor) -> Iterator[Differe
     if left is None or right is None:
         return
     same_axis = (left.axis, len(left.scales)) == (right.axis, len(right.scales))
-    numbers = [np.array([*each.scales, *each.zero_points], dtype=float) for each in (left, right)]
-    if not same_axis or not np.allclose(numbers[0], numbers[1], atol=0, equal_nan=True):
+    before = np.array([*left.scales, *left.zero_points], dtype=float)
+    after = np.array([*right.scales, *right.zero_points], dtype=float)
+    if not same_axis or not np.allclose(before, after, atol=0, equal_nan=True):
         yield _differs("quantization", path, expected.quantization or left, seen.quantization or right)
 
 
@@ -94,30 +96,39 @@ class Comparison:
                 if self._device(name) != self._device(other):
                     yield _differs("device", path, name, other)
             case (float() | Float(), float() | Float()) | (Complex(), Complex()):
-                # A Python float is often a float32 result, so it is allowed that type's drift.
-                pair_of_arrays = np.array([_number(expected)]), np.array([_number(seen)])
-                yield from _elements(path, *pair_of_arrays, [], self._allowance(SINGLE))
+                yield from self._numbers(path, np.array([_number(expected)]), np.array([_number(seen)]))
             case _ if type(expected) is not type(seen) or isinstance(expected, List | Tuple | Object):
                 yield _differs("structure", path, show(expected), show(seen))
             case _ if expected != seen:
                 yield _differs("values", path, show(expected), show(seen))
 
-    def _allowance(self, usual: Bounds, *, as_vector: bool = False) -> Allowance:
-        given = self.tolerance or Tolerance()
-        rtol = usual.rtol if given.rtol is None else given.rtol
-        atol = usual.atol if given.atol is None else given.atol
-        of_largest = min(atol, usual.atol) if self.summed else 0
+    def _bounds(self, expected: NDArray[Any], usual: Bounds) -> Bounds:
+        stated = self.tolerance or Tolerance()
+        if usual == EXACT:
+            return usual
+        rtol = usual.rtol if stated.rtol is None else stated.rtol
+        atol = small.atol_for(expected, usual) if stated.atol is None else stated.atol
+        # Sums of many terms err by a share of the largest value, and not of each element's own size.
         if self.across_devices and usual == SINGLE:
-            of_largest = _TF32_DRIFT
-        return Allowance(Bounds(rtol, atol), of_largest, given.min_cosine if as_vector else None)
+            atol = max(atol, _TF32_DRIFT * largest(expected))
+        elif self.summed:
+            atol = max(atol, min(atol, usual.atol) * largest(expected))
+        return Bounds(rtol, atol)
+
+    def _numbers(self, path: str, expected: NDArray[Any], seen: NDArray[Any]) -> Iterator[Difference]:
+        # A Python float is often a float32 result, so it is allowed that type's drift.
+        allowance = Allowance(self._bounds(expected, SINGLE))
+        yield from _in_values(path, mismatch(expected, seen, [], allowance))
 
     def _dicts(self, path: str, expected: Dict, seen: Dict) -> Iterator[Difference]:
         # Order is not compared: before 1.3 a TorchScript dict had none.
-        left, right = ({show(key): item for key, item in each.items} for each in (expected, seen))
+        left = {show(key): item for key, item in expected.items}
+        right = {show(key): item for key, item in seen.items}
         if left.keys() != right.keys():
             yield _differs("structure", path, f"keys {', '.join(left)}", f"keys {', '.join(right)}")
-        for key in (key for key in left if key in right):
-            yield from self.values(f"{path}[{key}]", left[key], right[key])
+        for key in left:
+            if key in right:
+                yield from self.values(f"{path}[{key}]", left[key], right[key])
 
     def _device(self, name: str) -> str:
         return "cpu" if self.cuda_as_cpu and name.startswith("cuda") else name
@@ -136,14 +147,20 @@ class Comparison:
         if strides_count and _strides_that_matter(expected) != _strides_that_matter(seen):
             yield _differs("strides", path, _strides(expected), _strides(seen))
         if expected.has_elements and seen.has_elements:
-            known = [TOLERANCES[each.dtype] for each in (expected, seen) if each.dtype in TOLERANCES]
-            as_vector = (bool(known) or expected.dtype in _QUANTIZED) and prod(expected.shape) > 1
-            allowance = self._allowance(max(known, default=EXACT), as_vector=as_vector)
-            left, right = expected.array(), seen.array()
-            if allowance.min_cosine and expected.quantization:
-                # About their zero point, or any two would be alike.
-                left, right = left - expected.quantization[1], right - expected.quantization[1]
-            yield from _elements(path, left, right, expected.shape, allowance)
+            yield from self._elements(path, expected, seen)
+
+    def _elements(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
+        usual = max(TOLERANCES.get(expected.dtype, EXACT), TOLERANCES.get(seen.dtype, EXACT))
+        left, right = expected.array(), seen.array()
+        min_cosine = None
+        if self.tolerance and left.size > 1 and (usual != EXACT or expected.dtype in _QUANTIZED):
+            min_cosine = self.tolerance.min_cosine
+        if min_cosine and expected.quantization:
+            # About their zero point, or any two would be alike.
+            _, zero_point = expected.quantization
+            left, right = left - zero_point, right - zero_point
+        allowance = Allowance(self._bounds(left, usual), min_cosine)
+        yield from _in_values(path, mismatch(left, right, expected.shape, allowance))
 
 
 def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
@@ -157,8 +174,6 @@ def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
     return same and structs.replace(expected, values=seen.values) == seen
 
 
-def _elements(
-    path: str, expected: NDArray[Any], seen: NDArray[Any], shape: list[int], allowance: Allowance
-) -> Iterator[Difference]:
-    if found := mismatch(expected, seen, shape, allowance):
-        yield Difference("output-values", path, f"{path}: {found.text}", found.expected, found.seen, needs=found.needs)
+def _in_values(path: str, how: Mismatch | None) -> Iterator[Difference]:
+    if how:
+        yield Difference("output-values", path, f"{path}: {how.text}", how.expected, how.seen, needs=how.needs)

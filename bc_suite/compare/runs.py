@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bc_suite.compare.closeness import Bounds
 from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import Finding, Severity, make
-from bc_suite.golden.record import Example, Expected, Golden, GradMode, RecordedCall
+from bc_suite.golden.record import Expected, Golden, GradMode, RecordedCall, Tolerance
 from bc_suite.golden.values import Tensor, Value
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, Outcome, Played, WorkerDied
 
 _MOST_FINDINGS = 20
+IN_VALUES = ("output-values", "gradient-values")
 
 
 def raised(id: str, lead: str, error: str, phrases: list[str] | None = None) -> Difference:
@@ -78,7 +78,8 @@ def _gradients(expected: Expected, seen: Outcome, comparison: Comparison) -> Ite
     for name, before in expected.gradients.items():
         subject, after = f"the gradient for {name}", seen.gradients.get(name)
         if before is not None and after is not None:
-            yield from (replace(each, id="gradient-values") for each in comparison.values(subject, before, after))
+            for difference in comparison.values(subject, before, after):
+                yield replace(difference, id="gradient-values")
         elif not (_is_zero(before) and _is_zero(after)):
             change = "is gone" if after is None else "was none, and now is not"
             yield Difference("gradient-values", subject, f"{subject} {change}")
@@ -98,46 +99,61 @@ def _where(golden: Golden, example: int, mode: GradMode, call: int, turn: int) -
     return ", ".join(parts)
 
 
-def _played(example: Example, played: Played, comparison: Comparison) -> Iterator[tuple[Difference, int, int]]:
-    """Each difference with its call and its round."""
+def _played(golden: Golden, number: int, mode: GradMode, played: Played, comparison: Comparison) -> list[Difference]:
+    """The differences in one mode of the golden's example with that number."""
+    example = golden.examples[number].in_mode(mode)
+    placed = []
     for turn, outcomes in enumerate(played.rounds):
         for step, (call, result) in enumerate(zip(example.calls, outcomes, strict=True)):
             expected = call.results[turn % len(call.results)]
             is_repeat = turn > 0 and len(call.results) == 1 and result == played.first_round[step]
-            if expected is not None and not is_repeat:
-                yield from ((each, step, turn) for each in outcome(call, expected, result, comparison))
+            if expected is None or is_repeat:
+                continue
+            for difference in outcome(call, expected, result, comparison):
+                placed.append(replace(difference, where=_where(golden, number, mode, step, turn)))
+    return placed
 
 
 def differences(golden: Golden, seen: Observation, comparison: Comparison) -> list[Difference]:
     """Each difference once, from where it first shows. Its `needs` would accept it wherever it does."""
-    plays = [(number, each, mode) for number, each in enumerate(golden.examples) for mode in each.modes]
+    plays = [(number, mode) for number, example in enumerate(golden.examples) for mode in example.modes]
     firsts: dict[tuple[str, str], Difference] = {}
-    for (number, example, mode), played in zip(plays, seen.examples, strict=False):
-        for each, step, turn in _played(example.in_mode(mode), played, comparison):
-            first = firsts.get((each.id, each.subject)) or replace(each, where=_where(golden, number, mode, step, turn))
-            firsts[each.id, each.subject] = replace(first, needs=_widest([first.needs, each.needs]))
+    for (number, mode), played in zip(plays, seen.examples, strict=False):
+        for difference in _played(golden, number, mode, played, comparison):
+            kind = (difference.id, difference.subject)
+            first = firsts.get(kind, difference)
+            firsts[kind] = replace(first, needs=suggested_tolerance([first, difference]))
     return list(firsts.values())
 
 
-def _widest(needs: list[Bounds | None]) -> Bounds | None:
-    """None if one of them is beyond any tolerance."""
-    known = [each for each in needs if each]
-    if not known or len(known) < len(needs):
-        return None
-    return Bounds(max(each.rtol for each in known), max(each.atol for each in known))
+def suggested_tolerance(differences: list[Difference]) -> Tolerance | None:
+    """One that accepts every difference in values. None if there is none, or if one of them is more than drift."""
+    needs = [difference.needs for difference in differences if difference.id in IN_VALUES]
+    rtol = atol = 0.0
+    for tolerance in needs:
+        if tolerance is None:
+            return None
+        rtol = max(rtol, tolerance.rtol or 0)
+        atol = max(atol, tolerance.atol or 0)
+    return Tolerance(rtol=rtol, atol=atol) if needs else None
 
 
-def as_findings(found: list[Difference], *, requires_grad: Severity = "error", advise: bool = False) -> list[Finding]:
+def as_findings(
+    differences: list[Difference], *, requires_grad: Severity = "error", advise: bool = False
+) -> list[Finding]:
     """With `advise`, values that differ come with the tolerance that would accept them all."""
-    in_values = [each for each in found if each.id in ("output-values", "gradient-values")]
-    needs = _widest([each.needs for each in in_values]) if advise else None
-    step = needs and f"If that much drift is acceptable, --rtol {needs.rtol:g} --atol {needs.atol:g} would accept it."
+    tolerance = suggested_tolerance(differences)
+    advice = None
+    if advise and tolerance:
+        options = f"--rtol {tolerance.rtol:g} --atol {tolerance.atol:g}"
+        advice = f"If that much drift is acceptable, {options} would accept it."
     findings: list[Finding] = []
-    for each in found:
+    for difference in differences:
         # However many outputs differ, every kind of difference is kept: a known break may excuse only one.
-        if len(findings) < _MOST_FINDINGS or all(earlier.id != each.id for earlier in findings):
-            severity = requires_grad if each.id == "output-requires-grad" else None
-            findings.append(each.finding(severity=severity, next_step=step if each.needs else None))
+        if len(findings) >= _MOST_FINDINGS and any(earlier.id == difference.id for earlier in findings):
+            continue
+        severity = requires_grad if difference.id == "output-requires-grad" else None
+        findings.append(difference.finding(severity=severity, next_step=advice if difference.needs else None))
     return findings
 
 

@@ -1,6 +1,6 @@
 """Turning replays under a trusted torch into a golden, unless they vary."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +45,8 @@ class Recorder:
 
     first: Worker
     second: Worker
+    _: KW_ONLY
+    float64: bool = False
 
     def blank(self, path: Path) -> Golden:
         build = self.first.torch.build
