@@ -132,6 +132,9 @@ class Example(_Struct, kw_only=True):
             calls = [replace(call, results=call.results_without_grad(), no_grad_results=[]) for call in self.calls]
         return Example(seed=self.seed, modes=[mode], calls=calls)
 
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Example":
+        return replace(self, calls=[call.with_tensors(change) for call in self.calls])
+
     def without_results(self) -> "Example":
         """What a worker needs to play it."""
         return replace(self, calls=[replace(call, results=[], no_grad_results=[]) for call in self.calls])
@@ -171,6 +174,11 @@ class Golden(_Struct, kw_only=True):
         return tensors_in(*values)
 
     @property
+    def least_format(self) -> int:
+        """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
+        return 2
+
+    @property
     def has_gradients(self) -> bool:
         return any(call.first.gradients for call in self.calls)
 
@@ -179,5 +187,4 @@ class Golden(_Struct, kw_only=True):
         return all(tensor.strides is None for call in self.calls for tensor in tensors_in(*call.inputs))
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
-        examples = [replace(each, calls=[call.with_tensors(change) for call in each.calls]) for each in self.examples]
-        return replace(self, examples=examples)
+        return replace(self, examples=[example.with_tensors(change) for example in self.examples])

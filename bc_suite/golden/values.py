@@ -68,14 +68,14 @@ class Tensor(_Tagged, tag="tensor"):
     def array(self) -> NDArray[Any]:
         """The elements, flat. Raises ValueError if they don't fit the dtype and shape."""
         if self.data is not None:
-            found = np.frombuffer(self.data, self.carrier)
+            elements = np.frombuffer(self.data, self.carrier)
         elif self.carrier.kind == "c":
-            found = np.array(self.values, dtype=np.finfo(self.carrier).dtype).view(self.carrier)
+            elements = np.array(self.values, dtype=np.finfo(self.carrier).dtype).view(self.carrier)
         else:
-            found = np.array(self.values, dtype=self.carrier)
-        if found.size != prod(self.shape):
-            raise ValueError(f"{found.size} values for the shape {self.shape}")
-        return found
+            elements = np.array(self.values, dtype=self.carrier)
+        if elements.size != prod(self.shape):
+            raise ValueError(f"{elements.size} values for the shape {self.shape}")
+        return elements
 
     def __str__(self) -> str:
         return f"{self.dtype}[{','.join(map(str, self.shape))}]"
@@ -149,16 +149,16 @@ def map_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
 
 
 def tensors_in(*values: Value) -> list[Tensor]:
-    found: list[Tensor] = []
+    tensors: list[Tensor] = []
     for value in values:
         match value:
             case Tensor():
-                found.append(value)
+                tensors.append(value)
             case List(items) | Tuple(items) | Object(_, items):
-                found += tensors_in(*items)
+                tensors += tensors_in(*items)
             case Dict(pairs):
-                found += tensors_in(*(part for pair in pairs for part in pair))
-    return found
+                tensors += tensors_in(*(part for pair in pairs for part in pair))
+    return tensors
 
 
 def show(value: Value) -> str:

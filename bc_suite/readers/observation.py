@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from bc_suite.golden.values import Value
+from bc_suite.golden.values import Tensor, Value, tensors_in
 
 
 class Outcome(msgspec.Struct):
@@ -16,6 +16,10 @@ class Outcome(msgspec.Struct):
     error: str | None = None
     gradients: dict[str, Value] = {}
     gradient_error: str | None = None
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return tensors_in(self.output, *self.mutated.values(), *self.gradients.values())
 
 
 class Played(msgspec.Struct):
@@ -54,13 +58,23 @@ class Observation:
         """The outcome of the very first call."""
         return self.examples[0].first_round[0]
 
+    def outcomes(self) -> Iterator[Outcome]:
+        """That of every call, in every round of every example."""
+        for played in self.examples:
+            for outcomes in played.rounds:
+                yield from outcomes
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [tensor for outcome in self.outcomes() for tensor in outcome.tensors]
+
     def errors(self) -> Iterator[str]:
         """Everything that torch raised, in the load or in a call."""
         if self.load_error is not None:
             yield self.load_error
-        for played in self.examples:
-            for outcomes in played.rounds:
-                yield from (outcome.error for outcome in outcomes if outcome.error is not None)
+        for outcome in self.outcomes():
+            if outcome.error is not None:
+                yield outcome.error
 
 
 @dataclass

@@ -10,6 +10,7 @@ import msgspec
 
 from bc_suite.golden.graph import Block, canonical
 from bc_suite.golden.record import ROUNDS, Conditions, Example
+from bc_suite.readers import bulk
 from bc_suite.readers.observation import Observation, Played
 from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Worker
@@ -53,11 +54,13 @@ class _Replayed(msgspec.Struct):
         return Observation(self.load_error, text, self.graph_error, self.examples, deprecations=self.deprecations)
 
 
-class _Replays(Request[list[_Replayed]], frozen=True):
+class _Replays(Request[list[_Replayed] | None], frozen=True):
     handler = "replay.replay_all"
-    answer = list[_Replayed]
+    answer = list[_Replayed] | None
 
     replays: list[dict[str, object]]
+    bulk_file: str
+    most_bytes: int
 
     @property
     def size(self) -> int:
@@ -65,16 +68,21 @@ class _Replays(Request[list[_Replayed]], frozen=True):
 
 
 def _ask(worker: Worker, replays: list[Replay]) -> list[_Replayed]:
-    with ExitStack() as links:
-        arguments = [
-            vars(each)
-            | {
-                "path": links.enter_context(worker.torch.loadable(each.path)),
-                "examples": [example.without_results() for example in each.examples],
-            }
-            for each in replays
-        ]
-        return worker.ask(_Replays(arguments))
+    with ExitStack() as files:
+        bulk_file = bulk.BulkFile(files.enter_context(worker.torch.scratch_file()))
+        arguments = []
+        for asked in replays:
+            path = files.enter_context(worker.torch.loadable(asked.path))
+            examples = [example.without_results().with_tensors(bulk_file.sent) for example in asked.examples]
+            arguments.append(vars(asked) | {"path": path, "examples": examples})
+        answers = worker.ask(_Replays(arguments, str(bulk_file.path), bulk.MOST_RESULT_BYTES))
+        if answers is None:
+            raise bulk.too_much()
+        if bulk_file.path.exists():
+            for answer in answers:
+                for tensor in Observation(examples=answer.examples).tensors:
+                    bulk_file.fill(tensor)
+        return answers
 
 
 def replay_all(worker: Worker, replays: list[Replay]) -> list[Observation]:

@@ -62,7 +62,8 @@ def of(output: Any, inputs: list[Any], module: Any, seed: int) -> dict[str, Any]
     if not outputs:
         return {}
     sources = [pair for index, value in enumerate(inputs) for pair in _tensors(f"input {index}", value)]
-    sources += [(f"parameter {name}", each) for name, each in module.named_parameters() if each.requires_grad]
+    for name, parameter in module.named_parameters():
+        sources += _tensors(f"parameter {name}", parameter)
     if not sources:
         return {}
     outputs = [tensor if tensor.layout == torch.strided else tensor.to_dense() for tensor in outputs]

@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import torch
 
-from . import build, deprecations, gradients, graphs, loaders, stage, values
+from . import build, bulk, deprecations, gradients, graphs, loaders, stage, values
 
 
 def message(error: BaseException) -> str:
@@ -42,6 +42,8 @@ def call(
     if differentiate:
         try:
             outcome["gradients"] = differentiate(output, inputs)
+        except bulk.OverLimit:
+            raise
         except Exception as error:
             outcome["gradient_error"] = message(error)
     return outcome
@@ -75,14 +77,14 @@ def play(
         build.reset()
         torch.set_grad_enabled(mode == "grad")
         build.seed(seed)
-        outcomes = [
-            call(_method(module, each.get("method", "forward")), each, conditions.get("device"), wanted)
-            for each in example["calls"]
-        ]
+        outcomes = []
+        for request in example["calls"]:
+            method = _method(module, request.get("method", "forward"))
+            outcomes.append(call(method, request, conditions.get("device"), wanted))
         # Most rounds repeat the first, which is then held, and sent, only once.
         played.append(played[0] if played and outcomes == played[0] else outcomes)
     build.reset()
-    if all(each is played[0] for each in played):
+    if all(outcomes is played[0] for outcomes in played):
         return {"rounds": played[:1], "times": rounds}
     return {"rounds": played}
 
@@ -126,5 +128,10 @@ def _replay(
     return answer
 
 
-def replay_all(replays: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [_replay(**each) for each in replays]
+def replay_all(replays: list[dict[str, Any]], bulk_file: str, most_bytes: int) -> list[dict[str, Any]] | None:
+    """None if the results would fill more than `most_bytes`."""
+    try:
+        with bulk.routed(bulk.InFile(bulk_file, most_bytes)):
+            return [_replay(**arguments) for arguments in replays]
+    except bulk.OverLimit:
+        return None

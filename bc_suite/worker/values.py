@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import ctypes
 import enum
 import math
@@ -10,7 +9,7 @@ from typing import Any
 
 import torch
 
-from . import build
+from . import build, bulk
 
 INLINE_ELEMENTS = 1024
 # Types that NumPy has; any other is widened to one that holds it exactly.
@@ -49,12 +48,20 @@ def _is_ordinary(value: Any) -> bool:
 def fingerprint(value: Any) -> Any:
     """Changes when the value does, and costs less than encoding it."""
     if not _is_ordinary(value) or value.numel() > INLINE_ELEMENTS:
-        return encode(value)
+        with bulk.routed(bulk.Checksums()):
+            return encode(value)
     memory = ctypes.string_at(value.data_ptr(), value.numel() * value.element_size())
     return value.dtype, value.shape, value.requires_grad, memory
 
 
+def _memory(tensor: Any) -> Any:
+    """The bytes of a contiguous tensor on the CPU, not copied. They last only as long as it does."""
+    return (ctypes.c_char * (tensor.numel() * tensor.element_size())).from_address(tensor.data_ptr())
+
+
 def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
+    # A sparse or an expanded tensor can stand for more than any memory holds.
+    bulk.route().admit(tensor.numel() * tensor.element_size())
     if tensor.layout != torch.strided:
         tensor = tensor.to_dense()
     if dtype.startswith("q"):
@@ -68,8 +75,7 @@ def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
             tensor = getattr(tensor, resolve)()
     tensor = tensor.cpu().contiguous()
     if tensor.numel() > INLINE_ELEMENTS:
-        data = (ctypes.c_char * (tensor.numel() * tensor.element_size())).from_address(tensor.data_ptr())
-        return {"data": base64.b64encode(data).decode()}
+        return bulk.route().put(_memory(tensor))
     values = (tensor.float() if dtype == "float16" else tensor).reshape(-1).tolist() if tensor.numel() else []
     if "complex" in dtype:
         values = [part for value in values for part in (value.real, value.imag)]
@@ -87,12 +93,21 @@ def _quantization(tensor: Any) -> dict[str, Any]:
     return {"channels": channels}
 
 
+def _is_pinned(tensor: Any) -> bool:
+    if tensor.layout == torch.strided:
+        return bool(tensor.is_pinned())
+    if "sparse" not in _name(tensor.layout):
+        return False
+    elements = tensor._values() if tensor.is_sparse else tensor.detach().values()
+    return bool(elements.is_pinned())
+
+
 def _ordinary_tensor(tensor: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {"type": "tensor", "dtype": _ORDINARY[tensor.dtype], "shape": list(tensor.shape)}
-    found["values"] = _numbers((tensor if tensor.dim() == 1 else tensor.data.view(-1)).tolist())
+    encoded: dict[str, Any] = {"type": "tensor", "dtype": _ORDINARY[tensor.dtype], "shape": list(tensor.shape)}
+    encoded["values"] = _numbers((tensor if tensor.dim() == 1 else tensor.data.view(-1)).tolist())
     if tensor.requires_grad:
-        found["requires_grad"] = True
-    return found
+        encoded["requires_grad"] = True
+    return encoded
 
 
 def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
@@ -105,26 +120,26 @@ def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
             "parts": [encode(part, elements) for part in tensor.unbind()],
         }
     dtype, device = _name(tensor.dtype), tensor.device.type
-    found: dict[str, Any] = {"type": "tensor", "dtype": dtype, "shape": list(tensor.shape)}
+    encoded: dict[str, Any] = {"type": "tensor", "dtype": dtype, "shape": list(tensor.shape)}
     if tensor.layout != torch.strided:
-        found["layout"] = _name(tensor.layout)
+        encoded["layout"] = _name(tensor.layout)
     elif not tensor.is_contiguous():
-        found["strides"] = list(tensor.stride())
+        encoded["strides"] = list(tensor.stride())
     if device != "cpu":
-        found["device"] = device
-    elif build.accelerator() and tensor.layout == torch.strided and tensor.is_pinned():
-        found["pinned"] = True
+        encoded["device"] = device
+    elif build.accelerator() and _is_pinned(tensor):
+        encoded["pinned"] = True
     if tensor.requires_grad:
-        found["requires_grad"] = True
+        encoded["requires_grad"] = True
         tensor = tensor.detach()
     if dtype.startswith("q") and hasattr(tensor, "qscheme"):
-        found.update(_quantization(tensor))
+        encoded.update(_quantization(tensor))
     if any(getattr(tensor, "names", ())):
-        found["names"] = list(tensor.names)
+        encoded["names"] = list(tensor.names)
         tensor = tensor.rename(None)
     if elements and device != "meta":
-        found.update(_elements(tensor, dtype))
-    return found
+        encoded.update(_elements(tensor, dtype))
+    return encoded
 
 
 def encode(value: Any, elements: bool = True) -> Any:
@@ -141,7 +156,10 @@ def encode(value: Any, elements: bool = True) -> Any:
     if isinstance(value, complex):
         return {"type": "complex", "real": _number(value.real), "imag": _number(value.imag)}
     if isinstance(value, (list, tuple)):
-        return {"type": "list" if isinstance(value, list) else "tuple", "items": [encode(v, elements) for v in value]}
+        return {
+            "type": "list" if isinstance(value, list) else "tuple",
+            "items": [encode(item, elements) for item in value],
+        }
     if isinstance(value, dict):
         return {"type": "dict", "items": [[encode(key), encode(item, elements)] for key, item in value.items()]}
     if isinstance(value, torch.device):
@@ -168,10 +186,9 @@ def _decode_tensor(spec: dict[str, Any], device: str | None) -> Any:
     if not isinstance(getattr(torch, dtype, None), torch.dtype):
         raise TypeError(f"this torch has no dtype {dtype}")
     carrier = getattr(torch, dtype if dtype in _PORTABLE else "int64" if dtype.startswith("q") else "float32")
-    if "data" in spec:
-        data = base64.b64decode(spec["data"])
+    if "values" not in spec:
         tensor = torch.empty(shape, dtype=carrier)
-        ctypes.memmove(tensor.data_ptr(), data, min(len(data), tensor.numel() * tensor.element_size()))
+        bulk.route().read(spec, _memory(tensor))
     else:
         values = [float(value) if isinstance(value, str) else value for value in spec["values"]]
         if "complex" in dtype:

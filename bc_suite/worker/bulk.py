@@ -1,0 +1,84 @@
+"""Where the elements of large tensors go. In a replay they travel in a file, since text would take many times the
+memory; the host's `readers.bulk` is the other end.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hashlib
+import os
+import zlib
+from typing import Any, Iterator
+
+
+class OverLimit(Exception):
+    pass
+
+
+class Inline:
+    """In the message itself."""
+
+    def admit(self, size: int) -> None:
+        """Raises OverLimit if so many bytes would be too many."""
+
+    def put(self, memory: Any) -> dict[str, Any]:
+        """The fields by which an encoded tensor gives these bytes."""
+        return {"data": base64.b64encode(memory).decode()}
+
+    def read(self, spec: dict[str, Any], memory: Any) -> None:
+        """Fills `memory` with the bytes that an encoded tensor gives."""
+        memoryview(memory).cast("B")[:] = base64.b64decode(spec["data"])
+
+
+class Checksums(Inline):
+    """Nowhere: it is enough to know whether they change."""
+
+    def put(self, memory: Any) -> dict[str, Any]:
+        return {"checksum": zlib.crc32(memory)}
+
+
+class InFile(Inline):
+    """Inputs are read from a file, and results are added to its end, each distinct one once."""
+
+    def __init__(self, path: str, most_bytes: int) -> None:
+        self._path = path
+        self._most_bytes = most_bytes
+        self._written = 0
+        self._places: dict[bytes, list[int]] = {}
+
+    def admit(self, size: int) -> None:
+        if size > self._most_bytes:
+            raise OverLimit
+
+    def put(self, memory: Any) -> dict[str, Any]:
+        digest = hashlib.sha256(memory).digest()
+        if digest not in self._places:
+            self._written += len(memory)
+            self.admit(self._written)
+            with open(self._path, "ab") as file:
+                self._places[digest] = [file.seek(0, os.SEEK_END), len(memory)]
+                file.write(memory)
+        return {"stored_at": self._places[digest]}
+
+    def read(self, spec: dict[str, Any], memory: Any) -> None:
+        start, _ = spec["stored_at"]
+        with open(self._path, "rb") as file:
+            file.seek(start)
+            file.readinto(memory)
+
+
+_routes = [Inline()]
+
+
+def route() -> Inline:
+    return _routes[-1]
+
+
+@contextlib.contextmanager
+def routed(other: Inline) -> Iterator[None]:
+    _routes.append(other)
+    try:
+        yield
+    finally:
+        _routes.pop()
