@@ -1,10 +1,10 @@
 """Turning what a user gives as an input into a value, guided by the parameter's declared type."""
 
 import ast
-import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,54 +13,16 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from bc_suite.archive.problems import MAX_NESTING
-from bc_suite.files import read_text
 from bc_suite.findings import BcSuiteError, count
 from bc_suite.golden import values
 from bc_suite.golden.values import NUMPY_DTYPES, Value
-from bc_suite.jobs.record import tensor_specs
+from bc_suite.jobs.record import named_files, tensor_specs
+from bc_suite.jobs.record.named_files import InputFile
 from bc_suite.jobs.record.tensor_specs import FORMS
 
-_FILE = re.compile(r".*\.(npy|npz|json)", re.IGNORECASE)
-# Not JSON that merely holds such a name.
-_KEYED_FILE = re.compile(r"(?![\[{(])(.*?\.npz):(.+)", re.IGNORECASE)
 _TAKES_TEXT = ("Any", "Union", "str", "Device")
 _MOST_DIMENSIONS = 6
 _ANY = ast.Name("Any")
-
-
-def read_json(path: Path) -> object:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise BcSuiteError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
-    except RecursionError:
-        raise BcSuiteError(f"{path} is nested too deeply") from None
-
-
-def read_arrays(path: Path) -> NDArray[Any] | dict[str, NDArray[Any]]:
-    """The array in a .npy file, or those in a .npz file by name."""
-    try:
-        with path.open("rb") as file:
-            loaded = np.load(file, allow_pickle=False)
-            if isinstance(loaded, np.ndarray):
-                return loaded
-            arrays = dict(loaded)
-    except OSError as error:
-        raise BcSuiteError(f"cannot read {path}: {error.strerror or error}") from None
-    except MemoryError:
-        raise BcSuiteError(f"{path} declares more data than there is memory for") from None
-    except Exception:  # NumPy passes on whatever its zip reader, decompressor or header parser raises.
-        raise _not_arrays(path) from None
-    if not all(isinstance(array, np.ndarray) for array in arrays.values()):
-        raise _not_arrays(path)
-    return arrays
-
-
-def _not_arrays(path: Path) -> BcSuiteError:
-    return BcSuiteError(
-        f"{path} is damaged, or is not a NumPy file of plain arrays (pickled objects are never loaded)",
-        next_step="Write it again with numpy.save or numpy.savez.",
-    )
 
 
 class _Declared(NamedTuple):
@@ -92,6 +54,15 @@ class Inputs:
         self._random = np.random.default_rng(seed)
         self.folder = folder
         self.warnings: list[str] = []
+        self._bytes = 0
+
+    def admit(self, inputs: list[Value]) -> None:
+        """Counts a call's inputs towards the recording's limit."""
+        for tensor in values.tensors_in(*inputs):
+            self._bytes += math.prod(tensor.shape) * tensor.carrier.itemsize
+        if self._bytes > named_files.MOST_INPUT_BYTES:
+            step = "Record smaller inputs, or fewer of them."
+            raise named_files.over_limit("the inputs so far", self._bytes, named_files.MOST_INPUT_BYTES, step)
 
     def convert(self, given: object, annotation: ast.expr | None = None, depth: int = 0) -> Value:
         if depth > MAX_NESTING:
@@ -100,8 +71,9 @@ class Inputs:
         if declared.name == "Optional":
             inner = declared.arguments[0]
             return None if _means_none(given, inner, depth) else self.convert(given, inner, depth)
-        if isinstance(given, Path):
-            return self.convert(self._file(str(given)), annotation, depth + 1)
+        file = InputFile.named_by(given, self.folder)
+        if file and isinstance(given, Path):
+            return self.convert(file.read(), annotation, depth + 1)
         if isinstance(given, str) and declared.name not in ("str", "Device"):
             given = self._parsed(given, may_be_text=depth > 0 and declared.name in _TAKES_TEXT)
         if hasattr(given, "detach"):
@@ -125,7 +97,9 @@ class Inputs:
 
     def _dict(self, given: Mapping[object, object], declared: _Declared, depth: int) -> Value:
         key_type, item_type = declared.arguments if declared.name == "Dict" else (ast.Name("str"), _ANY)
-        pairs = [(self.convert(k, key_type, depth), self.convert(v, item_type, depth)) for k, v in given.items()]
+        pairs = []
+        for key, item in given.items():
+            pairs.append((self.convert(key, key_type, depth), self.convert(item, item_type, depth)))
         return values.Dict(pairs)
 
     def _sequence(self, given: Sequence[object], declared: _Declared, depth: int) -> Value:
@@ -134,7 +108,7 @@ class Inputs:
         types: list[ast.expr] = [_ANY] * len(given)
         if declared.name == "Tuple" and len(declared.arguments) == len(given):
             types = declared.arguments
-        items = [self.convert(item, each, depth) for item, each in zip(given, types, strict=True)]
+        items = [self.convert(item, item_type, depth) for item, item_type in zip(given, types, strict=True)]
         # The only class that can be written as a list is a named tuple.
         if declared.name == "Tuple" or declared.is_class or isinstance(given, tuple):
             return values.Tuple(items)
@@ -150,31 +124,17 @@ class Inputs:
             )
         return _tensor(array)
 
-    def _file(self, name: str) -> object:
-        if keyed := _KEYED_FILE.fullmatch(name):
-            path, key = keyed.groups()
-            arrays = read_arrays(self.folder / path)
-            if not isinstance(arrays, dict):
-                raise BcSuiteError(f"{path} holds one unnamed array", next_step=f"Leave out :{key}.")
-            if key not in arrays:
-                raise BcSuiteError(f"{path} has no array {key!r}; it has: {', '.join(arrays) or 'none'}")
-            return arrays[key]
-        if name.lower().endswith(".json"):
-            return read_json(self.folder / name)
-        return read_arrays(self.folder / name)
-
     def _parsed(self, text: str, *, may_be_text: bool) -> object:
-        if _FILE.fullmatch(text) or _KEYED_FILE.fullmatch(text):
-            return self._file(text.removeprefix("@"))
-        if spec := tensor_specs.parse(text):
+        file = InputFile.named_by(text, self.folder)
+        if file:
+            return file.read()
+        spec = tensor_specs.parse(text)
+        if spec:
             return spec.draw(self._random)
         if may_be_text:
             return text
-        for parse in (json.loads, ast.literal_eval, float):
-            try:
-                return parse(text)
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
+        with suppress(ValueError):
+            return named_files.literal(text)
         if re.search(r"[\[{(]", text):
             raise BcSuiteError(f"cannot read the input {text!r}", next_step=FORMS)
         return text

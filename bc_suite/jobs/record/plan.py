@@ -1,10 +1,9 @@
 """The calls that a user asks to record, and turning them into an archive's examples."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -12,7 +11,12 @@ from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError, count
 from bc_suite.golden.record import Expected, RecordedCall
 from bc_suite.golden.values import Value
-from bc_suite.jobs.record.inputs import Inputs, read_arrays, read_json
+from bc_suite.jobs.record.binding import Wanted, bind
+from bc_suite.jobs.record.inputs import Inputs
+from bc_suite.jobs.record.named_files import InputFile, named_in, read_arrays, read_json
+
+# Of a recording's examples, and of one example's calls.
+MOST_EXAMPLES = 10_000
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,6 @@ class _PlannedCall(msgspec.Struct, forbid_unknown_fields=True):
     raises: str | None = None
 
 
-class _Signature(NamedTuple):
-    parameters: list[ast.arg]
-    required: int
-
-
 def read_plan(path: Path) -> list[list[Call]]:
     """A JSON list of examples, each one call or a list of calls."""
     try:
@@ -46,21 +45,30 @@ def read_plan(path: Path) -> list[list[Call]]:
     except msgspec.ValidationError as error:
         step = 'Write it like [{"inputs": ["float32[2]"]}].'
         raise BcSuiteError(f"{path} is not a plan: {error}", next_step=step) from None
-    examples = [each if isinstance(each, list) else [each] for each in plan]
-    return [[Call(call.inputs, method=call.method, raises=call.raises) for call in calls] for calls in examples]
+    examples = []
+    for example in plan:
+        calls = example if isinstance(example, list) else [example]
+        if max(len(plan), len(calls)) > MOST_EXAMPLES:
+            message = f"{path} is over the limit of {MOST_EXAMPLES:,} examples, and of as many calls in one"
+            raise BcSuiteError(message, id="limit-exceeded", next_step="Record fewer.")
+        examples.append([Call(call.inputs, method=call.method, raises=call.raises) for call in calls])
+    return examples
 
 
 def _given(call: Call) -> list[object]:
     return [call.inputs] if isinstance(call.inputs, str) else list(call.inputs)
 
 
+def files_read(calls: Iterable[Call], folder: Path) -> list[Path]:
+    """Every file that recording the calls may read, those that a JSON input names included. Some may not exist."""
+    return named_in([_given(call) for call in calls], folder)
+
+
 def input_files(call: Call, folder: Path) -> list[Path]:
-    """The files that a call's inputs may name."""
-    names = [str(each).removeprefix("@") for each in _given(call) if isinstance(each, str | Path)]
-    return [folder / name for name in names if "\0" not in name]
+    return files_read([call], folder)
 
 
-def _signature(archive: Archive, method: str) -> _Signature | None:
+def _parameters(archive: Archive, method: str) -> list[Wanted] | None:
     """None if the method's code can't be parsed."""
     methods = archive.root.methods
     if method not in methods:
@@ -73,34 +81,47 @@ def _signature(archive: Archive, method: str) -> _Signature | None:
         arguments = ast.parse(f"def {methods[method]}: pass").body[0].args  # type: ignore[attr-defined]
     except SyntaxError:
         return None
-    return _Signature(arguments.args, len(arguments.args) - len(arguments.defaults))
+    defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + arguments.defaults
+    pairs = zip(arguments.args, defaults, strict=True)
+    return [Wanted(argument.arg, argument.annotation, default) for argument, default in pairs]
 
 
-def _spread_npz(given: list[object], parameters: list[ast.arg], folder: Path) -> list[object]:
-    """A lone .npz file gives every input, by name if its arrays have the parameters' names."""
-    only_name = str(given[0]) if len(given) == 1 and isinstance(given[0], str | Path) else ""
-    wants_dict = bool(parameters) and ast.unparse(parameters[0].annotation or ast.Name("")).startswith("Dict")
-    if wants_dict or not only_name.lower().endswith(".npz"):
+def _spread_npz(given: list[object], parameters: list[Wanted], folder: Path) -> list[object]:
+    """A lone .npz file gives every input, unless the method takes a dict."""
+    file = InputFile.named_by(given[0], folder) if len(given) == 1 else None
+    if not (file and file.has_suffix(".npz") and file.key is None and parameters):
         return given
-    arrays = read_arrays(folder / only_name)
-    named = arrays if isinstance(arrays, dict) else {"": arrays}
-    order = [parameter.arg for parameter in parameters[: len(named)]]
-    return [named[name] for name in order] if set(order) == set(named) else list(named.values())
+    annotation = parameters[0].annotation
+    if annotation and ast.unparse(annotation).startswith("Dict"):
+        return given
+    arrays = read_arrays(file.path)
+    return bind(str(file.path), arrays, parameters) if isinstance(arrays, dict) else [arrays]
+
+
+def _check_count(method: str, given: list[object], parameters: list[Wanted]) -> None:
+    required = sum(parameter.default is None for parameter in parameters)
+    if required <= len(given) <= len(parameters):
+        return
+    takes = required if len(given) < required else len(parameters)
+    message = f"{method} takes {count(takes, 'input')}, not {len(given)}"
+    raise BcSuiteError(message, next_step="Give one --input for each.")
 
 
 def _values(archive: Archive, call: Call, source: Inputs) -> list[Value]:
     given = _given(call)
-    parameters, required = _signature(archive, call.method) or _Signature([ast.arg("")] * len(given), 0)
-    given = _spread_npz(given, parameters, source.folder)
-    signature = f"\n  signature: {archive.root.methods.get(call.method)}"
-    if not required <= len(given) <= len(parameters):
-        takes = required if len(given) < required else len(parameters)
-        message = f"{call.method} takes {count(takes, 'input')}, not {len(given)}{signature}"
-        raise BcSuiteError(message, next_step="Give one --input for each.")
+    parameters = _parameters(archive, call.method)
+    if parameters is None:
+        parameters = [Wanted("")] * len(given)
     try:
-        return [source.convert(value, each.annotation) for value, each in zip(given, parameters, strict=False)]
+        given = _spread_npz(given, parameters, source.folder)
+        _check_count(call.method, given, parameters)
+        pairs = zip(given, parameters, strict=False)
+        inputs = [source.convert(value, parameter.annotation) for value, parameter in pairs]
     except BcSuiteError as error:
-        raise BcSuiteError(f"{error}{signature}", next_step=error.next_step) from None
+        message = f"{error}\n  signature: {archive.root.methods.get(call.method)}"
+        raise BcSuiteError(message, id=error.id, next_step=error.next_step) from None
+    source.admit(inputs)
+    return inputs
 
 
 def misfit(path: Path, calls: Sequence[Call], folder: Path) -> bool:

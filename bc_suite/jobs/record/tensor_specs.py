@@ -15,7 +15,7 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.golden import values
 
 FORMS = "Write a tensor as float32[1,512], int64[8]=0..100 or bool[4]=1, or give a .npy, .npz or .json file."
-# A recording holds many copies of a tensor at once: three rounds of results, as text and as values, in each process.
+# Random numbers show no more in a larger tensor, so one is likelier a slip of the hand.
 MOST_MIB = 64
 
 _SPEC = re.compile(
