@@ -38,14 +38,14 @@ def add(releases: tuple[str, ...], installer: str | None) -> int:
 @common.format_option()
 @common.guarded
 def list_(form: str) -> int:
-    found = envs.installed()
+    installed = envs.installed()
     if form == "json":
-        terminal.emit(machine.as_json({"envs": found}))
+        terminal.emit(machine.as_json({"envs": installed}))
+    elif installed:
+        rows = [[env.release, env.torch, env.python] for env in installed]
+        terminal.show(text.table([["release", "torch", "python"], *rows], indent=""))
     else:
-        rows = [[env.release, env.torch, env.python] for env in found]
-        terminal.show(
-            text.table([["release", "torch", "python"], *rows], "") if found else ["No release is installed."]
-        )
+        terminal.show(["No release is installed."])
     return EXIT_OK
 
 

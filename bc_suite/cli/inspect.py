@@ -50,13 +50,13 @@ def _show_folder(folder: Path, form: str, verbose: bool) -> int:
 def command(
     archive: Path, code: bool, graph: bool, ops: bool, tensors: bool, form: str, verbose: bool, settings: RunSettings
 ) -> int:
-    if code + graph + ops + tensors > 1:
+    views = [code, graph, ops, tensors]
+    if sum(views) > 1:
         raise BcSuiteError("choose one of --code, --graph, --ops and --tensors")
     if archive.is_dir():
-        if code or graph or ops or tensors:
-            raise BcSuiteError(
-                f"{archive} is a folder", next_step="--code, --graph, --ops and --tensors take one file."
-            )
+        if any(views):
+            step = "--code, --graph, --ops and --tensors take one file."
+            raise BcSuiteError(f"{archive} is a folder", next_step=step)
         return _show_folder(archive, form, verbose)
     with common.naming(archive):
         inspection = inspect.inspect(archive)

@@ -12,8 +12,8 @@ from bc_suite.jobs.check import CheckOptions, select
 from bc_suite.jobs.matrix import choose_readers, code_of, matrix
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.settings import RunSettings
-from bc_suite.report import machine, terminal
-from bc_suite.report import matrix as render
+from bc_suite.report import machine, matrix_page, terminal
+from bc_suite.report import matrix as matrix_text
 
 
 @click.command(
@@ -60,21 +60,24 @@ def command(
 ) -> int:
     if html and html.is_file() and html.suffix.lower() not in (".html", ".htm"):
         raise BcSuiteError(f"--html would replace {html}, which is not a page")
-    chosen, search = choose_readers(torches, pythons, settings), Search()
+    readers = choose_readers(torches, pythons, settings)
+    search = Search()
     subjects = select(paths, keyword, search)
     if html:
-        inputs = [*(subject.path for subject in subjects), *settings.files, *filter(None, [known_breaks])]
+        inputs = [*(subject.path for subject in subjects), *settings.files]
+        if known_breaks:
+            inputs.append(known_breaks)
         refuse_overwrite([html], inputs)
+    options = CheckOptions(known_breaks=KnownBreaks.given(known_breaks), strict=strict)
     with terminal.progress() as progress:
-        report = matrix(
-            chosen, subjects, CheckOptions(known_breaks=KnownBreaks.given(known_breaks), strict=strict), progress
-        )
+        report = matrix(readers, subjects, options, progress)
     report.findings.extend(search.findings())
     if form == "json":
         terminal.emit(machine.as_json(report))
     else:
-        terminal.show(render.lines(report, verbose=verbose))
+        terminal.show(matrix_text.lines(report, verbose=verbose))
     if html:
-        write_file(html, render.html(report, list(map(code_of, subjects))))
+        code = [code_of(subject) for subject in subjects]
+        write_file(html, matrix_page.html(report, code))
         terminal.show([f"Wrote {html}"], err=True)
     return report.exit_code

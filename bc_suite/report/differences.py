@@ -1,7 +1,7 @@
 """The text of `diff`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 
 from bc_suite.findings import Finding, count
 from bc_suite.report.sections import section
@@ -17,12 +17,20 @@ _HEADINGS = {
 
 
 def diff_lines(names: tuple[str, str], findings: list[Finding], *, verbose: bool) -> Iterator[Line]:
+    lines_by_id: dict[str, list[Line]] = defaultdict(list)
+    for finding in findings:
+        lines_by_id[finding.id].append(f"  {finding.place}: {finding.message}")
+        lines_by_id[finding.id] += coloured_diff(finding.detail or "", indent="    ")
+
     yield f"A: {names[0]}"
     yield f"B: {names[1]}"
-    for id, group in groupby(findings, key=lambda finding: finding.id):
-        lines: list[Line] = []
-        for finding in group:
-            lines += [f"  {finding.place}: {finding.message}", *coloured_diff(finding.detail or "", "    ")]
-        yield from section(_HEADINGS[id], lines, None if verbose or id == "code-differs" else "-v")
+    for id, lines in lines_by_id.items():
+        if verbose or id == "code-differs":
+            yield from section(_HEADINGS[id], lines)
+        else:
+            yield from section(_HEADINGS[id], lines, rest_shown_by="-v")
     yield ""
-    yield count(len(findings), "difference") if findings else "No differences"
+    if findings:
+        yield count(len(findings), "difference")
+    else:
+        yield "No differences"

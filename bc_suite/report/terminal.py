@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import click
 
@@ -17,32 +17,47 @@ Line = str | list[tuple[str, str]]
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
+def _spelled_out(character: re.Match[str]) -> str:
+    return character[0].encode("unicode_escape").decode()
+
+
 def safe(text: str) -> str:
     """With control and direction characters spelled out, so that none can act on a terminal or break XML."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return _UNSAFE.sub(_spelled_out, text)
 
 
 def plain(line: Line) -> str:
-    text = safe(line if isinstance(line, str) else "".join(text for text, _ in line)).replace("\n", "\\n")
+    """One safe line, without its colours."""
+    if not isinstance(line, str):
+        line = "".join(text for text, _ in line)
+    line = safe(line).replace("\n", "\\n")
     # A CI runner obeys a log line that starts with `::`, indented or not, or that holds `##[`.
-    return re.sub(r"^(\s*)::", r"\1\\::", text).replace("##[", "##\\[")
+    line = re.sub(r"^(\s*)::", r"\1\\::", line)
+    return line.replace("##[", "##\\[")
+
+
+def _coloured(text: str, colour: str) -> str:
+    if not colour:
+        return text
+    if colour == "bold":
+        return click.style(text, bold=True)
+    return click.style(text, fg=colour)
 
 
 def _styled(line: Line) -> str:
     if isinstance(line, str):
         return plain(line)
-    return "".join(
-        click.style(plain(text), fg=None if colour == "bold" else colour, bold=colour == "bold" or None)
-        if colour
-        else plain(text)
-        for text, colour in line
-    )
+    return "".join(_coloured(plain(text), colour) for text, colour in line)
 
 
 def show(lines: Iterable[Line], *, err: bool = False) -> None:
-    if text := "\n".join(map(_styled, lines)):
-        encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
-        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), err=err)
+    text = "\n".join(map(_styled, lines))
+    if not text:
+        return
+    stream = sys.stderr if err else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    printable = text.encode(encoding, "backslashreplace").decode(encoding)
+    click.echo(printable, err=err)
 
 
 def emit(document: str) -> None:
@@ -51,29 +66,32 @@ def emit(document: str) -> None:
 
 
 def show_code(name: str, code: str) -> None:
-    show([[(f"# {name}", "bold")]])
+    code = code.rstrip("\n")
+    heading: Line = [(f"# {name}", "bold")]
+    show([heading])
     if not sys.stdout.isatty():
-        show(code.rstrip("\n").split("\n"))
+        show(code.split("\n"))
         return
+    # rich is slow to import, and only a terminal needs it.
     from rich.console import Console
     from rich.syntax import Syntax
 
-    Console().print(Syntax(safe(code.rstrip("\n")), "python", theme="ansi_dark", line_numbers=True, word_wrap=True))
+    Console().print(Syntax(safe(code), "python", theme="ansi_dark", line_numbers=True, word_wrap=True))
 
 
 @contextmanager
-def progress(*, slow: bool = False) -> Iterator[Progress]:
-    """Messages go to stderr. On a terminal counted work gets a bar, and elsewhere a line a step if it is `slow`."""
-    if not sys.stderr.isatty():
+def _progress_log(*, slow: bool) -> Iterator[Progress]:
+    def log(step: Step) -> None:
+        if not step.total:
+            show([step.text], err=True)
+        elif slow:
+            show([f"[{step.done + 1}/{step.total}] {step.text}"], err=True)
 
-        def log(step: Step) -> None:
-            if not step.total:
-                show([step.text], err=True)
-            elif slow:
-                show([f"[{step.done + 1}/{step.total}] {step.text}"], err=True)
+    yield log
 
-        yield log
-        return
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
     from rich import progress as bars
     from rich.console import Console
 
@@ -93,3 +111,10 @@ def progress(*, slow: bool = False) -> Iterator[Progress]:
                 bar.console.print(plain(step.text), markup=False, highlight=False)
 
         yield update
+
+
+def progress(*, slow: bool = False) -> AbstractContextManager[Progress]:
+    """Messages go to stderr. On a terminal counted work gets a bar, and elsewhere a line a step if it is `slow`."""
+    if sys.stderr.isatty():
+        return _progress_bar()
+    return _progress_log(slow=slow)

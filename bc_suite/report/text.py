@@ -1,6 +1,6 @@
-"""The text of findings."""
+"""Tables, wrapped prose and findings, as lines of text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from textwrap import wrap
 
 from bc_suite.findings import Finding
@@ -17,16 +17,25 @@ COLOURS = {
     "fail": "red",
     "unchecked": "magenta",
 }
+_DIFF_COLOURS = {"+": "green", "-": "red"}
 _WIDTH = 118
-_MOST_LISTED = 5
+# A longer cell runs on into the next column, and does not widen every row.
+_WIDEST_COLUMN = 80
+# A brief finding with more lines of detail than the first number shows only as many as the second.
+_LONGEST_DETAIL, _SHORTENED_DETAIL = 10, 7
 
 
 def table(rows: list[list[str]], indent: str = "  ") -> list[Line]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        (indent + "  ".join(cell.ljust(min(width, 80)) for cell, width in zip(row, widths, strict=True))).rstrip()
-        for row in rows
-    ]
+    widths = []
+    for column in zip(*rows, strict=True):
+        longest = max(map(len, column))
+        widths.append(min(longest, _WIDEST_COLUMN))
+    lines: list[Line] = []
+    for row in rows:
+        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        line = indent + "  ".join(cells)
+        lines.append(line.rstrip())
+    return lines
 
 
 def prose(text: str, indent: str) -> list[Line]:
@@ -36,34 +45,63 @@ def prose(text: str, indent: str) -> list[Line]:
 
 
 def coloured_diff(text: str, indent: str) -> list[Line]:
-    return [[(indent + line, {"+": "green", "-": "red"}.get(line[:1], ""))] for line in text.split("\n") if text]
+    if not text:
+        return []
+    lines: list[Line] = []
+    for line in text.split("\n"):
+        colour = _DIFF_COLOURS.get(line[:1], "")
+        lines.append([(indent + line, colour)])
+    return lines
+
+
+def note_lines(notes: Iterable[Finding]) -> Iterator[Line]:
+    """The findings on a run as a whole."""
+    for note in notes:
+        yield from prose(f"Note [{note.id}]: {note.message}", indent="")
+
+
+def _heading(finding: Finding, indent: str, label: str) -> Line:
+    if not label and finding.known_break:
+        label = f"known break {finding.known_break}"
+    pieces = [(indent, ""), (label or finding.severity, COLOURS[finding.severity]), (f" [{finding.id}]", "bold")]
+    if finding.operator:
+        pieces.append((f" {finding.operator}", ""))
+    return pieces
+
+
+def _value_lines(finding: Finding, indent: str) -> Iterator[Line]:
+    if finding.operator:
+        values = {"old:   ": finding.expected, "new:   ": finding.seen}
+    else:
+        values = {"expected:": finding.expected, "seen:    ": finding.seen}
+    for label, value in values.items():
+        if value is not None:
+            yield f"{indent}{label} {value}"
+
+
+def _brief_detail_lines(detail: str, indent: str, listed_by: str) -> list[Line]:
+    lines = detail.split("\n")
+    if len(lines) <= _LONGEST_DETAIL:
+        return coloured_diff(detail, indent)
+    shown = "\n".join(lines[:_SHORTENED_DETAIL])
+    left_out = len(lines) - _SHORTENED_DETAIL
+    return [*coloured_diff(shown, indent), f"{indent}  ... and {left_out:,} more ({listed_by} lists them)"]
 
 
 def finding_lines(
     finding: Finding, indent: str = "  ", *, brief: bool = False, label: str = "", listed_by: str = "-v"
 ) -> Iterator[Line]:
     """With `brief`, a long list in the detail is cut short; `listed_by` is the option that gives it whole."""
-    label = label or (f"known break {finding.known_break}" if finding.known_break else finding.severity)
-    yield [
-        (indent, ""),
-        (label, COLOURS[finding.severity]),
-        (f" [{finding.id}]", "bold"),
-        (f" {finding.operator or ''}".rstrip(), ""),
-    ]
+    yield _heading(finding, indent, label)
     indent += "  "
     if finding.place:
         yield indent + finding.place
     for line in finding.message.split("\n"):
         yield from prose(line, indent)
-    for name, value in zip(
-        ("old", "new") if finding.operator else ("expected", "seen"), (finding.expected, finding.seen), strict=True
-    ):
-        if value is not None:
-            yield f"{indent}{name + ':':{7 if finding.operator else 9}} {value}"
-    detail = (finding.detail or "").split("\n") if finding.detail else []
-    cut = brief and len(detail) > 2 * _MOST_LISTED
-    yield from coloured_diff("\n".join(detail[: _MOST_LISTED + 2] if cut else detail), indent)
-    if cut:
-        yield f"{indent}  ... and {len(detail) - _MOST_LISTED - 2:,} more ({listed_by} lists them)"
+    yield from _value_lines(finding, indent)
+    if finding.detail and brief:
+        yield from _brief_detail_lines(finding.detail, indent, listed_by)
+    elif finding.detail:
+        yield from coloured_diff(finding.detail, indent)
     if finding.next_step:
         yield f"{indent}Next: {finding.next_step}"

@@ -24,16 +24,33 @@ from bc_suite.jobs.inspect.inspection import (
 from bc_suite.releases import Minor
 from bc_suite.script.source import is_custom
 
+_BOUND_CLASS = re.compile(r"__torch__\.torch\.classes\.(\w+)\.(\w+)")
+
 
 def _range(oldest: Minor, newest: Minor | None, evidence: list[str]) -> ReleaseRange:
-    last = None if newest is None or newest == OPEN_ENDED else releases.show(newest)
-    return ReleaseRange(releases.show(oldest), last, evidence)
+    if newest is None or newest == OPEN_ENDED:
+        return ReleaseRange(releases.show(oldest), None, evidence)
+    return ReleaseRange(releases.show(oldest), releases.show(newest), evidence)
 
 
-def _bytecode(mobile: bytecode.Bytecode) -> BytecodeInfo:
+def _readers(archive: Archive, provenance: Provenance) -> ReleaseRange | None:
+    loaders = older.loaders(archive, provenance)
+    if loaders is None:
+        return None
+    return _range(loaders.oldest, loaders.newest, loaders.evidence)
+
+
+def _bytecode(mobile: bytecode.Bytecode | None) -> BytecodeInfo | None:
+    if mobile is None:
+        return None
     if mobile.oldest is None:
-        return BytecodeInfo(mobile.operators, None)
-    return BytecodeInfo(mobile.operators, _range(mobile.oldest, mobile.newest, [f"it has version {mobile.version}"]))
+        return BytecodeInfo(mobile.operators, accepted_by=None)
+    accepted_by = _range(mobile.oldest, mobile.newest, [f"it has version {mobile.version}"])
+    return BytecodeInfo(mobile.operators, accepted_by)
+
+
+def _modules(archive: Archive) -> list[ModuleInfo]:
+    return [ModuleInfo(module.path, module.type, list(module.methods.values())) for module in archive.root.walk()]
 
 
 def _tensors(archive: Archive) -> list[TensorInfo]:
@@ -63,24 +80,37 @@ def _operators(archive: Archive) -> list[OperatorInfo]:
 
 
 def _tensor_options(archive: Archive) -> list[OptionsInfo]:
-    return [
-        OptionsInfo(operator.name, operator.place, fields)
-        for operator in archive.operators
-        if (fields := tensor_options.spelled(operator))
-    ]
+    calls = []
+    for operator in archive.operators:
+        fields = tensor_options.spelled(operator)
+        if fields:
+            calls.append(OptionsInfo(operator.name, operator.place, fields))
+    return calls
 
 
 def _custom_classes(archive: Archive) -> list[str]:
-    texts = [*(source.text for source in archive.sources.values()), *map(str, archive.globals)]
-    classes = {name for text in texts for name in re.findall(r"__torch__\.torch\.classes\.(\w+\.\w+)", text)}
-    return sorted(name for name in classes if is_custom(name.partition(".")[0]))
+    texts = [source.text for source in archive.sources.values()]
+    texts += map(str, archive.globals)
+    classes = set()
+    for text in texts:
+        for namespace, name in _BOUND_CLASS.findall(text):
+            if is_custom(namespace):
+                classes.add(f"{namespace}.{name}")
+    return sorted(classes)
+
+
+def _extra_files(archive: Archive) -> dict[str, int]:
+    return {name.removeprefix("extra/"): archive.container.size(name) for name in archive.extra_files}
 
 
 def _suggestion(path: Path, archive: Archive) -> str | None:
-    for method in guess.public_methods(archive)[:1]:
-        if (inputs := guess.suggest(archive, method)) is not None:
-            return guess.record_command(str(path), method, inputs)
-    return None
+    methods = guess.public_methods(archive)
+    if not methods:
+        return None
+    inputs = guess.suggest(archive, methods[0])
+    if inputs is None:
+        return None
+    return guess.record_command(str(path), methods[0], inputs)
 
 
 def describe(path: Path, archive: Archive) -> Inspection:
@@ -88,7 +118,7 @@ def describe(path: Path, archive: Archive) -> Inspection:
     # These two come first, while little else is held: they need the most memory.
     suggestion = _suggestion(path, archive)
     findings = list(diagnosis.findings(archive, provenance, str(path)))
-    writers, readers = provenance.writers, older.loaders(archive, provenance)
+    writers = provenance.writers
     mobile = bytecode.read(archive)
     operators = _operators(archive)
     return Inspection(
@@ -96,18 +126,18 @@ def describe(path: Path, archive: Archive) -> Inspection:
         container=archive.kind,
         format_version=archive.format_version,
         bytecode_version=mobile.version if mobile else None,
-        bytecode=_bytecode(mobile) if mobile else None,
+        bytecode=_bytecode(mobile),
         mode=mode.saved_mode(archive),
         writers=_range(writers.oldest, writers.newest, writers.evidence),
-        readers=_range(readers.oldest, readers.newest, readers.evidence) if readers else None,
-        modules=[ModuleInfo(module.path, module.type, list(module.methods.values())) for module in archive.root.walk()],
+        readers=_readers(archive, provenance),
+        modules=_modules(archive),
         tensors=_tensors(archive),
         tensor_bytes=_tensor_bytes(archive),
         operators=operators,
         tensor_options=_tensor_options(archive),
         custom_operators=sorted(operator.name for operator in operators if is_custom(operator.name)),
         custom_classes=_custom_classes(archive),
-        extra_files={name.removeprefix("extra/"): archive.container.size(name) for name in archive.extra_files},
+        extra_files=_extra_files(archive),
         suggestion=suggestion,
         findings=findings,
     )

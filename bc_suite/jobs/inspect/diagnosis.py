@@ -17,7 +17,8 @@ _MOST_NAMED = 5
 
 
 def _foreign_globals(archive: Archive) -> list[str]:
-    return sorted({str(name) for name in archive.globals if not _OWN_MODULE.match(name.module)} - _OWN_GLOBALS)
+    outside = {str(name) for name in archive.globals if not _OWN_MODULE.match(name.module)}
+    return sorted(outside - _OWN_GLOBALS)
 
 
 def findings(archive: Archive, provenance: Provenance, name: str) -> Iterator[Finding]:
@@ -31,7 +32,8 @@ def findings(archive: Archive, provenance: Provenance, name: str) -> Iterator[Fi
     for source in archive.sources.values():
         if source.tree is None:
             yield make("code-unparsed", "this code could not be parsed, so its calls are not listed", place=source.name)
-    if foreign := _foreign_globals(archive):
+    foreign = _foreign_globals(archive)
+    if foreign:
         names = ", ".join(foreign[:_MOST_NAMED])
         yield make("foreign-pickle", f"a pickle refers to {names}, which torch never writes; nothing was called")
     yield from devices.fixed(archive, upgrade_command)

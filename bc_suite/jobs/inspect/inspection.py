@@ -98,5 +98,9 @@ class FolderInspection:
     findings: list[Finding]
 
     @property
+    def unreadable(self) -> list[Unreadable]:
+        return [result for result in self.results if isinstance(result, Unreadable)]
+
+    @property
     def exit_code(self) -> int:
-        return EXIT_UNCHECKED if any(isinstance(result, Unreadable) for result in self.results) else EXIT_OK
+        return EXIT_UNCHECKED if self.unreadable else EXIT_OK

@@ -22,19 +22,30 @@ def _is_dtype(node: ast.expr) -> bool:
     return is_number or (isinstance(node, ast.Call) and operator_name(node) == "prim::dtype")
 
 
-def spelled(operator: Operator) -> dict[str, str]:
-    nodes: dict[str, ast.expr] = {}
+def _arguments(operator: Operator) -> dict[str, ast.expr]:
+    """What the call passes for each field that it gives."""
+    arguments = {}
     if operator.name == "aten::to":  # It alone takes them by position.
-        for node in operator.node.args[1:3]:
-            nodes |= {"device": node} if _is_device(node) else {"dtype": node} if _is_dtype(node) else {}
-    nodes |= {keyword.arg: keyword.value for keyword in operator.node.keywords if keyword.arg in FIELDS and keyword.arg}
-    found = {}
-    for field, node in nodes.items():
-        match node:
-            case ast.Constant(int() as number) if type(number) is int and number < len(_NAMES.get(field, ())):
-                found[field] = _NAMES[field][number]
-            case ast.Call(args=[ast.Constant(str() as name)]) if _is_device(node):
-                found[field] = name
+        for argument in operator.node.args[1:3]:
+            if _is_device(argument):
+                arguments["device"] = argument
+            elif _is_dtype(argument):
+                arguments["dtype"] = argument
+    for keyword in operator.node.keywords:
+        if keyword.arg in FIELDS:
+            arguments[keyword.arg] = keyword.value
+    return arguments
+
+
+def spelled(operator: Operator) -> dict[str, str]:
+    texts = {}
+    for field, argument in _arguments(operator).items():
+        names = _NAMES.get(field, [])
+        match argument:
+            case ast.Constant(number) if type(number) is int and number < len(names):
+                texts[field] = names[number]
+            case ast.Call(args=[ast.Constant(str() as device)]) if _is_device(argument):
+                texts[field] = device
             case _:
-                found[field] = operator.source.segment(node)
-    return found
+                texts[field] = operator.source.segment(argument)
+    return texts

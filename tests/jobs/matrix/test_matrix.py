@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from bc_suite.jobs.check.results import Result
-from bc_suite.jobs.matrix import _row
+from bc_suite.jobs.matrix.job import row_of
 from tests.helpers import as_users_file, crafted
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
@@ -18,8 +18,8 @@ HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
 
 def row(written_by, *verdicts):
     readers = ["1.6.0", "1.12.1", "2.0.1", "2.13.0"]
-    found = _row(readers, [Result("a.pt", written_by, verdict, []) for verdict in verdicts])
-    return found.works, found.broke_at, [cell.verdict for cell in found.readers.values()]
+    archive = row_of(readers, [Result("a.pt", written_by, verdict, []) for verdict in verdicts])
+    return archive.works, archive.broke_at, [cell.verdict for cell in archive.readers.values()]
 
 
 def test_working_range_and_the_release_that_broke_it():
