@@ -13,7 +13,10 @@ from bc_suite.archive import legacy, problems
 from bc_suite.archive.container import Container
 from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.archive.unpickle import Unpickler
-from bc_suite.script.source import Operator, Source
+from bc_suite.script import types
+from bc_suite.script.program import Program
+from bc_suite.script.signature import Signature
+from bc_suite.script.source import Function, Invocation, Member, Source
 
 LEGACY = "model.json"
 CURRENT = "data.pkl"
@@ -33,13 +36,22 @@ class Module:
     values: list[tuple[str, object]] = field(default_factory=list)
     children: list["Module"] = field(default_factory=list)
 
+    @property
+    def owner(self) -> str:
+        """The class that its members belong to in the code."""
+        return self.code or self.type
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        """Its methods, by name."""
+        if self.source is None:
+            return {}
+        return self.source.functions.get(self.owner, {})
+
     @cached_property
     def methods(self) -> dict[str, str]:
-        """Their signatures, by name."""
-        if self.source is None or self.source.tree is None:
-            return {}
-        body = self.source.tree.body if self.code else self.source.definitions[self.type].body
-        return {node.name: self.source.signature(node) for node in body if isinstance(node, ast.FunctionDef)}
+        """Its methods' signatures as they are shown, by name."""
+        return {name: str(Signature.of(function)) for name, function in self.functions.items()}
 
     def walk(self) -> Iterator["Module"]:
         yield self
@@ -114,7 +126,11 @@ class Archive:
             self.quirks.append("its code starts with a byte-order mark")
         if any("\r" in text for text in texts.values()):
             self.quirks.append("its code has CRLF line ends")
-        return {name: Source(name, re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))) for name, text in texts.items()}
+        sources = {}
+        for name, text in texts.items():
+            cleaned = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+            sources[name] = Source(name, cleaned, bare_methods=self.kind == LEGACY)
+        return sources
 
     def _check_tensors(self) -> None:
         for tensor in self.tensors:
@@ -174,8 +190,19 @@ class Archive:
         ]
         return module
 
+    @cached_property
+    def program(self) -> Program:
+        """The code, with the types that only the saved data gives."""
+        undeclared = {}
+        for number, value in self.constants.items():
+            if isinstance(value, StoredTensor):
+                undeclared[Member(None, f"c{number}")] = types.TENSOR
+        if self.legacy:
+            undeclared |= _legacy_members(self.legacy.root)
+        return Program(self.sources, undeclared)
+
     @property
-    def operators(self) -> list[Operator]:
+    def operators(self) -> list[Invocation]:
         return [operator for source in self.sources.values() for operator in source.operators]
 
     @property
@@ -188,6 +215,24 @@ class Archive:
         seen: set[int] = set()
         for path, value in named + [(f"CONSTANTS.c{number}", value) for number, value in self.constants.items()]:
             yield from _leaves(path, value, seen, 0)
+
+
+def _legacy_owner(module: legacy.ModuleEntry) -> str:
+    if module.torchscript_arena:
+        return module.torchscript_arena.key
+    return f"module {id(module)}"
+
+
+def _legacy_members(module: legacy.ModuleEntry) -> dict[Member, types.Type]:
+    """The types of its members and its submodules', which `model.json` declares in place of the code."""
+    owner = _legacy_owner(module)
+    members = {Member(owner, parameter.name): types.TENSOR for parameter in module.parameters}
+    for attribute in module.attributes:
+        members[Member(owner, attribute.name)] = types.spelled(attribute.type)
+    for submodule in module.submodules:
+        members[Member(owner, submodule.name)] = types.Type(_legacy_owner(submodule))
+        members |= _legacy_members(submodule)
+    return members
 
 
 def _leaves(path: str, value: object, seen: set[int], depth: int) -> Iterator[tuple[str, object]]:

@@ -7,26 +7,21 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from bc_suite import releases
-from bc_suite.archive import legacy
 from bc_suite.archive.objects import DTYPES, Pairs, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
 from bc_suite.schemas.overloads import result_type
-from bc_suite.script import types
 from bc_suite.script.constants import VARIABLE, ConstantFinder, Constants
 from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.inference import infer
-from bc_suite.script.program import Member, Program
-from bc_suite.script.source import Source
+from bc_suite.script.source import Member
 from bc_suite.script.traits import TraitFinder, Traits, of_dtype
-from bc_suite.script.types import Type
 from bc_suite.script.uses import UseFinder
 
 _DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}
 _TODAY = releases.minor(releases.REFERENCE)
 _PLAIN = (type(None), bool, int, float, str)
 # These are large and depend on the code alone, so the analyses of one archive share them.
-_programs: WeakKeyDictionary[Archive, Program] = WeakKeyDictionary()
 _flows: WeakKeyDictionary[Archive, Flow] = WeakKeyDictionary()
 
 
@@ -46,13 +41,8 @@ class Analysis:
 
     def __init__(self, archive: Archive, *, writer: Minor = _TODAY, inputs: Collection[KnownInput] = ()) -> None:
         self.archive, self._writer, self._inputs = archive, writer, inputs
-        self._root = archive.root.code or archive.root.type
-
-    @cached_property
-    def program(self) -> Program:
-        if self.archive not in _programs:
-            _programs[self.archive] = _program(self.archive)
-        return _programs[self.archive]
+        self._root = archive.root.owner
+        self.program = archive.program
 
     @cached_property
     def flow(self) -> Flow:
@@ -93,8 +83,8 @@ class Analysis:
         for member, value in self._saved():
             yield self.flow.attribute(member), _traits(value)
         for method, position, dtype in self._inputs:
-            signature = self.flow.signatures.get(Member(self._root, method))
-            parameters = list(signature.parameters.values())[1:] if signature else []
+            frame = self.flow.frames.get(Member(self._root, method))
+            parameters = list(frame.parameters.values())[1:] if frame else []
             if position < len(parameters):
                 yield parameters[position], of_dtype(_DTYPE_NUMBERS.get(dtype)) | Traits.DATA | Traits.ANY_ORDER
 
@@ -104,17 +94,6 @@ class Analysis:
         for module in self.archive.root.walk():
             for name, value in module.values:
                 yield Member(module.code or module.type, name), value
-
-
-def _program(archive: Archive) -> Program:
-    undeclared = {
-        Member(None, f"c{number}"): types.TENSOR
-        for number, value in archive.constants.items()
-        if isinstance(value, StoredTensor)
-    }
-    if archive.legacy:
-        undeclared |= _legacy_members(archive.legacy.root)
-    return Program(archive.sources, archive.legacy is not None, undeclared)
 
 
 def _tensor_traits(tensor: StoredTensor) -> Traits:
@@ -137,20 +116,3 @@ def _traits(value: object) -> Traits:
         elif not isinstance(item, _PLAIN):
             traits |= Traits.ANYTHING
     return traits
-
-
-def _legacy_owner(module: legacy.ModuleEntry) -> str:
-    return module.torchscript_arena.key if module.torchscript_arena else f"module {id(module)}"
-
-
-def _legacy_members(module: legacy.ModuleEntry) -> dict[Member, Type]:
-    owner = _legacy_owner(module)
-    members = {Member(owner, parameter.name): types.TENSOR for parameter in module.parameters}
-    for attribute in module.attributes:
-        tree = Source("", attribute.type).tree
-        annotation = getattr(tree.body[0], "value", None) if tree and tree.body else None
-        members[Member(owner, attribute.name)] = types.annotated(annotation)
-    for submodule in module.submodules:
-        members[Member(owner, submodule.name)] = Type(_legacy_owner(submodule))
-        members |= _legacy_members(submodule)
-    return members

@@ -16,7 +16,7 @@ from bc_suite.changes.spelling import route
 from bc_suite.findings import Finding, count, make
 from bc_suite.script.constants import literal
 from bc_suite.script.flow import Flow, Slot
-from bc_suite.script.program import Member
+from bc_suite.script.source import Member
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu|xla|hpu|hip|mtia|npu)(:\d+)?")
 

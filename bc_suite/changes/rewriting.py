@@ -4,6 +4,7 @@ import ast
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from bc_suite.changes import helpers
 from bc_suite.changes.site import Site
@@ -86,5 +87,5 @@ def rewritten(repairs: Iterable[tuple[Site, Rewrite]]) -> tuple[dict[str, Source
     def replacement(node: ast.expr, render: edit.Render) -> str | None:
         return _Repair(sites[node], rewrites[node]).text(render, wrappers) if node in sites else None
 
-    sources = dict.fromkeys(site.call.function.source for site in sites.values())
-    return {source.name: Source(source.name, edit.rewrite(source, replacement)) for source in sources}, wrappers
+    sources = dict.fromkeys(site.call.source for site in sites.values())
+    return {source.name: replace(source, text=edit.rewrite(source, replacement)) for source in sources}, wrappers

@@ -75,11 +75,10 @@ class ChangeSearch:
             for name, release in change.operators.items()
             if change.effect == "load" or change.any_writer or oldest < releases.minor(release)
         ]
-        calls = [(name, call) for name in names for call in self.analysis.program.calls.get(name, ())]
-        calls.sort(key=lambda named: (named[1].function.source.name, named[1].node.lineno, named[1].node.col_offset))
-        for name, call in calls:
-            if call.function.source.name not in _ADDED_FILES:
-                yield Site(name, call, self.analysis, meant, self._concerns)
+        calls = [call for name in names for call in self.analysis.program.calls.get(name, ())]
+        for call in sorted(calls, key=lambda call: call.position):
+            if call.function and call.source.name not in _ADDED_FILES:
+                yield Site(call.name.removeprefix("aten::"), call, call.function, self.analysis, meant, self._concerns)
 
     def _odds_of_running(self, site: Site) -> Odds:
         constants = self.analysis.constants_as_saved
@@ -95,7 +94,7 @@ class ChangeSearch:
             since = releases.minor(hit.since or change.operators[site.name])
             settled = raises or change.any_writer or site.writers[1] < since
             chance = hit.odds if change.effect == "load" else max(hit.odds, self._odds_of_running(site))
-            source = site.call.function.source
+            source = site.call.source
             places = (f"{source.name}:{site.node.lineno}  {source.segment(site.node)[:160]}",)
             if hit.rewrite is None:
                 yield Occurrence(places, since, chance, settled, obstacle=hit.obstacle)

@@ -9,7 +9,7 @@ from bc_suite.changes.spelling import Rewrite, Spelling
 from bc_suite.releases import Minor
 from bc_suite.script import types
 from bc_suite.script.constants import Constants
-from bc_suite.script.program import Invocation
+from bc_suite.script.source import Function, Invocation
 from bc_suite.script.traits import Traits
 from bc_suite.script.types import Type
 
@@ -71,6 +71,7 @@ class Site:
 
     name: str
     call: Invocation
+    function: Function
     analysis: Analysis
     writers: tuple[Minor, Minor]
     concerns: Concerns
@@ -99,9 +100,8 @@ class Site:
 
     @property
     def cares_for_gradients(self) -> bool:
-        """Whether a golden has gradients, or the code takes some itself, as a potential does for its forces."""
-        calls = self.analysis.program.calls
-        return self.concerns.gradients or "grad" in calls or "backward" in calls
+        """Whether a golden has gradients, or the code takes some itself."""
+        return self.concerns.gradients or self.analysis.program.takes_gradients
 
     def argument(self, position: int | None, keyword: str | None = None) -> ast.expr | None:
         if position is not None and position < len(self.node.args):

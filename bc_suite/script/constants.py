@@ -8,8 +8,9 @@ from math import inf, nan
 
 from bc_suite.script import types
 from bc_suite.script.flow import Flow, Slot, Value
-from bc_suite.script.program import Function, Guard, Invocation, Member, called_name
 from bc_suite.script.solver import Solver
+from bc_suite.script.source import Function, Invocation, Member, called_name
+from bc_suite.script.statements import Guard
 
 
 class _Variable:
@@ -95,14 +96,16 @@ class ConstantFinder:
         return True
 
     def _has_live_caller(self, function: Function, read: Callable[[Function], bool]) -> bool:
-        signature = self._flow.signatures[function.member]
-        if signature.is_entry:
+        frame = self._flow.frames[function.member]
+        if frame.is_entry:
             return True
-        callers = {caller.function for caller in signature.callers if self._may_hold(caller.guard)}
-        return True in [read(caller) for caller in callers]
+        live_calls = [call for call in frame.callers if self._may_hold(call.guard)]
+        return _is_any_reached(live_calls, read)
 
     def may_run(self, call: Invocation) -> bool:
         """False if the constants that every caller passes keep the call from being reached."""
+        if call.function is None:
+            return True
         return self._may_hold(call.guard) and self._is_called(call.function)
 
     def _must_hold(self, guard: Guard | None) -> bool:
@@ -113,13 +116,23 @@ class ConstantFinder:
         return True
 
     def _has_sure_caller(self, function: Function, read: Callable[[Function], bool]) -> bool:
-        signature = self._flow.signatures[function.member]
-        callers = {caller.function for caller in signature.callers if self._must_hold(caller.guard)}
-        return True in [signature.is_public, *(read(caller) for caller in callers)]
+        frame = self._flow.frames[function.member]
+        if frame.is_public:
+            return True
+        sure_calls = [call for call in frame.callers if self._must_hold(call.guard)]
+        return _is_any_reached(sure_calls, read)
 
     def must_run(self, call: Invocation) -> bool:
         """Whether one of the root module's methods reaches the call whenever it doesn't raise. Loops count as run."""
+        if call.function is None:
+            return False
         return self._must_hold(call.guard) and self._is_always_called(call.function)
+
+
+def _is_any_reached(calls: list[Invocation], read: Callable[[Function], bool]) -> bool:
+    # The solver needs every caller to be read, so this must not stop at the first.
+    answers = [read(call.function) for call in calls if call.function]
+    return any(answers)
 
 
 def _raises(statement: ast.stmt) -> bool:

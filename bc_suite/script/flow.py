@@ -10,13 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bc_suite.script import types
-from bc_suite.script.program import (
-    Function,
-    Invocation,
-    Member,
-    Program,
-    called_name,
-)
+from bc_suite.script.program import Program
+from bc_suite.script.source import Function, Invocation, Member, called_name
 from bc_suite.script.types import UNKNOWN, Type
 
 # Operators that store their other arguments in a list or dict.
@@ -53,8 +48,8 @@ Value = ast.expr | Slot | Element
 
 
 @dataclass(eq=False)
-class Signature:
-    """The slots through which a function is called.
+class Frame:
+    """The slots through which a function is called, and the calls of it.
 
     Code outside the archive may call one that `is_entry`; of those, the root module's methods are `is_public`.
     """
@@ -70,8 +65,11 @@ class Signature:
 class Flow:
     """What `inference.infer` has found out about a program."""
 
-    def __init__(self, program: Program, signatures: dict[Member, Signature]) -> None:
-        self.program, self.signatures = program, signatures
+    def __init__(self, program: Program, frames: dict[Member, Frame]) -> None:
+        self.program = program
+        self.frames = frames
+        # The call graph: the function that each call of one enters.
+        self.callees: dict[ast.Call, Function] = {}
         self.attributes: dict[Member, Slot] = {}
         # What each expression reads, or else its type; and the expression or slots that take its value.
         self.reads: dict[ast.expr, Slot] = {}

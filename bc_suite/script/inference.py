@@ -1,23 +1,18 @@
 """Reading a program, statement by statement, to infer its types and build its `Flow`."""
 
 import ast
+from collections.abc import Callable
 
 from bc_suite.script import types
-from bc_suite.script.flow import STORES, UNWRAPS, Element, Flow, Signature, Slot
-from bc_suite.script.program import (
-    Function,
-    Invocation,
-    Member,
-    Program,
-    ResultType,
-    Statement,
-    called_name,
-    expressions,
-    parameter_type,
-    statements,
-)
-from bc_suite.script.source import dotted, operator_name
+from bc_suite.script.flow import STORES, UNWRAPS, Element, Flow, Frame, Slot
+from bc_suite.script.program import Program
+from bc_suite.script.signature import parameter_type
+from bc_suite.script.source import Function, Member, called_name, dotted, operator_name
+from bc_suite.script.statements import Statement, expressions, statements
 from bc_suite.script.types import UNKNOWN, Type
+
+# The type that an operator returns for arguments, and keyword arguments, of these types.
+ResultType = Callable[[str, tuple[Type, ...], tuple[tuple[str, Type], ...]], Type]
 
 # Operators that change a list or dict.
 _MUTATES = STORES | {"pop", "clear", "remove", "reverse", "sort", "Delete", "mul_", "copy_"}
@@ -25,23 +20,23 @@ _MUTATES = STORES | {"pop", "clear", "remove", "reverse", "sort", "Delete", "mul
 
 def infer(program: Program, root: str, result_type: ResultType) -> Flow:
     """`root` is the class of the module whose methods a user calls."""
-    flow = Flow(program, {member: _signature(function) for member, function in program.functions.items()})
-    for signature in flow.signatures.values():
-        _Scope(flow, signature, result_type).read_body()
-    for member, signature in flow.signatures.items():
-        signature.is_public = member.owner == root
-        if signature.is_public or not signature.callers or member.name in flow.unresolved_methods:
-            signature.is_entry = signature.result.escapes = True
-            for slot in signature.parameters.values():
+    flow = Flow(program, {member: _frame(function) for member, function in program.functions.items()})
+    for frame in flow.frames.values():
+        _Scope(flow, frame, result_type).read_body()
+    for member, frame in flow.frames.items():
+        frame.is_public = member.owner == root
+        if frame.is_public or not frame.callers or member.name in flow.unresolved_methods:
+            frame.is_entry = frame.result.escapes = True
+            for slot in frame.parameters.values():
                 slot.exposed = True
     return flow
 
 
-def _signature(function: Function) -> Signature:
-    parameters = {each.arg: Slot(parameter_type(each)) for each in function.node.args.args}
-    if function.member.owner and parameters:
-        next(iter(parameters.values())).type = Type(function.member.owner)
-    return Signature(function, parameters, Slot(types.annotated(function.node.returns)))
+def _frame(function: Function) -> Frame:
+    parameters = {parameter.arg: Slot(parameter_type(parameter)) for parameter in function.node.args.args}
+    if function.member.owner and function.receiver:
+        parameters[function.receiver].type = Type(function.member.owner)
+    return Frame(function, parameters, Slot(types.annotated(function.node.returns)))
 
 
 def _function_type(name: str) -> Type:
@@ -52,15 +47,15 @@ def _function_type(name: str) -> Type:
 class _Scope:
     """Reads one function into the flow."""
 
-    def __init__(self, flow: Flow, signature: Signature, result_type: ResultType) -> None:
-        self._flow, self._signature, self._result_type = flow, signature, result_type
-        self._variables = dict(signature.parameters)
-        body = signature.function.node.body
+    def __init__(self, flow: Flow, frame: Frame, result_type: ResultType) -> None:
+        self._flow, self._frame, self._result_type = flow, frame, result_type
+        self._variables = dict(frame.parameters)
+        body = frame.function.node.body
         self._blocks = dict.fromkeys(self._variables, body)
-        self._statement = Statement(signature.function.node, body, None)
+        self._statement = Statement(frame.function.node, body, None)
 
     def read_body(self) -> None:
-        for statement in statements(self._signature.function.node):
+        for statement in statements(self._frame.function.node):
             self._statement = statement
             for part in expressions(statement.node):
                 self._visit(part)
@@ -75,7 +70,7 @@ class _Scope:
                     is_range = isinstance(items, ast.Call) and called_name(items) == "range"
                     self._assign(target, items, types.INT if is_range else self._flow.type_of(items).item())
                 case ast.Return(ast.expr() as value):
-                    self._put(self._signature.result, value)
+                    self._put(self._frame.result, value)
 
     def _put(self, slot: Slot, value: ast.expr) -> None:
         slot.sources.append(value)
@@ -187,26 +182,26 @@ class _Scope:
             return self._result_type(operator, arguments, keywords)
         return Type(name) if name in ("int", "float", "bool", "str") or name in self._flow.program.classes else UNKNOWN
 
-    def _callee(self, function: ast.expr) -> Signature | None:
+    def _callee(self, function: ast.expr) -> Frame | None:
         if isinstance(function, ast.Attribute) and not (dotted(function) or "").startswith("__torch__."):
-            method = self._flow.signatures.get(Member(self._visit(function.value).name, function.attr))
+            method = self._flow.frames.get(Member(self._visit(function.value).name, function.attr))
             if method is None:
                 self._flow.unresolved_methods.add(function.attr)
             return method
         called = self._visit(function)
         if called.name == "def":
-            return self._flow.signatures.get(Member(None, called.items[0].name))
-        return self._flow.signatures.get(Member(called.name, "forward"))
+            return self._flow.frames.get(Member(None, called.items[0].name))
+        return self._flow.frames.get(Member(called.name, "forward"))
 
-    def _enter(self, node: ast.Call, callee: Signature) -> Type:
-        definition = callee.function.node.args
-        names = list(callee.parameters)[callee.function.is_method :]
-        defaults = dict(zip(reversed(names), reversed(definition.defaults), strict=False))
-        given = dict(zip(names, node.args, strict=False)) | {each.arg: each.value for each in node.keywords}
-        for name in names:
-            if argument := given.get(name) or defaults.get(name):
-                self._put(callee.parameters[name], argument)
-        callee.callers.append(Invocation(node, self._signature.function, self._statement.guard))
+    def _enter(self, node: ast.Call, callee: Frame) -> Type:
+        positional = iter(node.args)
+        keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+        for parameter, default in callee.function.parameters:
+            argument = next(positional, None) or keywords.get(parameter.arg) or default
+            if argument:
+                self._put(callee.parameters[parameter.arg], argument)
+        self._flow.callees[node] = callee.function
+        callee.callers.append(self._frame.function.source.calls[node])
         return self._read(node, callee.result)
 
     def _mutate(self, name: str, node: ast.Call) -> None:

@@ -10,8 +10,8 @@ from bc_suite.releases import Minor
 from bc_suite.script import operators, types
 from bc_suite.script.constants import ConstantFinder
 from bc_suite.script.flow import STORES, Element, Flow, Slot, Value
-from bc_suite.script.program import called_name
 from bc_suite.script.solver import Solver
+from bc_suite.script.source import called_name
 from bc_suite.script.uses import UseFinder
 
 

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 
+from bc_suite.script.parse import parse
 from bc_suite.script.source import dotted
 
 
@@ -84,5 +85,15 @@ def annotated(node: ast.expr | None) -> Type:
             return Type(name, (annotated(inside),))
         case ast.Constant(None) | ast.Name("NoneType"):
             return NONE
-    path = dotted(node) if node else None
+        case None:
+            return UNKNOWN
+    path = dotted(node)
     return Type(path) if path else UNKNOWN
+
+
+def spelled(text: str) -> Type:
+    """The type that an annotation's text names."""
+    match parse(text):
+        case ast.Module([ast.Expr(annotation)]):
+            return annotated(annotation)
+    return UNKNOWN

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from bc_suite.script import operators
 from bc_suite.script.constants import literal
 from bc_suite.script.flow import STORES, Flow, Slot, is_cast
-from bc_suite.script.program import called_name
 from bc_suite.script.solver import Solver
+from bc_suite.script.source import called_name
 from bc_suite.script.types import TENSOR
 
 Holder = ast.expr | Slot

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from bc_suite.archive import code
 from bc_suite.archive.read import Archive
 from bc_suite.compare import runs
 from bc_suite.findings import Finding, Severity, errors
@@ -11,7 +12,7 @@ from bc_suite.steps.trial import Trial
 
 
 def is_quantized(archive: Archive) -> bool:
-    return any("quantized" in source.text for source in archive.sources.values())
+    return code.calls_quantized(archive)
 
 
 def under(trial: Trial, engine: str) -> Trial:

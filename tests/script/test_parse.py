@@ -10,6 +10,7 @@ import pytest
 from bc_suite.archive.read import Archive
 from bc_suite.script import types
 from bc_suite.script.parse import MAX_STATEMENT_LENGTH, parse
+from bc_suite.script.signature import Signature
 from bc_suite.script.source import Source, dotted
 from tests.helpers import crafted
 
@@ -78,8 +79,8 @@ def test_a_keyword_can_name_an_attribute_or_a_method(word):
 
 def test_a_parameter_with_a_default_can_come_before_one_without():
     head = 'def f(x: List[int]=[1, 2],\n  s: str="é,",\n  y: int,\n  z: int=3) -> int:'
-    source = Source("code/a.py", f"{head}\n  return y\n")
-    assert source.signature(source.tree.body[0]) == "f(s: str, y: int, z: int = 3) -> int"
+    source = Source("code/a.py", f"{head}\n  return y\n", bare_methods=True)
+    assert str(Signature.of(source.functions["code/a.py"]["f"])) == "f(s: str, y: int, z: int = 3) -> int"
 
 
 @pytest.mark.parametrize("name", ["my-net", "2fast", "modèle"])

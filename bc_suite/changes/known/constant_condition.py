@@ -45,7 +45,7 @@ def _reads_of_none(function: ast.FunctionDef) -> set[ast.AST]:
 
 
 def spot(site: Site) -> Hit | None:
-    if site.argument(0) not in _reads_of_none(site.call.function.node):
+    if site.argument(0) not in _reads_of_none(site.function.node):
         return None
     held = site.type(0).required
     if not held.known or held == types.NONE:

@@ -6,7 +6,7 @@ from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import UNTYPED, Hit, Site, odds
 from bc_suite.script import types
 from bc_suite.script.constants import VARIABLE
-from bc_suite.script.program import called_name
+from bc_suite.script.source import called_name
 
 _UINT8, _FLOAT32, _FLOAT64 = 0, 6, 7
 

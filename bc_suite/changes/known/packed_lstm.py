@@ -12,7 +12,7 @@ def spot(site: Site) -> Hit | None:
         return None
     if site.name.startswith("quantized::"):
         # torch itself mends these calls in its linear layers.
-        if ".quantized.dynamic.modules.rnn." not in site.call.function.name:
+        if ".quantized.dynamic.modules.rnn." not in site.function.name:
             return None
         return Hit(route(_WEIGHTS[site.name]) if site.name in _WEIGHTS else None, Odds.CERTAIN)
     if site.constants(None, "use_dynamic") != {True}:

@@ -9,8 +9,7 @@ from bc_suite.changes.analysis import Analysis
 from bc_suite.changes.change import ArchiveChange, Edit, Sample
 from bc_suite.changes.draft import Draft
 from bc_suite.script.flow import Flow, Slot, is_cast
-from bc_suite.script.program import Member
-from bc_suite.script.source import Source, unmangled
+from bc_suite.script.source import Member, Source, unmangled
 
 _CLASSES = {
     "quantized::conv_prepack": "Conv2dPackedParamsBase",
@@ -49,7 +48,7 @@ def _holders(flow: Flow) -> dict[Slot, str]:
         for operator, packed_class in _CLASSES.items()
         for call in flow.program.calls.get(operator, ())
         # Recurrent layers are the change packed-lstm.
-        if ".quantized.dynamic.modules.rnn." not in call.function.name
+        if call.function and ".quantized.dynamic.modules.rnn." not in call.function.name
     ]
     holders: dict[Slot, str] = {}
     while pending:
@@ -72,11 +71,11 @@ def _annotations(flow: Flow) -> Iterator[tuple[Slot | None, Source, ast.expr | N
                         continue
                     case ast.AnnAssign(ast.Name(name), annotation):
                         yield flow.attributes.get(Member(owner, name)), source, annotation
-    for signature in flow.signatures.values():
-        function = signature.function
-        yield signature.result, function.source, function.node.returns
+    for frame in flow.frames.values():
+        function = frame.function
+        yield frame.result, function.source, function.node.returns
         for parameter in function.node.args.args:
-            yield signature.parameters[parameter.arg], function.source, parameter.annotation
+            yield frame.parameters[parameter.arg], function.source, parameter.annotation
 
 
 def _mistyped(flow: Flow) -> Iterator[_Mistyped]:

@@ -37,7 +37,7 @@ def _div(site: Site) -> Hit | None:
 
 def spot(site: Site) -> Hit | None:
     version = site.analysis.archive.format_version
-    if site.call.function.is_method:
+    if site.function.is_method:
         return None
     if site.name == "full":
         return _full(site) if version < 5 else None
