@@ -1,4 +1,8 @@
-"""Unified diffs in near-linear time. difflib alone is quadratic on long code whose lines look alike."""
+"""Unified diffs in near-linear time.
+
+This is no call of `difflib.unified_diff`, which is quadratic on long code whose lines look alike, as a traced
+model's do. difflib still matches the short stretches.
+"""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
@@ -19,36 +23,57 @@ class _Edit(NamedTuple):
     new: range
 
 
-def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Of pairs in order of their first index, the longest run that is also in order of the second."""
+class _Match(NamedTuple):
+    """A line that both sides have, by its index in each."""
+
+    old: int
+    new: int
+
+
+def _longest_rising(matches: list[_Match]) -> list[_Match]:
+    """Of matches in the old side's order, the longest run that is also in the new side's."""
+    # For each length of run so far, the least new index that can end it.
     ends: list[int] = []
-    lengths = []
-    for _, second in pairs:
-        length = bisect_left(ends, second)
-        ends[length : length + 1] = [second]
-        lengths.append(length)
-    run: list[tuple[int, int]] = []
-    for pair, length in zip(reversed(pairs), reversed(lengths), strict=True):
-        if length == len(ends) - len(run) - 1:
-            run.append(pair)
+    predecessor_counts = []
+    for match in matches:
+        predecessors = bisect_left(ends, match.new)
+        if predecessors == len(ends):
+            ends.append(match.new)
+        else:
+            ends[predecessors] = match.new
+        predecessor_counts.append(predecessors)
+
+    run = []
+    wanted = len(ends) - 1
+    for match, predecessors in zip(reversed(matches), reversed(predecessor_counts), strict=True):
+        if predecessors == wanted:
+            run.append(match)
+            wanted -= 1
     return run[::-1]
 
 
-def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    """Indices of equal lines, rising on both sides."""
+def _difflib_anchors(old: Sequence[str], new: Sequence[str]) -> list[_Match]:
+    matches = []
+    for block in SequenceMatcher(None, old, new).get_matching_blocks():
+        for step in range(block.size):
+            matches.append(_Match(block.a + step, block.b + step))
+    return matches
+
+
+def _anchors(old: Sequence[str], new: Sequence[str]) -> list[_Match]:
+    """Equal lines, in an order that both sides share."""
     if max(len(old), len(new)) <= _SHORT:
-        blocks = SequenceMatcher(None, old, new).get_matching_blocks()
-        return [(block.a + step, block.b + step) for block in blocks for step in range(block.size)]
+        return _difflib_anchors(old, new)
     places: dict[str, deque[int]] = defaultdict(deque)
     for index, line in enumerate(new):
         places[line].append(index)
-    unique = {line for line, number in Counter(old).items() if number == 1 and len(places[line]) == 1}
     # A line that each side has once is the surest match. Without any, repeats are paired in order.
-    pairs = []
+    unique = {line for line, number in Counter(old).items() if number == 1 and len(places[line]) == 1}
+    matches = []
     for index, line in enumerate(old):
         if places[line] and (line in unique or not unique):
-            pairs.append((index, places[line].popleft()))
-    return _longest_rising(pairs)
+            matches.append(_Match(index, places[line].popleft()))
+    return _longest_rising(matches)
 
 
 def _edits(old: Sequence[str], new: Sequence[str], left: range, right: range, levels: int) -> Iterator[_Edit]:
@@ -58,33 +83,47 @@ def _edits(old: Sequence[str], new: Sequence[str], left: range, right: range, le
         left, right = left[:-1], right[:-1]
     if not left and not right:
         return
-    anchors = _anchors(old[left.start : left.stop], new[right.start : right.stop]) if levels else []
+    anchors = []
+    if levels:
+        anchors = _anchors(old[left.start : left.stop], new[right.start : right.stop])
     if not anchors:
         yield _Edit(left, right)
         return
     old_done = new_done = 0
-    for old_at, new_at in [*anchors, (len(left), len(right))]:
-        yield from _edits(old, new, left[old_done:old_at], right[new_done:new_at], levels - 1)
-        old_done, new_done = old_at + 1, new_at + 1
+    for anchor in [*anchors, _Match(len(left), len(right))]:
+        yield from _edits(old, new, left[old_done : anchor.old], right[new_done : anchor.new], levels - 1)
+        old_done, new_done = anchor.old + 1, anchor.new + 1
 
 
 def _span(start: int, stop: int) -> str:
-    if stop - start == 1:
-        return str(stop)
-    return f"{start + 1},{stop - start}" if stop > start else f"{start},0"
+    """As a hunk's header spells it."""
+    length = stop - start
+    if length == 0:
+        return f"{start},0"
+    if length == 1:
+        return str(start + 1)
+    return f"{start + 1},{length}"
+
+
+def _marked(mark: str, lines: Sequence[str]) -> list[str]:
+    return [mark + line for line in lines]
 
 
 def _hunk(old: Sequence[str], new: Sequence[str], edits: list[_Edit], context: int) -> Iterator[str]:
     first, last = edits[0], edits[-1]
-    before, after = min(context, first.old.start), min(context, len(old) - last.old.stop)
+    before = min(context, first.old.start)
+    after = min(context, len(old) - last.old.stop)
+    old_span = _span(first.old.start - before, last.old.stop + after)
+    new_span = _span(first.new.start - before, last.new.stop + after)
+    yield f"@@ -{old_span} +{new_span} @@"
+
     done = first.old.start - before
-    yield f"@@ -{_span(done, last.old.stop + after)} +{_span(first.new.start - before, last.new.stop + after)} @@"
     for edit in edits:
-        yield from (f" {line}" for line in old[done : edit.old.start])
-        yield from (f"-{old[index]}" for index in edit.old)
-        yield from (f"+{new[index]}" for index in edit.new)
+        yield from _marked(" ", old[done : edit.old.start])
+        yield from _marked("-", old[edit.old.start : edit.old.stop])
+        yield from _marked("+", new[edit.new.start : edit.new.stop])
         done = edit.old.stop
-    yield from (f" {line}" for line in old[done : done + after])
+    yield from _marked(" ", old[done : done + after])
 
 
 def unified(
@@ -92,10 +131,16 @@ def unified(
 ) -> list[str]:
     """The lines of a unified diff, without line ends; none if the two are equal. `labels` adds the two headers."""
     hunks: list[list[_Edit]] = []
+    previous = None
     for edit in _edits(old, new, range(len(old)), range(len(new)), _LEVELS):
-        if hunks and edit.old.start - hunks[-1][-1].old.stop <= 2 * context:
-            hunks[-1].append(edit)
-        else:
-            hunks.append([edit])
-    headers = [f"--- {labels[0]}", f"+++ {labels[1]}"] if labels and hunks else []
-    return headers + [line for edits in hunks for line in _hunk(old, new, edits, context)]
+        if previous is None or edit.old.start - previous.old.stop > 2 * context:
+            hunks.append([])
+        hunks[-1].append(edit)
+        previous = edit
+
+    lines = []
+    if labels and hunks:
+        lines += [f"--- {labels[0]}", f"+++ {labels[1]}"]
+    for edits in hunks:
+        lines += _hunk(old, new, edits, context)
+    return lines

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import groupby
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
@@ -75,10 +76,10 @@ def within(version: str, bounds: str) -> bool:
 def spans(versions: Iterable[str], among: Iterable[str] = RELEASES) -> str:
     """`1.0.1 to 1.2.0, 1.6.0`: releases that are neighbours in `among` are joined."""
     chosen = set(versions)
-    runs: list[list[str]] = [[]]
-    for release in sorted(chosen | set(among), key=order):
-        if release in chosen:
-            runs[-1].append(release)
-        elif runs[-1]:
-            runs.append([])
-    return ", ".join(run[0] if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs if run)
+    spelled = []
+    for is_chosen, neighbours in groupby(sorted(chosen | set(among), key=order), key=chosen.__contains__):
+        if not is_chosen:
+            continue
+        first, *later = neighbours
+        spelled.append(f"{first} to {later[-1]}" if later else first)
+    return ", ".join(spelled)

@@ -3,8 +3,9 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ REPORTS = [
     Case("histogramdd-too-few-bins", "return torch.histogramdd(x, [2, 2])[0]", {"x": ramp(4, 5)}),
     Case("index-out-of-range", "return x[i] + 1", {"x": ramp(1024, 128), "i": tensor([*range(1023), 1024], "int64")}),
 ]
-PROGRAMS = [*(each.case("") for each in constructors.CONSTRUCTORS if each.name != "to"), *REPORTS]
+PROGRAMS = [*(constructor.case("") for constructor in constructors.CONSTRUCTORS if constructor.name != "to"), *REPORTS]
 
 Run = Outcome | WorkerDied
 
@@ -84,15 +85,53 @@ def _described(run: Run) -> str:
     return f"returns {show(run.output)}" if run.error is None else f"raises: {messages.reason(run.error)[:200]}"
 
 
-def _lines(name: str, runs: dict[str, list[Run]], agreed: bool) -> Iterator[Line]:
-    yield [("agree     ", "green") if agreed else ("DISAGREE  ", "red"), (name, "bold")]
-    for mode, each in runs.items() if not agreed or any(case.name == name for case in REPORTS) else ():
-        varies = not all(_agree(each[0], other) for other in each)
-        texts = dict.fromkeys(map(_described, each if varies else each[:1]))
-        other_values = (
-            not varies and not _agree(runs["eager"][0], each[0]) and _described(each[0]) == _described(runs["eager"][0])
-        )
-        yield f"  {mode:9} {'varies: ' * varies}{'; '.join(texts)}{' with other values' * other_values}"
+def _summary(attempts: list[Run], eager: Run) -> str:
+    first = attempts[0]
+    if not all(_agree(first, attempt) for attempt in attempts):
+        return "varies: " + "; ".join(dict.fromkeys(map(_described, attempts)))
+    if not _agree(eager, first) and _described(first) == _described(eager):
+        return f"{_described(first)} with other values"
+    return _described(first)
+
+
+def _lines(case: Case, runs: dict[str, list[Run]], agreed: bool) -> Iterator[Line]:
+    verdict = ("agree     ", "green") if agreed else ("DISAGREE  ", "red")
+    yield [verdict, (case.name, "bold")]
+    if agreed and case not in REPORTS:
+        return
+    for mode, attempts in runs.items():
+        yield f"  {mode:9} {_summary(attempts, eager=runs['eager'][0])}"
+
+
+@dataclass(frozen=True)
+class _Workers:
+    """A worker for each way of running a program. `compiling` is None if the release has no torch.compile."""
+
+    usual: Worker
+    optimised: Worker
+    compiling: Worker | None
+
+    def run(self, case: Case) -> dict[str, list[Run]]:
+        eager = partial(_eager, case=case)
+        runs = {
+            "eager": list(_attempts(self.usual, eager, _REPEATS)),
+            "eager -O": list(_attempts(self.optimised, eager, 1)),
+            "archive": list(_attempts(self.usual, partial(_archived, case=case), 1)),
+        }
+        if self.compiling:
+            runs["compiled"] = list(_attempts(self.compiling, partial(eager, compiled=True), 1))
+        return runs
+
+
+def _workers(plain: Torch, optimised: Torch, stack: ExitStack) -> _Workers:
+    capped = Setup(memory_cap=_MEMORY_CAP)
+    compiling = None
+    if releases.minor(plain.build.version) >= (2, 0):
+        # An error inside a parallel region can't be raised, so the abort needs two threads.
+        compiling = stack.enter_context(Worker(plain, Setup(threads=2)))
+    return _Workers(
+        stack.enter_context(Worker(plain, capped)), stack.enter_context(Worker(optimised, capped)), compiling
+    )
 
 
 @click.command(help=__doc__)
@@ -100,44 +139,33 @@ def _lines(name: str, runs: dict[str, list[Run]], agreed: bool) -> Iterator[Line
 @click.option("-k", "keyword", metavar="EXPR", help="Only programs whose names match.")
 @common.guarded
 def main(keyword: str | None, **options: Any) -> int:
-    programs = list(filter(lambda case: matcher(keyword)(case.name), PROGRAMS))
+    matches = matcher(keyword)
+    programs = [case for case in PROGRAMS if matches(case.name)]
     if not programs:
         raise BcSuiteError(f"-k {keyword!r} matches none of: {', '.join(case.name for case in PROGRAMS)}")
     disagreeing: list[Case] = []
     lines: list[Line] = []
     with terminal.progress() as progress, ExitStack() as stack:
         python = choose_python(progress=progress, **options)
-        plain, optimised = (
-            stack.enter_context(Torch(python, RunSettings(timeout=300), environment={"PYTHONOPTIMIZE": flag}))
-            for flag in ("", "1")
-        )
-        capped = Setup(memory_cap=_MEMORY_CAP)
-        # An error inside a parallel region can't be raised, so the abort needs two threads.
-        usual, bare, threaded = (
-            stack.enter_context(Worker(*each))
-            for each in ((plain, capped), (optimised, capped), (plain, Setup(threads=2)))
-        )
-        compiles = releases.minor(plain.build.version) >= (2, 0)
+        settings = RunSettings(timeout=300)
+        plain = stack.enter_context(Torch(python, settings, environment={"PYTHONOPTIMIZE": ""}))
+        optimised = stack.enter_context(Torch(python, settings, environment={"PYTHONOPTIMIZE": "1"}))
+        workers = _workers(plain, optimised, stack)
         for done, case in enumerate(programs):
             progress(Step(case.name, done, len(programs)))
-            runs = {
-                "eager": list(_attempts(usual, partial(_eager, case=case), _REPEATS)),
-                "eager -O": list(_attempts(bare, partial(_eager, case=case), 1)),
-                "archive": list(_attempts(usual, partial(_archived, case=case), 1)),
-            } | (
-                {"compiled": list(_attempts(threaded, partial(_eager, case=case, compiled=True), 1))}
-                if compiles
-                else {}
-            )
-            agreed = all(_agree(runs["eager"][0], run) for each in runs.values() for run in each)
-            disagreeing += [] if agreed else [case]
-            lines += _lines(case.name, runs, agreed)
+            runs = workers.run(case)
+            agreed = all(_agree(runs["eager"][0], run) for run in chain.from_iterable(runs.values()))
+            if not agreed:
+                disagreeing.append(case)
+            lines += _lines(case, runs, agreed)
     unexpected = [case for case in disagreeing if case not in REPORTS]
     summary = (
         f"torch {plain.build.version}: {len(disagreeing)} of {count(len(programs), 'program')} disagree, "
         f"{len(unexpected)} outside the known reports"
     )
-    terminal.show([*lines, summary + ("" if compiles else "; this release has no torch.compile")])
+    if workers.compiling is None:
+        summary += "; this release has no torch.compile"
+    terminal.show([*lines, summary])
     return EXIT_INCOMPATIBLE if unexpected else EXIT_OK
 
 

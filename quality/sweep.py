@@ -140,7 +140,7 @@ def _lines(label: str, outcomes: dict[Outcome, set[str]], tried: list[str]) -> I
 @common.guarded
 @common.with_settings
 def main(writers: tuple[str, ...], keyword: str | None, only_rewritten: bool, settings: RunSettings) -> int:
-    tried = [releases.resolve(each) for each in writers or WRITERS]
+    tried = [releases.resolve(writer) for writer in writers or WRITERS]
     matches, tally = matcher(keyword), Tally(only_rewritten)
     chosen = [trial for trial in all_trials() if matches(trial.code)]
     with terminal.progress() as progress, open_torch(settings, progress) as today, Worker(today) as reader:

@@ -24,16 +24,16 @@ _PAIRS = {
     "uint8": (tensor(np.abs(_LEFT) * 4, "uint8"), tensor(np.abs(_RIGHT) * 2, "uint8")),
     "transposed": (tensor(_LEFT, strides=[1, 4]), tensor(_RIGHT, strides=[1, 4])),
     "ties": (tensor(_TIES), tensor(_TIES.T + 1)),
-    "complex": tuple(tensor(each, "complex64") for each in _COMPLEX),
+    "complex": tuple(tensor(array, "complex64") for array in _COMPLEX),
     # As stft gives it.
-    "complex transposed": tuple(tensor(each, "complex64", strides=[1, 4]) for each in _COMPLEX),
+    "complex transposed": tuple(tensor(array, "complex64", strides=[1, 4]) for array in _COMPLEX),
     "0-dim": (tensor(-2.5), tensor(1.5)),
     "integer by 0-dim": (tensor(_LEFT * 4, "int64"), tensor(2.5)),
     "0-dim by integer": (tensor(7.5), tensor(_RIGHT * 2, "int64")),
     "not finite": (tensor(_NOT_FINITE), tensor(np.maximum(_RIGHT, 0))),
-    "sparse": tuple(tensor(each * (_TIES > 1), layout="sparse_coo") for each in (_LEFT, _RIGHT)),
+    "sparse": tuple(tensor(array * (_TIES > 1), layout="sparse_coo") for array in (_LEFT, _RIGHT)),
     "quantized": tuple(
-        replace(tensor(each * 8 + 64, "int64"), dtype="quint8", quantization=(0.125, 64)) for each in (_LEFT, _RIGHT)
+        replace(tensor(array * 8 + 64, "int64"), dtype="quint8", quantization=(0.125, 64)) for array in (_LEFT, _RIGHT)
     ),
 }
 _EXTRA = {"m": tensor(_TIES % 2, "uint8"), "i": tensor(_TIES, "int64")}

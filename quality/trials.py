@@ -21,11 +21,13 @@ from bc_suite.steps.lifting import observe
 
 def accepted(writer: Worker, path: Path, inputs: list[list[Value]]) -> list[Example | None]:
     """Each list of inputs with the writer's result, or None if it has none for them."""
-    examples = [Example(calls=[RecordedCall(inputs=each)]) for each in inputs]
+    examples = [Example(calls=[RecordedCall(inputs=arguments)]) for arguments in inputs]
     try:
         seen = replay(writer, path, examples, graph=False, rounds=1)
     except (WorkerDied, BcSuiteError):
-        return [None] if len(inputs) == 1 else [accepted(writer, path, [each])[0] for each in inputs]
+        if len(inputs) == 1:
+            return [None]
+        return [accepted(writer, path, [arguments])[0] for arguments in inputs]
     if seen.load_error is not None:
         return [None] * len(inputs)
     outcomes = [played.first_round[0] for played in seen.examples]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Unpickler
@@ -44,23 +45,47 @@ class Bytecode:
         return self.oldest is not None and self.oldest <= release <= (self.newest or release)
 
 
-def _operators(method: object) -> Iterator[tuple[str, object]]:
+class _Call(NamedTuple):
+    """An entry of a method's table of operators. `passed` is its number of arguments, if the bytecode says."""
+
+    operator: str
+    passed: int | None
+
+
+def _call(entry: object) -> _Call | None:
+    match entry:
+        case (str() as name, str() as overload, *rest):
+            operator = f"{name}.{overload}" if overload else name
+            if rest and isinstance(rest[0], int) and rest[0] >= 0:
+                return _Call(operator, rest[0])
+            return _Call(operator, None)
+    return None
+
+
+def _calls(method: object) -> Iterator[_Call]:
     match method:
-        case (str(), (_, ("operators", tuple() as operators), *_), *_):
-            for operator in operators:
-                match operator:
-                    case (str() as name, str() as overload, *rest):
-                        yield f"{name}.{overload}" if overload else name, rest[0] if rest else None
+        case (str(), (_, ("operators", tuple() as entries), *_), *_):
+            yield from filter(None, map(_call, entries))
 
 
 def read(archive: Archive) -> Bytecode | None:
     """None if the archive has no bytecode."""
     if RECORD not in archive.container:
         return None
-    table = Unpickler(archive.container.read(RECORD), RECORD).load()
-    entries = table if isinstance(table, tuple) else ()
-    version = entries[0] if entries and isinstance(entries[0], int) else _UNNUMBERED
-    calls = [call for entry in entries for call in _operators(entry)]
-    counted = [(name, number) for name, number in calls if isinstance(number, int) and number >= 0]
+    match Unpickler(archive.container.read(RECORD), RECORD).load():
+        case tuple([int() as version, *methods]):
+            pass
+        case tuple([*methods]):
+            version = _UNNUMBERED
+        case _:
+            version, methods = _UNNUMBERED, []
+
+    operators = set()
+    fewest_passed: dict[str, int] = {}
+    for method in methods:
+        for operator, passed in _calls(method):
+            operators.add(operator)
+            if passed is not None:
+                fewest_passed[operator] = min(passed, fewest_passed.get(operator, passed))
     oldest, newest = _ACCEPTED.get(version, (None, None))
-    return Bytecode(version, sorted({name for name, _ in calls}), oldest, newest, dict(sorted(counted, reverse=True)))
+    return Bytecode(version, sorted(operators), oldest, newest, fewest_passed)

@@ -46,10 +46,13 @@ def _declared_entries(file: IO[bytes], size: int) -> int:
     """The entry count from the zip's trailer, so that a flood is refused before it is listed."""
     file.seek(max(0, size - 66_000))
     tail = file.read()
-    end = tail.rfind(b"PK\x05\x06")
-    if end >= 76 and tail[end - 76 : end - 72] == b"PK\x06\x06":
-        return int.from_bytes(tail[end - 44 : end - 36], "little")
-    return int.from_bytes(tail[end + 10 : end + 12], "little") if end >= 0 else 0
+    trailer = tail.rfind(b"PK\x05\x06")
+    if trailer < 0:
+        return 0
+    zip64_trailer = trailer - 76
+    if zip64_trailer >= 0 and tail.startswith(b"PK\x06\x06", zip64_trailer):
+        return int.from_bytes(tail[zip64_trailer + 32 : zip64_trailer + 40], "little")
+    return int.from_bytes(tail[trailer + 10 : trailer + 12], "little")
 
 
 class Container:
@@ -138,8 +141,10 @@ class Container:
             elif not name.endswith("/"):
                 entries[record] = entry
 
-        if root.count("/") != 1:
-            self.quirks.append("its top folder is missing" if not root else f"its files are nested in {root}")
+        if not root:
+            self.quirks.append("its top folder is missing")
+        elif root.count("/") > 1:
+            self.quirks.append(f"its files are nested in {root}")
         if stray:
             self.quirks.append(f"it has stray entries such as {stray[0]}")
         if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries.values()):
@@ -167,10 +172,12 @@ class Container:
             raise problems.foreign("it is a password-protected zip")
         try:
             with self._zip.open(entry) as stream:
-                yield stream
+                try:
+                    yield stream
+                except zipfile.BadZipFile:  # Once an entry is open, only its checksum raises this.
+                    raise problems.damaged(f"the record {name} fails its CRC check") from None
         except _ZIP_ERRORS as error:
-            cause = "fails its CRC check" if "CRC" in str(error) else f"cannot be read ({error})"
-            raise problems.damaged(f"the record {name} {cause}") from None
+            raise problems.damaged(f"the record {name} cannot be read ({error})") from None
 
     def chunks(self, name: str) -> Iterator[bytes]:
         """A record in pieces, so that none has to fit in memory. Its CRC and length are checked at the end."""
@@ -189,8 +196,10 @@ class Container:
 
     def has_string_table(self) -> bool:
         """Whether the debug records are in the form that torch has written since 1.12."""
-        first = next((name for name in self if name.startswith("code/") and name.endswith(".debug_pkl")), None)
-        return first is not None and b"FORMAT_WITH_STRING_TABLE" in self._head(self._entry(first))[:64]
+        for name, entry in self._entries.items():
+            if name.startswith("code/") and name.endswith(".debug_pkl"):
+                return b"FORMAT_WITH_STRING_TABLE" in self._head(entry)[:64]
+        return False
 
     def digest(self, name: str) -> str:
         """The record's SHA-256."""

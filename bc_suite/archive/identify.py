@@ -13,6 +13,11 @@ _CHECKPOINT_STEP = "It holds weights, not code: open it with torch.load and the 
 _MOST_BYTES_SEARCHED = 256 << 20
 _CHUNK = 1 << 20
 
+_PICKLE = rb"\x80[\x02-\x05]"
+_PICKLED_CHECKPOINT = _PICKLE + rb"(\x95.{8})?\x8a\nl\xfc\x9cF"
+# The formats that can have an archive among their values, each with what opens it.
+_LOADERS = {_PICKLE: "pickle.load", _PICKLED_CHECKPOINT: "torch.load"}
+# How a file starts, what it then is, and the next step.
 _SIGNATURES: list[tuple[bytes, str, str | None]] = [
     (rb"(\xef\xbb\xbf)?version https://git-lfs", "a Git LFS pointer", "Fetch the real file with `git lfs pull`."),
     (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|!--|\?xml)", "an HTML page", "Download the raw file instead."),
@@ -21,9 +26,9 @@ _SIGNATURES: list[tuple[bytes, str, str | None]] = [
     (rb"PYTORCH1", "the pre-1.0 container (PYTORCH1), which no release of torch reads", "Export the model again."),
     (rb".{4}PTMF", "a mobile flatbuffer", "Use the zip archive that it was converted from."),
     (rb".{4}ET\d\d", "an ExecuTorch flatbuffer", None),
-    (rb"\x80[\x02-\x05](\x95.{8})?\x8a\nl\xfc\x9cF", "a torch.save checkpoint (pickle format)", _CHECKPOINT_STEP),
+    (_PICKLED_CHECKPOINT, "a torch.save checkpoint (pickle format)", _CHECKPOINT_STEP),
     (rb".{4}\x00{4}\{\s*[\"}]", "a safetensors file", None),
-    (rb"\x80[\x02-\x05]", "a Python pickle", None),
+    (_PICKLE, "a Python pickle", None),
     (rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]", "an ONNX model", None),
     (rb"\x93NUMPY", "a NumPy array", None),
     (rb"GGUF", "a GGUF model", None),
@@ -56,12 +61,14 @@ def by_signature(file: IO[bytes]) -> BcSuiteError | None:
     if head.startswith(b"PK") or head == b"P":
         return None
     for pattern, what, next_step in _SIGNATURES:
-        if re.match(pattern, head, re.DOTALL):
-            if head.startswith(b"\x80") and _holds_torchscript(file):
-                return _wrapper(what, "torch.load" if next_step == _CHECKPOINT_STEP else "pickle.load")
-            return foreign(f"it is {what}", next_step)
-    is_text = all(byte >= 32 or byte in b"\t\r\n" for byte in head)
-    return foreign("it is a text file" if is_text else "it is not a zip file, nor any model format known here")
+        if not re.match(pattern, head, re.DOTALL):
+            continue
+        if pattern in _LOADERS and _holds_torchscript(file):
+            return _wrapper(what, _LOADERS[pattern])
+        return foreign(f"it is {what}", next_step)
+    if all(byte >= 32 or byte in b"\t\r\n" for byte in head):
+        return foreign("it is a text file")
+    return foreign("it is not a zip file, nor any model format known here")
 
 
 def as_package(names: Collection[str]) -> BcSuiteError | None:
@@ -84,24 +91,34 @@ def refuse_without_weights(code: bytes) -> None:
         )
 
 
+def _is_failed_save(names: Collection[str], head: Callable[[str], bytes]) -> bool:
+    """When torch.jit.save raises, it leaves a well-formed zip of what it had written so far."""
+    for name in names:
+        is_data = name.rpartition("/")[2] == "data.pkl"
+        if is_data and head(name).startswith(b"\x80\x02c__torch__"):
+            return True
+    return False
+
+
 def by_entries(names: Collection[str], head: Callable[[str], bytes], file: IO[bytes]) -> BcSuiteError:
     """The error for a zip that has neither `model.json` nor `data.pkl` with `constants.pkl`. `head` starts an entry."""
     leaves = {name.rpartition("/")[2] for name in names}
     if "archive_format" in leaves or any(leaf.startswith("serialized_exported_program") for leaf in leaves):
         return foreign("it is a torch.export program (.pt2)", "Open it with torch.export.load.")
     if any(re.search(r"(^|/)code/.*\.py$", name) for name in names):
-        return damaged(f"it has code but no {'constants.pkl' if 'data.pkl' in leaves else 'data.pkl or model.json'}")
-    # When torch.jit.save raises, it leaves a well-formed zip of what it had written so far.
-    if any(head(name).startswith(b"\x80\x02c__torch__") for name in names if name.rpartition("/")[2] == "data.pkl"):
+        missing = "constants.pkl" if "data.pkl" in leaves else "data.pkl or model.json"
+        return damaged(f"it has code but no {missing}")
+    if _is_failed_save(names, head):
         return damaged("it has a module's weights but no code, as a failed save leaves it", "Export the model again.")
-    if "data.pkl" in leaves and _holds_torchscript(file):
-        return _wrapper("a torch.save checkpoint", "torch.load")
     if "data.pkl" in leaves:
+        if _holds_torchscript(file):
+            return _wrapper("a torch.save checkpoint", "torch.load")
         return foreign("it is a torch.save checkpoint (zip format)", _CHECKPOINT_STEP)
     if leaves and all(leaf.endswith(".npy") for leaf in leaves):
         return foreign("it is a NumPy .npz file")
-    if inner := [name for name in names if name.endswith((".pt", ".pth", ".ptl", ".jit"))]:
-        return foreign(f"it is a zip that holds {inner[0]}", "Unzip it first.")
+    for name in names:
+        if name.endswith((".pt", ".pth", ".ptl", ".jit")):
+            return foreign(f"it is a zip that holds {name}", "Unzip it first.")
     return foreign("it is a zip file with no model in it")
 
 

@@ -74,9 +74,13 @@ class LegacyModel:
 
     def values(self, module: ModuleEntry) -> list[tuple[str, object]]:
         """A module's parameters and stored attributes, by name."""
-        found: list[tuple[str, object]] = [(p.name, _pick(self.tensors, p.tensor_id)) for p in module.parameters]
-        # An id of -1 marks an attribute that __setstate__ restores.
-        return found + [(a.name, _pick(self.attributes, a.id)) for a in module.attributes if a.id >= 0]
+        values = []
+        for parameter in module.parameters:
+            values.append((parameter.name, _pick(self.tensors, parameter.tensor_id)))
+        for attribute in module.attributes:
+            if attribute.id >= 0:  # An id of -1 marks an attribute that __setstate__ restores.
+                values.append((attribute.name, _pick(self.attributes, attribute.id)))
+        return values
 
     def state(self, module: ModuleEntry) -> object:
         return _pick(self.attributes, module.get_state_attribute_id or 0)
@@ -94,8 +98,11 @@ def _tensor(entry: _TensorEntry, container: Container) -> StoredTensor:
     if entry.data_type not in DATA_TYPES or not sound:
         raise problems.damaged(f"model.json describes the tensor in {entry.data.key} wrongly")
     name = DATA_TYPES[entry.data_type]
-    dtype = DTYPE_BY_NAME[_QUANTIZED.get(name, name) if entry.is_quantized else name]
-    quantizer = (Global("torch", "per_tensor_affine"), entry.scale, entry.zero_point) if entry.is_quantized else None
+    quantizer = None
+    if entry.is_quantized:
+        name = _QUANTIZED.get(name, name)
+        quantizer = (Global("torch", "per_tensor_affine"), entry.scale, entry.zero_point)
+    dtype = DTYPE_BY_NAME[name]
     storage = Storage(entry.data.key, dtype, entry.device or "cpu", container.size(entry.data.key) // dtype.size)
     return StoredTensor(storage, entry.offset, tuple(entry.dims), tuple(entry.strides), entry.requires_grad, quantizer)
 

@@ -30,12 +30,16 @@ def saved_mode(archive: Archive) -> Mode | None:
     return "training" if True in flags else "eval"
 
 
+def _reads_flag(node: ast.AST) -> bool:
+    """Whether this is a function that reads the flag, other than to save or restore it."""
+    if not isinstance(node, ast.FunctionDef) or node.name in ("__getstate__", "__setstate__"):
+        return False
+    return any(isinstance(inner, ast.Attribute) and inner.attr == "training" for inner in ast.walk(node))
+
+
 def reads_mode(archive: Archive) -> bool:
     """Whether `eval()` can change what the code does. Tracing fixes the mode in the code."""
-    nodes = (node for source in archive.sources.values() if ".training" in source.text for node in source.nodes())
-    for function in nodes:
-        if not isinstance(function, ast.FunctionDef) or function.name in ("__getstate__", "__setstate__"):
-            continue
-        if any(isinstance(node, ast.Attribute) and node.attr == "training" for node in ast.walk(function)):
+    for source in archive.sources.values():
+        if ".training" in source.text and any(map(_reads_flag, source.nodes())):
             return True
     return False

@@ -9,9 +9,12 @@ def clean_records(archive: Archive) -> dict[str, bytes | Copy]:
     """In today's container, without what re-zipping or an editor added."""
     if archive.legacy:
         return lift.lift(archive, archive.legacy)
-    records: dict[str, bytes | Copy] = {name: Copy(archive.container, name) for name in archive.container}
-    records |= {name: source.data for name, source in archive.sources.items()}
-    records |= {
-        name: f"{archive.format_version}\n".encode() for name in ("version", ".data/version") if name in records
-    }
+    records: dict[str, bytes | Copy] = {}
+    for name in archive.container:
+        if name in ("version", ".data/version"):
+            records[name] = f"{archive.format_version}\n".encode()
+        else:
+            records[name] = Copy(archive.container, name)
+    for name, source in archive.sources.items():
+        records[name] = source.data
     return records

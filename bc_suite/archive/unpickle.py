@@ -1,5 +1,6 @@
 """An inert reader for torch's pickles: it builds data, and can neither import nor call."""
 
+import pickle
 import posixpath
 import struct
 from typing import Any
@@ -18,17 +19,29 @@ from bc_suite.archive.objects import (
 
 # Wrappers that only tag their first argument with a type.
 _TAGS = {"build_intlist", "build_doublelist", "build_boollist", "build_tensorlist", "restore_type_tag"}
-_CONSTANTS: dict[int, object] = {ord("N"): None, 0x88: True, 0x89: False, ord(")"): ()}
-_NUMBERS = {
-    ord("K"): struct.Struct("<B"),
-    ord("M"): struct.Struct("<H"),
-    ord("J"): struct.Struct("<i"),
-    ord("G"): struct.Struct(">d"),
+# Of the pickle module, only the names of its opcodes are used.
+_CONSTANTS: dict[bytes, object] = {
+    pickle.NONE: None,
+    pickle.NEWTRUE: True,
+    pickle.NEWFALSE: False,
+    pickle.EMPTY_TUPLE: (),
 }
-# Opcode to the width of its length or index.
-_STRINGS = {ord("X"): 4, 0x8C: 1, 0x8D: 8, ord("T"): 4, ord("U"): 1, ord("B"): 4, ord("C"): 1}
-_PUTS = {ord("q"): 1, ord("r"): 4}
-_GETS = {ord("h"): 1, ord("j"): 4}
+_NUMBERS = {
+    pickle.BININT1: struct.Struct("<B"),
+    pickle.BININT2: struct.Struct("<H"),
+    pickle.BININT: struct.Struct("<i"),
+    pickle.BINFLOAT: struct.Struct(">d"),
+}
+_SIGNED_NUMBERS = _NUMBERS | {pickle.BININT1: struct.Struct("<b")}
+_TUPLE_SIZES = {pickle.TUPLE1: 1, pickle.TUPLE2: 2, pickle.TUPLE3: 3}
+# These give the width of the length, or the index into the memo, that follows each opcode.
+_STRINGS = {
+    pickle.SHORT_BINUNICODE: 1, pickle.BINUNICODE: 4, pickle.BINUNICODE8: 8,
+    pickle.SHORT_BINSTRING: 1, pickle.BINSTRING: 4,
+    pickle.SHORT_BINBYTES: 1, pickle.BINBYTES: 4,
+}  # fmt: skip
+_PUTS = {pickle.BINPUT: 1, pickle.LONG_BINPUT: 4}
+_GETS = {pickle.BINGET: 1, pickle.LONG_BINGET: 4}
 
 
 class Located(str):
@@ -44,7 +57,7 @@ class Unpickler:
         self, data: bytes, name: str, folder: str = "", *, signed_bytes: bool = False, keep_tags: bool = False
     ) -> None:
         self._data, self._name, self._folder, self._keep_tags = data, name, folder, keep_tags
-        self._numbers = _NUMBERS | {ord("K"): struct.Struct("<b")} if signed_bytes else _NUMBERS
+        self._numbers = _SIGNED_NUMBERS if signed_bytes else _NUMBERS
         self._at = 0
         self._stack: list[Any] = []
         self._marks: list[int] = []
@@ -57,9 +70,8 @@ class Unpickler:
         try:
             for _ in range(problems.MAX_PICKLE_STEPS):
                 start = self._at
-                code = self._data[start]
-                self._at += 1
-                if code == ord("."):
+                code = self._take(1)
+                if code == pickle.STOP:
                     return self._stack.pop()
                 self._step(code)
                 if located is not None and (code in _STRINGS or code in _GETS) and isinstance(self._stack[-1], str):
@@ -80,82 +92,113 @@ class Unpickler:
         return int.from_bytes(self._take(size), "little")
 
     def _line(self) -> str:
-        return self._take(self._data.index(b"\n", self._at) + 1 - self._at)[:-1].decode(errors="replace")
+        end = self._data.index(b"\n", self._at)
+        line = self._data[self._at : end]
+        self._at = end + 1
+        return line.decode(errors="replace")
 
     def _since(self, start: int) -> list[Any]:
-        if start < 0:
-            raise IndexError
         items = self._stack[start:]
         del self._stack[start:]
         return items
 
-    def _step(self, code: int) -> None:
+    def _pop(self, count: int) -> list[Any]:
+        if count > len(self._stack):
+            raise IndexError
+        return self._since(len(self._stack) - count)
+
+    def _pop_to_mark(self) -> list[Any]:
+        return self._since(self._marks.pop())
+
+    def _step(self, code: bytes) -> None:
         stack = self._stack
         if code in _PUTS:
             self._memo[self._unsigned(_PUTS[code])] = stack[-1]
         elif code in _GETS:
             stack.append(self._memo[self._unsigned(_GETS[code])])
         elif code in self._numbers:
-            stack.append(self._numbers[code].unpack(self._take(self._numbers[code].size))[0])
+            layout = self._numbers[code]
+            (number,) = layout.unpack(self._take(layout.size))
+            stack.append(number)
         elif code in _STRINGS:
-            stack.append(self._take(self._unsigned(_STRINGS[code])).decode(errors="surrogateescape"))
+            length = self._unsigned(_STRINGS[code])
+            stack.append(self._take(length).decode(errors="surrogateescape"))
         elif code in _CONSTANTS:
             stack.append(_CONSTANTS[code])
         else:
-            self._structure(bytes([code]))
+            self._structure(code)
 
     def _structure(self, code: bytes) -> None:
         stack = self._stack
         match code:
-            case b"(":
+            case pickle.MARK:
                 self._marks.append(len(stack))
                 if len(self._marks) > 4 * problems.MAX_NESTING:
                     raise problems.over_limit(f"the nesting in {self._name}", problems.MAX_NESTING)
-            case b"t":
-                stack.append(tuple(self._since(self._marks.pop())))
-            case b"\x85" | b"\x86" | b"\x87":
-                stack.append(tuple(self._since(len(stack) - (code[0] - 0x84))))
-            case b"]":
+            case pickle.TUPLE:
+                stack.append(tuple(self._pop_to_mark()))
+            case pickle.TUPLE1 | pickle.TUPLE2 | pickle.TUPLE3:
+                stack.append(tuple(self._pop(_TUPLE_SIZES[code])))
+            case pickle.EMPTY_LIST:
                 stack.append([])
-            case b"}":
+            case pickle.EMPTY_DICT:
                 stack.append(Pairs())
-            case b"e" | b"a":
-                items = self._since(self._marks.pop() if code == b"e" else len(stack) - 1)
-                stack[-1].extend(items)
-            case b"u" | b"s":
-                items = self._since(self._marks.pop() if code == b"u" else len(stack) - 2)
-                stack[-1].items.extend(zip(items[::2], items[1::2], strict=True))
-            case b"c":
+            case pickle.APPEND:
+                self._add_items(self._pop(1))
+            case pickle.APPENDS:
+                self._add_items(self._pop_to_mark())
+            case pickle.SETITEM:
+                self._add_pairs(self._pop(2))
+            case pickle.SETITEMS:
+                self._add_pairs(self._pop_to_mark())
+            case pickle.GLOBAL:
                 stack.append(self._global(self._line(), self._line()))
-            case b"\x93":
-                stack.append(self._global(*self._since(len(stack) - 2)))
-            case b"R" | b"\x81":
-                function, arguments = self._since(len(stack) - 2)
-                if not isinstance(function, Global):
-                    raise TypeError
-                arguments = arguments if isinstance(arguments, tuple) else (arguments,)  # An enum's value stands alone.
-                stack.append(self._reduce(function, arguments) if code == b"R" else Instance(function))
-            case b"b":
+            case pickle.STACK_GLOBAL:
+                stack.append(self._global(*self._pop(2)))
+            case pickle.REDUCE:
+                stack.append(self._reduce(*self._pop_call()))
+            case pickle.NEWOBJ:
+                kind, _ = self._pop_call()
+                stack.append(Instance(kind))
+            case pickle.BUILD:
                 state = stack.pop()
                 stack[-1].state = state
-            case b"Q":
+            case pickle.BINPERSID:
                 stack.append(self._storage(*stack.pop()))
-            case b"\x8a":
-                stack.append(int.from_bytes(self._take(self._unsigned(1)), "little", signed=True))
-            case b"\x94":
+            case pickle.LONG1:
+                digits = self._take(self._unsigned(1))
+                stack.append(int.from_bytes(digits, "little", signed=True))
+            case pickle.MEMOIZE:
                 self._memo[len(self._memo)] = stack[-1]
-            case b"\x80" | b"\x95":
-                self._take(1 if code == b"\x80" else 8)
-            case b"V":
+            case pickle.PROTO:
+                self._take(1)
+            case pickle.FRAME:
+                self._take(8)
+            case pickle.UNICODE:
                 stack.append(self._line())
-            case b"S":
+            case pickle.STRING:
                 stack.append(self._line()[1:-1])
-            case b"p":
+            case pickle.PUT:
                 self._memo[int(self._line())] = stack[-1]
-            case b"0":
+            case pickle.POP:
                 stack.pop()
             case _:
                 raise problems.damaged(f"{self._name} has the pickle opcode {code!r}, which torch never writes")
+
+    def _add_items(self, items: list[Any]) -> None:
+        self._stack[-1].extend(items)
+
+    def _add_pairs(self, keys_and_values: list[Any]) -> None:
+        keys, values = keys_and_values[::2], keys_and_values[1::2]
+        self._stack[-1].items.extend(zip(keys, values, strict=True))
+
+    def _pop_call(self) -> tuple[Global, tuple[Any, ...]]:
+        function, arguments = self._pop(2)
+        if not isinstance(function, Global):
+            raise TypeError
+        if not isinstance(arguments, tuple):  # An enum's value stands alone.
+            arguments = (arguments,)
+        return function, arguments
 
     def _global(self, module: object, name: object) -> Global:
         if not isinstance(module, str) or not isinstance(name, str):
@@ -182,11 +225,11 @@ class Unpickler:
         sound = isinstance(storage, Storage) and len(shape) == len(strides) <= 64
         if not sound or not all(isinstance(n, int) and 0 <= n < 2**63 for n in (offset, *shape, *strides)):
             raise TypeError
-        requires_grad, flags = rest[0] is True, _flags(rest[2]) if len(rest) > 2 else ()
-        self.tensors.append(
-            StoredTensor(storage, offset, tuple(shape), tuple(strides), requires_grad, quantizer, flags)
-        )
-        return self.tensors[-1]
+        requires_grad = rest[0] is True
+        flags = _flags(rest[2]) if len(rest) > 2 else ()
+        tensor = StoredTensor(storage, offset, tuple(shape), tuple(strides), requires_grad, quantizer, flags)
+        self.tensors.append(tensor)
+        return tensor
 
 
 def _flags(metadata: object) -> tuple[str, ...]:

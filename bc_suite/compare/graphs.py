@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bc_suite import linediff, releases
-from bc_suite.findings import Finding, Severity, make
+from bc_suite.findings import Finding, make
 from bc_suite.golden.graph import DEFAULT_MARK
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.readers.build import Build
 
-_CALL = re.compile(r"( *(?:[^=]* = )?(\w+::\w+)(?:\[.*?\])?)\((.*)\)")
+_CALL = re.compile(r"(?P<head> *(?:[^=]* = )?(?P<operator>\w+::\w+)(?:\[.*?\])?)\((?P<arguments>.*)\)")
+_NAMED = re.compile(r"(?P<name>\w+)=(?P<value>.*)", re.DOTALL)
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[][(){},]')
 _OPERATOR = re.compile(r"\w+::\w+")
 _AT_DEFAULT = re.compile(rf", \w+=(?:[^,()[\]]|\[[^]]*\])*{re.escape(DEFAULT_MARK)}(?=[,)])")
@@ -19,53 +20,82 @@ _MOST_DIFF_LINES = 40
 _INLINING_SETTLED = (1, 11)
 
 
-def _split(text: str) -> Iterator[str]:
+def _split(arguments: str) -> Iterator[str]:
+    """At the commas that lie outside all brackets and strings."""
     depth = start = 0
-    for token in _TOKEN.finditer(text):
-        depth += (token[0] in "[({") - (token[0] in "])}")
-        if token[0] == "," and not depth:
-            yield text[start : token.start()].strip()
+    for token in _TOKEN.finditer(arguments):
+        if token[0] in "[({":
+            depth += 1
+        elif token[0] in "])}":
+            depth -= 1
+        elif token[0] == "," and depth == 0:
+            yield arguments[start : token.start()].strip()
             start = token.end()
-    if text:
-        yield text[start:].strip()
+    if arguments:
+        yield arguments[start:].strip()
 
 
-def _named(text: str) -> dict[str, str]:
+def _named(arguments: str) -> dict[str, str]:
     """A call's arguments by name, or by position where it has no schema."""
-    parts = [re.fullmatch(r"(?:(\w+)=)?(.*)", part, re.DOTALL) for part in _split(text)]
-    return {part[1] or str(index): part[2] for index, part in enumerate(parts) if part}
+    values = {}
+    for position, argument in enumerate(_split(arguments)):
+        named = _NAMED.fullmatch(argument)
+        if named:
+            values[named["name"]] = named["value"]
+        else:
+            values[str(position)] = argument
+    return values
 
 
 def _benign(older: str, newer: str) -> list[str] | None:
     """How two lines differ if they mean the same call, else None."""
     old, new = _CALL.fullmatch(older), _CALL.fullmatch(newer)
-    if not old or not new or old[1] != new[1]:
+    if not old or not new or old["head"] != new["head"]:
         return None
-    before, after = _named(old[3]), _named(new[3])
+    before, after = _named(old["arguments"]), _named(new["arguments"])
     notes = []
-    for name, other in zip(list(before), list(after), strict=False):
-        if name not in after and other not in before:
-            before[other] = before.pop(name)
-            notes.append(f"{old[2]} renamed {name} to {other}")
-    for name, value in after.items():
-        if name not in before and value.endswith(DEFAULT_MARK):
-            notes.append(f"{old[2]} gained {name}={value.removesuffix(DEFAULT_MARK)}")
-        elif before.pop(name, "").removesuffix(DEFAULT_MARK) != value.removesuffix(DEFAULT_MARK):
+    for old_name, new_name in zip(list(before), after, strict=False):
+        if old_name not in after and new_name not in before:
+            before[new_name] = before.pop(old_name)
+            notes.append(f"{old['operator']} renamed {old_name} to {new_name}")
+    for name, marked in after.items():
+        value = marked.removesuffix(DEFAULT_MARK)
+        if name not in before and marked.endswith(DEFAULT_MARK):
+            notes.append(f"{old['operator']} gained {name}={value}")
+        elif before.pop(name, "").removesuffix(DEFAULT_MARK) != value:
             return None
-    return None if before else notes
+    if before:  # An argument was lost.
+        return None
+    return notes
+
+
+def _schema_changes(older: str, newer: str) -> set[str] | None:
+    """How two graphs differ if each line means the same call, else None."""
+    if older.count("\n") != newer.count("\n"):
+        return None
+    changes: set[str] = set()
+    for old_line, new_line in zip(older.split("\n"), newer.split("\n"), strict=True):
+        if old_line == new_line:
+            continue
+        notes = _benign(old_line, new_line)
+        if notes is None:
+            return None
+        changes.update(notes)
+    return changes
 
 
 def diff(expected: str, seen: str, labels: tuple[str, str]) -> str:
     lines = linediff.unified(expected.split("\n")[:-1], seen.split("\n")[:-1], labels, context=2)
-    more = [f"... and {len(lines) - _MOST_DIFF_LINES:,} more lines"] if len(lines) > _MOST_DIFF_LINES else []
-    return "\n".join(lines[:_MOST_DIFF_LINES] + more)
+    left_out = len(lines) - _MOST_DIFF_LINES
+    if left_out > 0:
+        lines[_MOST_DIFF_LINES:] = [f"... and {left_out:,} more lines"]
+    return "\n".join(lines)
 
 
-def _new_upgrader(snapshot: GraphSnapshot, build: Build) -> str | None:
+def _new_upgrader(stored: str, operator_version: int, build: Build) -> str | None:
     for upgrader in build.upgraders:
-        if upgrader.version > snapshot.operator_version and f"{upgrader.operator.partition('.')[0]}(" in (
-            snapshot.graph or ""
-        ):
+        operator, _, _ = upgrader.operator.partition(".")
+        if upgrader.version > operator_version and f"{operator}(" in stored:
             return upgrader.name
     return None
 
@@ -75,34 +105,35 @@ def _only_folded(older: str, newer: str) -> bool:
     return Counter(_OPERATOR.findall(newer)) < Counter(_OPERATOR.findall(older))
 
 
+def _detail(stored: str, graph: str, labels: tuple[str, str]) -> str:
+    if stored.count("\n") == graph.count("\n"):
+        return diff(stored, graph, labels)
+    # An argument that torch has added would otherwise bury the difference under every call of its operator.
+    return diff(_AT_DEFAULT.sub("", stored), _AT_DEFAULT.sub("", graph), labels)
+
+
 def compare(snapshot: GraphSnapshot, graph: str, build: Build) -> Iterator[Finding]:
-    if snapshot.graph is None or snapshot.graph == graph:
+    stored = snapshot.graph
+    if stored is None or stored == graph:
         return
     reader_is_older = releases.order(build.version) < releases.order(snapshot.reader)
-    older, newer = snapshot.graph.split("\n"), graph.split("\n")
-    if reader_is_older:
-        older, newer = newer, older
-    changes = [_benign(*pair) for pair in zip(older, newer, strict=False) if pair[0] != pair[1]]
-    if len(older) == len(newer) and None not in changes:
-        if notes := sorted({note for change in changes for note in change or ()}):
-            yield make("graph-argument-added", "the newer schema differs, to no effect: " + "; ".join(notes))
+    older, newer = (graph, stored) if reader_is_older else (stored, graph)
+    changes = _schema_changes(older, newer)
+    if changes is not None:
+        if changes:
+            yield make("graph-argument-added", "the newer schema differs, to no effect: " + "; ".join(sorted(changes)))
         return
-    severity: Severity = "note"
+
     message = f"the graph differs from the snapshot that torch {snapshot.reader} took"
+    detail = _detail(stored, graph, (f"torch {snapshot.reader}", f"torch {build.release}"))
+    upgrader = _new_upgrader(stored, snapshot.operator_version, build)
     if reader_is_older:
-        message += ", which is newer than this reader"
-    elif upgrader := _new_upgrader(snapshot, build):
-        message += f", which lacked the upgrader {upgrader}"
-    elif releases.minor(snapshot.reader) < _INLINING_SETTLED and _only_folded(snapshot.graph, graph):
-        message += ", which folded less of the code that it inlined"
+        excuse = "is newer than this reader"
+    elif upgrader:
+        excuse = f"lacked the upgrader {upgrader}"
+    elif releases.minor(snapshot.reader) < _INLINING_SETTLED and _only_folded(stored, graph):
+        excuse = "folded less of the code that it inlined"
     else:
-        severity = "error"
-    before, after = snapshot.graph, graph
-    if len(older) != len(newer):
-        # An argument that torch has added would otherwise bury the difference under every call of its operator.
-        before, after = _AT_DEFAULT.sub("", before), _AT_DEFAULT.sub("", after)
-    detail = diff(before, after, (f"torch {snapshot.reader}", f"torch {build.release}"))
-    if severity == "error":
         yield make("graph-changed", message, detail=detail)
-    else:
-        yield Finding("graph-changed", severity, message, detail=detail)
+        return
+    yield Finding("graph-changed", "note", f"{message}, which {excuse}", detail=detail)

@@ -14,15 +14,26 @@ DEFAULT_MARK = "*"
 _ALWAYS_DIFFERENT = {"warn_id", "profiled_type", "seen_none"}
 # Later readers replace these operators with their aliases while loading.
 _ALIASES = {
-    f"aten::{old}": f"aten::{new}"
-    for old, new in {
-        "det": "linalg_det", "inverse": "linalg_inv", "matrix_exp": "linalg_matrix_exp", "ger": "outer",
-        "matrix_power": "linalg_matrix_power", "orgqr": "linalg_householder_product", "true_divide": "div",
-    }.items()
-}  # fmt: skip
+    "aten::det": "aten::linalg_det",
+    "aten::ger": "aten::outer",
+    "aten::inverse": "aten::linalg_inv",
+    "aten::matrix_exp": "aten::linalg_matrix_exp",
+    "aten::matrix_power": "aten::linalg_matrix_power",
+    "aten::orgqr": "aten::linalg_householder_product",
+    "aten::true_divide": "aten::div",
+}
+# A tensor's type with what one reader has inferred of it, such as `Float(2, 3)`.
+_REFINED_TENSOR = re.compile(r"\b(?!Dict|Union|Future|RRef|Await|Enum)[A-Z]\w*\([^()]*\)")
+# In a schema, a list that the operator may alias or write to, such as `t[](a!)`.
+_ALIASED_LIST = re.compile(r"\]\([a-z]")
 
 
 class Node(msgspec.Struct):
+    """One step of a graph, whose values are known by number.
+
+    Each of `outputs` is a number and a type. Each of `arguments` is a name from the schema, then its default if any.
+    """
+
     kind: str
     outputs: list[tuple[int, str]]
     inputs: list[int] = []
@@ -31,6 +42,12 @@ class Node(msgspec.Struct):
     arguments: list[list[Value]] | None = None
     attributes: dict[str, Value] = {}
     blocks: list["Block"] = []
+
+    @property
+    def result(self) -> int:
+        """The number of its first output."""
+        number, _ = self.outputs[0]
+        return number
 
 
 class Block(msgspec.Struct):
@@ -41,11 +58,39 @@ class Block(msgspec.Struct):
 
 @cache
 def _type(text: str) -> str:
-    text = re.sub(r"\b(?!Dict|Union|Future|RRef|Await|Enum)[A-Z]\w*\([^()]*\)", "Tensor", unmangled(text))
+    text = _REFINED_TENSOR.sub("Tensor", unmangled(text))
     return re.sub(r"\bNoneType\b", "None", text).replace("SymInt", "int")
 
 
+def _only_reads_lists(user: Node | None) -> bool:
+    """None stands for a block's result, which anything may change."""
+    if user is None or not user.schema:
+        return False
+    return not _ALIASED_LIST.search(user.schema)
+
+
+def _commutes(node: Node) -> bool:
+    """Whether it adds or multiplies two integers."""
+    if node.kind not in ("aten::add", "aten::mul"):
+        return False
+    names = [name for name, *_ in node.arguments or ()]
+    _, result_type = node.outputs[0]
+    return names == ["a", "b"] and result_type == "int"
+
+
+def _attributes(node: Node) -> str:
+    shown = []
+    for name, value in sorted(node.attributes.items()):
+        if name not in _ALWAYS_DIFFERENT:
+            shown.append(f"{name}={_type(show(value))}")
+    if not shown:
+        return ""
+    return f"[{', '.join(shown)}]"
+
+
 class _Printer:
+    """Prints one graph, numbering its values in order and writing its constants in place."""
+
     def __init__(self, graph: Block) -> None:
         self._text: dict[int, str] = {}
         self._literal: set[int] = set()
@@ -56,7 +101,8 @@ class _Printer:
 
     def _note_uses(self, block: Block) -> None:
         for node in block.nodes:
-            self._assigned += [node.attributes["name"]] if node.kind == "prim::SetAttr" else []
+            if node.kind == "prim::SetAttr":
+                self._assigned.append(node.attributes["name"])
             for value in node.inputs:
                 self._users[value].append(node)
             for inner in node.blocks:
@@ -84,18 +130,17 @@ class _Printer:
             return f"device({items})"
         if node.kind == "prim::ListConstruct":
             # A list that something may change is not a constant.
-            users = self._users[node.outputs[0][0]]
-            if all(user and user.schema and not re.search(r"\]\([a-z]", user.schema) for user in users):
+            users = self._users[node.result]
+            if all(map(_only_reads_lists, users)):
                 return f"[{items}]"
         return None
 
     def _normalise(self, node: Node) -> None:
         """Makes the rewrites that only some readers make."""
-        operands = [argument[0] for argument in node.arguments or ()]
         if node.kind == "aten::rsub" and "Tensor other" in (node.schema or ""):
-            node.kind, node.inputs[:2] = "aten::sub", node.inputs[1::-1]
-        commutes = node.kind in ("aten::add", "aten::mul") and operands == ["a", "b"] and node.outputs[0][1] == "int"
-        if commutes and node.inputs[0] in self._literal and node.inputs[1] not in self._literal:
+            node.kind = "aten::sub"
+            node.inputs[0], node.inputs[1] = node.inputs[1], node.inputs[0]
+        if _commutes(node) and node.inputs[0] in self._literal and node.inputs[1] not in self._literal:
             node.inputs.reverse()
         node.kind = _ALIASES.get(node.kind, node.kind)
 
@@ -107,35 +152,53 @@ class _Printer:
                 yield text
                 continue
             name, *default = declared[index]
-            yield f"{name}={text}{DEFAULT_MARK if default and show(default[0]) == text else ''}"
+            if default and show(default[0]) == text:
+                text += DEFAULT_MARK
+            yield f"{name}={text}"
+
+    def _attribute_path(self, node: Node) -> str:
+        owner = self._text[node.inputs[0]]
+        name = str(node.attributes["name"])
+        if re.fullmatch(r"\w+", name):
+            return f"{owner}.{name}"
+        return f"{owner}[{show(name)}]"
+
+    def _statement(self, node: Node, indent: str) -> Iterator[str]:
+        self._normalise(node)
+        arguments = ", ".join(self._arguments(node))
+        call = f"{node.kind}{_attributes(node)}({arguments})"
+        if node.outputs:
+            yield f"{indent}{self.declare(node.outputs)} = {call}"
+        else:
+            yield indent + call
+        for inner in node.blocks:
+            yield f"{indent}  block({self.declare(inner.inputs)}):"
+            yield from self.block(inner, indent + "    ", "yield")
 
     def block(self, block: Block, indent: str, keyword: str) -> Iterator[str]:
         for node in block.nodes:
-            if (text := self._folded(node)) is not None:
-                self._text[node.outputs[0][0]] = text
-                self._literal.add(node.outputs[0][0])
-                continue
-            # An attribute that is never assigned is the same wherever it is read, and readers differ in where.
-            if node.kind == "prim::GetAttr" and node.attributes["name"] not in self._assigned:
-                name = str(node.attributes["name"])
-                suffix = f".{name}" if re.fullmatch(r"\w+", name) else f"[{show(name)}]"
-                self._text[node.outputs[0][0]] = self._text[node.inputs[0]] + suffix
-                continue
-            self._normalise(node)
-            shown = [f"{k}={_type(show(v))}" for k, v in sorted(node.attributes.items()) if k not in _ALWAYS_DIFFERENT]
-            call = f"{node.kind}{'[' + ', '.join(shown) + ']' if shown else ''}({', '.join(self._arguments(node))})"
-            yield f"{indent}{self.declare(node.outputs)} = {call}" if node.outputs else indent + call
-            for inner in node.blocks:
-                yield f"{indent}  block({self.declare(inner.inputs)}):"
-                yield from self.block(inner, indent + "    ", "yield")
-        yield f"{indent}{keyword} {', '.join(self._text[value] for value in block.outputs)}".rstrip()
+            literal = self._folded(node)
+            if literal is not None:
+                self._text[node.result] = literal
+                self._literal.add(node.result)
+            elif node.kind == "prim::GetAttr" and node.attributes["name"] not in self._assigned:
+                # An attribute that is never assigned is the same wherever it is read, and readers differ in where.
+                self._text[node.result] = self._attribute_path(node)
+            else:
+                yield from self._statement(node, indent)
+        results = ", ".join(self._text[value] for value in block.outputs)
+        yield f"{indent}{keyword} {results}".rstrip()
 
 
 def canonical(methods: dict[str, Block]) -> str:
     lines = []
     for name, graph in sorted(methods.items()):
         printer = _Printer(graph)
-        printer.name_self(graph.inputs[0][0])
-        lines.append(f"{name}({', '.join(filter(None, ['self', printer.declare(graph.inputs[1:])]))}):")
+        (receiver, _), *parameters = graph.inputs
+        printer.name_self(receiver)
+        if parameters:
+            lines.append(f"{name}(self, {printer.declare(parameters)}):")
+        else:
+            lines.append(f"{name}(self):")
         lines += printer.block(graph, "  ", "return")
     return "\n".join(lines or ["(no methods)"]) + "\n"

@@ -6,24 +6,35 @@ from textwrap import fill
 WIDTH = 120
 
 
+def _is_word(item: object) -> bool:
+    """Whether its JSON has no space at which wrapping could break it."""
+    if isinstance(item, str):
+        return " " not in item
+    return isinstance(item, int | float)
+
+
+def _wrapped(words: str, indent: str) -> str:
+    return fill(
+        words, WIDTH, initial_indent=indent, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
 def dumps(value: object, indent: str = "", lead: int = 0) -> str:
+    """`lead` is the width of what stands between the indent and the value."""
     flat = json.dumps(value, allow_nan=False)
-    if len(indent) + lead + len(flat) < WIDTH or not isinstance(value, dict | list | tuple):
+    fits = len(indent) + lead + len(flat) < WIDTH
+    if fits or not isinstance(value, dict | list | tuple):
         return flat
+
     inner = indent + " "
     if isinstance(value, dict):
-        keys = [f"{json.dumps(str(key))}: " for key in value]
-        lines = [inner + key + dumps(item, inner, len(key)) for key, item in zip(keys, value.values(), strict=True)]
-        return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
-    if all(isinstance(item, int | float) or (isinstance(item, str) and " " not in item) for item in value):
-        body = fill(
-            flat[1:-1],
-            WIDTH,
-            initial_indent=inner,
-            subsequent_indent=inner,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        members = []
+        for key, item in value.items():
+            label = f"{json.dumps(str(key))}: "
+            members.append(inner + label + dumps(item, inner, len(label)))
+        return "{\n" + ",\n".join(members) + f"\n{indent}}}"
+    if all(map(_is_word, value)):
+        body = _wrapped(flat[1:-1], inner)
     else:
         body = ",\n".join(inner + dumps(item, inner) for item in value)
     return f"[\n{body}\n{indent}]"

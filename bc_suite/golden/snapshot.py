@@ -10,12 +10,15 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.golden.store import graph_path
 
 FORMAT = 1
-_HEADER = re.compile(r"# bc-suite graph (\d{1,9}): torch (\d+\.\d+\S*), operator version (\d{1,9})\b")
+_HEADER = re.compile(
+    r"# bc-suite graph (?P<format>\d{1,9}): torch (?P<reader>\d+\.\d+\S*), "
+    r"operator version (?P<operator_version>\d{1,9})\b"
+)
 
 
 @dataclass(frozen=True)
 class GraphSnapshot:
-    """`graph` is None where the reader gave none; `remark` then says why."""
+    """A graph as one reader gave it. `graph` is None where it gave none; `remark` then says why."""
 
     reader: str
     operator_version: int
@@ -24,8 +27,10 @@ class GraphSnapshot:
 
     def text(self) -> str:
         header = f"# bc-suite graph {FORMAT}: torch {self.reader}, operator version {self.operator_version}"
-        remark = "".join(f"# {line}".rstrip() + "\n" for line in self.remark.split("\n")) if self.remark else ""
-        return f"{header}; * marks a default\n{remark}{self.graph or ''}"
+        comments = [f"{header}; * marks a default"]
+        if self.remark:
+            comments += [f"# {line}".rstrip() for line in self.remark.split("\n")]
+        return "\n".join(comments) + "\n" + (self.graph or "")
 
 
 def save(archive: Path, snapshot: GraphSnapshot) -> None:
@@ -49,15 +54,32 @@ def _indented(lines: list[str]) -> Iterator[str]:
                 indent = indent[4:]
 
 
+def _unreadable(path: Path, cause: str, next_step: str) -> BcSuiteError:
+    return BcSuiteError(f"the graph snapshot {path.name} {cause}", id="bad-golden", next_step=next_step)
+
+
 def load(archive: Path) -> GraphSnapshot:
     path = graph_path(archive)
-    lines = [line.strip() for line in read_text(path, id="bad-golden").strip().split("\n")]
-    header = _HEADER.match(lines[0])
-    if not header or int(header[1]) > FORMAT:
-        cause = f"has format {header[1]}, newer than this bc-suite reads" if header else "lacks its first line"
-        step = "Upgrade bc-suite." if header else "Restore it, or take it again with --accept-graphs."
-        raise BcSuiteError(f"the graph snapshot {path.name} {cause}", id="bad-golden", next_step=step)
-    body = [line + "\n" for line in _indented([line for line in lines if line and not line.startswith("#")])]
-    remark = "\n".join(line[2:] for line in lines[1:] if line.startswith("#"))
-    # A snapshot with neither has been emptied, and must not pass for one that had no graph.
-    return GraphSnapshot(header[2], int(header[3]), "".join(body) or (None if remark else "(empty)\n"), remark)
+    text = read_text(path, id="bad-golden").strip()
+    first_line, *lines = map(str.strip, text.split("\n"))
+    header = _HEADER.match(first_line)
+    if header is None:
+        raise _unreadable(path, "lacks its first line", "Restore it, or take it again with --accept-graphs.")
+    if int(header["format"]) > FORMAT:
+        raise _unreadable(path, f"has format {header['format']}, newer than this bc-suite reads", "Upgrade bc-suite.")
+
+    remark_lines, graph_lines = [], []
+    for line in lines:
+        if line.startswith("#"):
+            remark_lines.append(line[2:])
+        elif line:
+            graph_lines.append(line)
+    remark = "\n".join(remark_lines)
+
+    if graph_lines:
+        graph = "\n".join(_indented(graph_lines)) + "\n"
+    elif remark:
+        graph = None
+    else:
+        graph = "(empty)\n"  # It has been emptied, and must not pass for one that had no graph.
+    return GraphSnapshot(header["reader"], int(header["operator_version"]), graph, remark)

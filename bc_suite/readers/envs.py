@@ -1,6 +1,5 @@
 """The user's cache of installed torch releases."""
 
-import fcntl
 import os
 import shutil
 import sys
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+
+import filelock
 
 from bc_suite import releases
 from bc_suite.files import write_file
@@ -46,27 +47,30 @@ def _ready(release: str) -> Env | None:
 
 @contextmanager
 def _locked(release: str, progress: Progress) -> Iterator[None]:
+    lock = filelock.FileLock(_folder(release).with_name(f".{release}.lock"))
     try:
-        _folder(release).parent.mkdir(parents=True, exist_ok=True)
-        lock = _folder(release).with_name(f".{release}.lock").open("w")
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        progress(Step(f"Waiting for another process that is installing torch {release}"))
+        lock.acquire()
     except OSError as error:
+        step = "Set BC_SUITE_CACHE to a folder that you can write to."
         raise BcSuiteError(
-            f"cannot write to {cache_folder()}: {error.strerror}",
-            id="no-torch",
-            next_step="Set BC_SUITE_CACHE to a folder that you can write to.",
+            f"cannot write to {cache_folder()}: {error.strerror}", id="no-torch", next_step=step
         ) from None
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            progress(Step(f"Waiting for another process that is installing torch {release}"))
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    try:
         yield
+    finally:
+        lock.release()
 
 
 def installed() -> list[Env]:
-    found = filter(None, (_ready(path.name) for path in (cache_folder() / "envs").glob("[0-9]*")))
-    return sorted(found, key=lambda env: releases.order(env.release))
+    """The oldest first."""
+    environments = []
+    for folder in (cache_folder() / "envs").glob("[0-9]*"):
+        if env := _ready(folder.name):
+            environments.append(env)
+    return sorted(environments, key=lambda env: releases.order(env.release))
 
 
 def add(release: str, *, installer: str | None = None, progress: Progress = quiet) -> Env:
@@ -125,10 +129,10 @@ def choose_python(
     if python and torch:
         raise BcSuiteError("--python and --torch both choose a torch; give only one")
     if python:
-        found = shutil.which(os.path.expanduser(python))
-        if not found:
+        executable = shutil.which(os.path.expanduser(python))
+        if not executable:
             raise BcSuiteError(f"there is no interpreter at {os.fspath(python)}", id="no-torch")
-        return os.path.abspath(found)
+        return os.path.abspath(executable)
     if torch is None or releases.resolve(torch) == own_release():
         return sys.executable
     return add(torch, progress=progress).python

@@ -23,14 +23,20 @@ def _arguments(schema: str) -> list[list[Any]] | None:
         arguments = torch._C.parse_schema(schema).arguments
     except (RuntimeError, AttributeError):
         return None
-    return [[a.name, values.encode(a.default_value)] if a.has_default_value() else [a.name] for a in arguments]
+    described = []
+    for argument in arguments:
+        if argument.has_default_value():
+            described.append([argument.name, values.encode(argument.default_value)])
+        else:
+            described.append([argument.name])
+    return described
 
 
 def _attribute(node: Any, name: str) -> Any:
     kind = node.kindOf(name)
     if kind in ("ty", "tys"):  # Older releases give types only in the node's text.
-        found = re.search(name + r"=(.*)\]\(", str(node))
-        return found.group(1) if found else kind
+        spelled = re.search(name + r"=(.*)\]\(", str(node))
+        return spelled.group(1) if spelled else kind
     try:
         return values.encode(getattr(node, kind)(name), elements=False)
     except (AttributeError, RuntimeError, TypeError):
@@ -45,8 +51,8 @@ def _constant(node: Any) -> Any:
         return _attribute(node, names[0]) if names else None
 
 
-def _typed(found: Any, base: int) -> list[list[Any]]:
-    return [[base + value.unique(), str(value.type())] for value in found]
+def _typed(graph_values: Any, base: int) -> list[list[Any]]:
+    return [[base + value.unique(), str(value.type())] for value in graph_values]
 
 
 def _node(node: Any, base: int) -> dict[str, Any]:
@@ -54,23 +60,26 @@ def _node(node: Any, base: int) -> dict[str, Any]:
     if kind == "prim::Constant":
         return {"kind": kind, "outputs": [[base + node.output().unique(), ""]], "constant": _constant(node)}
     # torch's iterators end by throwing a C++ exception, which costs more than all their items. islice stops before it.
-    found = {
+    described = {
         "kind": kind,
         "outputs": _typed(islice(node.outputs(), node.outputsSize()), base),
         "inputs": [base + value.unique() for value in islice(node.inputs(), node.inputsSize())],
     }
     schema = node.schema()
     if schema != "(no schema)":
-        found["schema"], found["arguments"] = schema, _arguments(schema)
-    blocks = [] if kind.startswith(_WITHOUT_BLOCKS) else [_block(block, base) for block in node.blocks()]
+        described["schema"] = schema
+        described["arguments"] = _arguments(schema)
+    blocks = []
+    if not kind.startswith(_WITHOUT_BLOCKS):
+        blocks = [_block(block, base) for block in node.blocks()]
     for name in node.attributeNames():
         if node.kindOf(name) == "g":
             blocks.append(_block(node.g(name), base + (1 << 32)))
         else:
-            found.setdefault("attributes", {})[name] = _attribute(node, name)
+            described.setdefault("attributes", {})[name] = _attribute(node, name)
     if blocks:
-        found["blocks"] = blocks
-    return found
+        described["blocks"] = blocks
+    return described
 
 
 def _nodes(block: Any, end: Any) -> Iterator[Any]:
@@ -84,8 +93,10 @@ def _nodes(block: Any, end: Any) -> Iterator[Any]:
 
 def _block(block: Any, base: int = 0) -> dict[str, Any]:
     """`base` is added to value numbers, since a subgraph starts its own again."""
-    is_graph = isinstance(block, torch._C.Graph)
-    first, last = (block.param_node(), block.return_node()) if is_graph else (block.paramNode(), block.returnNode())
+    if isinstance(block, torch._C.Graph):
+        first, last = block.param_node(), block.return_node()
+    else:
+        first, last = block.paramNode(), block.returnNode()
     return {
         "inputs": _typed(islice(block.inputs(), first.outputsSize()), base),
         "nodes": [_node(node, base) for node in _nodes(block, last)],
@@ -96,8 +107,8 @@ def _block(block: Any, base: int = 0) -> dict[str, Any]:
 def describe(module: Any) -> dict[str, Any] | None:
     if not AVAILABLE:
         return None
-    found = {}
+    methods = {}
     for name in module._c._method_names():
         graph = module._c._get_method(name).inlined_graph  # Its nodes die with it, so it is held by a name.
-        found[name] = _block(graph)
-    return found
+        methods[name] = _block(graph)
+    return methods

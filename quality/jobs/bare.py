@@ -31,7 +31,8 @@ def call(function: Any, specs: list[Any], gradients: bool) -> None:
     output = function(*inputs)
     if gradients and tensors_in(inputs):
         outputs = tensors_in(output)
-        torch.autograd.grad(outputs, tensors_in(inputs), [torch.ones_like(each) for each in outputs], allow_unused=True)
+        cotangents = [torch.ones_like(output) for output in outputs]
+        torch.autograd.grad(outputs, tensors_in(inputs), cotangents, allow_unused=True)
 
 
 def run_lite(module: Any, method: str, *inputs: Any) -> Any:

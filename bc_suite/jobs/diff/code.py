@@ -89,22 +89,26 @@ class Code:
         paths = defaultdict(list)
         for module in archive.root.walk():
             paths[module.code or module.type].append(module.path)
-        self.texts = {source.name: source.text for source in archive.sources.values() if source.tree is None}
+        texts = {source.name: source.text for source in archive.sources.values() if source.tree is None}
         others: dict[str, dict[str, str]] = {}
         for name, (source, node) in archive.definitions.items():
             owners = paths[name] or paths[source.name]
             members = _members(source, node, is_module=bool(owners))
-            for path in owners:
-                self.texts |= {f"{path}.{member}".lstrip("."): text for member, text in members.items()}
             if not owners:
                 others[name] = members
+            for path in owners:
+                for member, text in members.items():
+                    texts[f"{path}.{member}".lstrip(".")] = text
 
         self.labels = _labels({name: "".join(members.values()) for name, members in others.items()})
         for name, members in others.items():
-            is_class = isinstance(archive.definitions[name][1], ast.ClassDef)
+            _, node = archive.definitions[name]
             for member, text in members.items():
-                self.texts[f"{self.labels[name]}.{member}" if is_class else self.labels[name]] = text
-        self.texts = {place: _relabelled(text, self.labels) for place, text in self.texts.items()}
+                if isinstance(node, ast.ClassDef):
+                    texts[f"{self.labels[name]}.{member}"] = text
+                else:
+                    texts[self.labels[name]] = text
+        self.texts = {place: _relabelled(text, self.labels) for place, text in texts.items()}
 
 
 def code_differences(left: Code, right: Code) -> Iterator[Finding]:
@@ -118,9 +122,22 @@ def code_differences(left: Code, right: Code) -> Iterator[Finding]:
         named = ", ".join(places[:_MOST_PLACES])
         if len(places) > _MOST_PLACES:
             named += f" and {len(places) - _MOST_PLACES} more"
-        message = "changed" if old and new else f"only in {'A' if old else 'B'}"
+        if not new:
+            message = "only in A"
+        elif not old:
+            message = "only in B"
+        else:
+            message = "changed"
         lines = linediff.unified(old.splitlines(), new.splitlines(), context=2)
         yield Finding("code-differs", "warning", message, place=named, detail="\n".join(lines))
+
+
+def _call_counts(archive: Archive) -> Counter[str]:
+    return Counter(operator.name for operator in archive.operators)
+
+
+def _is_computed(value: ast.expr) -> bool:
+    return any(isinstance(node, ast.Name) and node.id != "torch" for node in ast.walk(value))
 
 
 def _keywords(archive: Archive) -> dict[str, set[str]]:
@@ -128,13 +145,15 @@ def _keywords(archive: Archive) -> dict[str, set[str]]:
     spelled: dict[str, set[str]] = defaultdict(set)
     for operator in archive.operators:
         for keyword in operator.node.keywords:
-            is_computed = any(isinstance(node, ast.Name) and node.id != "torch" for node in ast.walk(keyword.value))
-            spelled[operator.name].add(f"{keyword.arg}=..." if is_computed else operator.source.segment(keyword))
+            if _is_computed(keyword.value):
+                spelled[operator.name].add(f"{keyword.arg}=...")
+            else:
+                spelled[operator.name].add(operator.source.segment(keyword))
     return spelled
 
 
 def call_differences(left: Archive, right: Archive) -> Iterator[Finding]:
-    old_counts, new_counts = (Counter(operator.name for operator in each.operators) for each in (left, right))
+    old_counts, new_counts = _call_counts(left), _call_counts(right)
     old_keywords, new_keywords = _keywords(left), _keywords(right)
     for name in sorted(old_counts | new_counts):
         parts = []

@@ -42,7 +42,9 @@ def _effect(node: ast.AST) -> _Effect:
             return _Effect.NOTHING
         case ast.Call():
             is_operator = operator_name(node) not in (None, "aten::wait") or isinstance(node.func, ast.Name)
-            return _Effect.RUNS_OPERATOR if is_operator and dotted(node.func) != "fork" else _Effect.ANYTHING
+            if is_operator and dotted(node.func) != "fork":
+                return _Effect.RUNS_OPERATOR
+            return _Effect.ANYTHING
         case ast.UnaryOp(operand=ast.Constant()):
             return _Effect.NOTHING
         case ast.Subscript() | ast.BinOp() | ast.UnaryOp() | ast.Compare():
@@ -53,11 +55,17 @@ def _effect(node: ast.AST) -> _Effect:
 def _operands(node: ast.AST) -> Iterator[ast.AST]:
     """In the order of their evaluation."""
     if isinstance(node, ast.Dict):
-        return (part for item in zip(node.keys, node.values, strict=True) for part in item if part)
-    return ast.iter_child_nodes(node)
+        for key, value in zip(node.keys, node.values, strict=True):
+            if key:
+                yield key
+            yield value
+    else:
+        yield from ast.iter_child_nodes(node)
 
 
 class _Use(NamedTuple):
+    """Where a statement reads a variable."""
+
     node: ast.Name
     moment: _Moment
     depth: int
@@ -89,8 +97,9 @@ class _Evaluation:
         if use is None or use.depth > _DEEPEST:
             return False
         effect = max(map(_effect, ast.walk(value)))
-        if any(moment < use.moment and not effect.commutes_with(other) for other, moment in self._earliest.items()):
-            return False
+        for other, moment in self._earliest.items():
+            if moment < use.moment and not effect.commutes_with(other):
+                return False
         self._folded[use.node] = value
         self._add(value, use.moment, use.depth, always_runs=True)
         return True
@@ -134,21 +143,30 @@ class _Respell(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
+def _local_names(function: ast.FunctionDef) -> dict[str, str]:
+    """A number for each variable, in the order of their first assignments."""
+    stores = []
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            stores.append((node.lineno, node.col_offset, node.id))
+    names: dict[str, str] = {}
+    for _, _, name in sorted(stores):
+        names.setdefault(name, f"v{len(names)}")
+    return names
+
+
 def normalised(function: ast.FunctionDef, *, is_method: bool) -> str:
     function = copy.deepcopy(function)
+    mentions = Counter(node.id for node in ast.walk(function) if isinstance(node, ast.Name))
+    folded: dict[ast.Name, ast.expr] = {}
+    function.body = _fold(function.body, mentions, folded)
+
+    names = {"NoneType": "None"} | _local_names(function)
     parameters = function.args.args
-    names = {}
     if is_method and parameters:
         receiver, *parameters = parameters
         receiver.annotation = None
         names[receiver.arg] = "self"
-    names |= {parameter.arg: f"arg{index}" for index, parameter in enumerate(parameters)}
-
-    mentions = Counter(node.id for node in ast.walk(function) if isinstance(node, ast.Name))
-    folded: dict[ast.Name, ast.expr] = {}
-    function.body = _fold(function.body, mentions, folded)
-    stores = [node for node in ast.walk(function) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    stores.sort(key=lambda node: (node.lineno, node.col_offset))
-    local = dict.fromkeys(node.id for node in stores)
-    names = {"NoneType": "None"} | {name: f"v{index}" for index, name in enumerate(local)} | names
+    for index, parameter in enumerate(parameters):
+        names[parameter.arg] = f"arg{index}"
     return ast.unparse(_Respell(folded, names).visit(function)) + "\n"

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from operator import itemgetter
 
 from bc_suite.archive import problems
 from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, Storage, StoredTensor
@@ -12,10 +13,12 @@ from bc_suite.script.source import unmangled
 
 _MOST_CHARACTERS = 200
 _PLAIN_KEY = str | int | float
+# The values inside another, each with its path.
+_Parts = Iterable[tuple[str, object]]
 
 
 class Structure:
-    """`described` has a line for everything that an archive holds, by path. `tensors` has its tensors."""
+    """Everything that an archive holds, by path: `described` has a line for each, and `tensors` its tensors."""
 
     def __init__(self, archive: Archive, labels: dict[str, str], *, module_types: bool) -> None:
         self.described = {"container": f"{archive.kind}, format version {archive.format_version}"}
@@ -23,20 +26,27 @@ class Structure:
         self._labels = labels
         self._first_paths: dict[int, str] = {}
         self._first_views: dict[str, tuple[str, StoredTensor]] = {}
+        self._add_records(archive)
+
+        values: list[tuple[str, object]] = []
+        for module in archive.root.walk():
+            kind = unmangled(module.type) if module_types else "a module"
+            self.described[f"module {module.path or '(root)'}"] = kind
+            for name, value in module.values:
+                values.append((module.qualify(name), value))
+        for number, value in archive.constants.items():
+            values.append((f"CONSTANTS.c{number}", value))
+        for path, value in sorted(values, key=itemgetter(0)):
+            self._add(path, value, depth=0)
+
+    def _add_records(self, archive: Archive) -> None:
         records = archive.container
         if "byteorder" in records and records.read("byteorder") != b"little":
             self.described["byte order"] = "big-endian"
         if "bytecode.pkl" in records:
             self.described["mobile bytecode"] = self._contents(archive, "bytecode.pkl")
-        self.described |= {name: self._contents(archive, name) for name in archive.extra_files}
-
-        values: list[tuple[str, object]] = []
-        for module in archive.root.walk():
-            self.described[f"module {module.path or '(root)'}"] = unmangled(module.type) if module_types else "a module"
-            values += [(module.qualify(name), value) for name, value in module.values]
-        values += [(f"CONSTANTS.c{number}", value) for number, value in archive.constants.items()]
-        for path, value in sorted(values, key=lambda item: item[0]):
-            self._add(path, value, 0)
+        for name in archive.extra_files:
+            self.described[name] = self._contents(archive, name)
 
     @staticmethod
     def _contents(archive: Archive, record: str) -> str:
@@ -49,34 +59,34 @@ class Structure:
             path += "'"
         is_container = isinstance(value, list | tuple | Pairs | Instance | PickledCall) and value != ()
         # A change to a shared container shows under each of its names. Entering it once also bounds the work.
-        if is_container and (first := self._first_paths.setdefault(id(value), path)) != path:
-            self.described[path] = f"the same object as {first}"
+        if is_container and id(value) in self._first_paths:
+            self.described[path] = f"the same object as {self._first_paths[id(value)]}"
             return
+        if is_container:
+            self._first_paths[id(value)] = path
         line, parts = self._describe(path, value)
         self.described[path] = sys.intern(line)  # Of millions of values, most read alike.
         for inner, part in parts:
             self._add(inner, part, depth + 1)
 
-    def _describe(self, path: str, value: object) -> tuple[str, Iterable[tuple[str, object]]]:
+    def _describe(self, path: str, value: object) -> tuple[str, _Parts]:
         """The value's own line, and its parts."""
         match value:
             case list() | tuple():
                 return f"a {type(value).__name__} of {count(len(value), 'item')}", _indexed(path, value)
-            case Pairs(items) if all(isinstance(key, _PLAIN_KEY) for key, _ in items):
-                keys = [key for key, _ in items]
-                return f"a dict with the keys {keys}", [(f"{path}[{key!r}]", item) for key, item in items]
-            case Pairs(items):
-                keys, values = [key for key, _ in items], [item for _, item in items]
-                return "a dict", chain(_indexed(f"{path}.keys()", keys), _indexed(f"{path}.values()", values))
+            case Pairs():
+                return _describe_dict(path, value)
             case Instance(kind, Pairs(items)) if all(isinstance(key, str) for key, _ in items):
-                return f"an instance of {self._name(kind)}", [(f"{path}[{key!r}]", item) for key, item in items]
+                return f"an instance of {self._name(kind)}", _keyed(path, items)
             case Instance(kind, state):
                 return f"an instance of {self._name(kind)}", [(f"{path}.__getstate__()", state)]
             case PickledCall(function, arguments):
                 return f"{self._name(function)}(...)", _indexed(path, arguments)
             case StoredTensor():
                 self.tensors[path] = value
-                return self._tensor(path, value), [(f"{path}.quantizer", value.quantizer)] if value.quantizer else []
+                if value.quantizer:
+                    return self._tensor(path, value), [(f"{path}.quantizer", value.quantizer)]
+                return self._tensor(path, value), []
             case Storage():
                 self.tensors[path] = StoredTensor(value, 0, (value.length,), (1,))
                 return f"a storage of {self._tensor(path, self.tensors[path])}", []
@@ -94,20 +104,38 @@ class Structure:
         parts += [f"a {flag} view" for flag in tensor.flags]
         first_path, first = self._first_views.setdefault(tensor.storage.record, (path, tensor))
         if first_path != path:
-            apart = tensor.offset - first.offset
-            parts.append(f"shares memory with {first_path}" + (f" at offset {apart:+}" if apart else ""))
+            sharing = f"shares memory with {first_path}"
+            if tensor.offset != first.offset:
+                sharing += f" at offset {tensor.offset - first.offset:+}"
+            parts.append(sharing)
         return ", ".join(parts)
 
 
-def _indexed(path: str, items: list[object] | tuple[object, ...]) -> Iterator[tuple[str, object]]:
-    return ((f"{path}[{index}]", item) for index, item in enumerate(items))
+def _indexed(path: str, items: list[object] | tuple[object, ...]) -> _Parts:
+    for index, item in enumerate(items):
+        yield f"{path}[{index}]", item
+
+
+def _keyed(path: str, items: list[tuple[object, object]]) -> _Parts:
+    for key, item in items:
+        yield f"{path}[{key!r}]", item
+
+
+def _describe_dict(path: str, pairs: Pairs) -> tuple[str, _Parts]:
+    keys = [key for key, _ in pairs.items]
+    if all(isinstance(key, _PLAIN_KEY) for key in keys):
+        return f"a dict with the keys {keys}", _keyed(path, pairs.items)
+    values = [item for _, item in pairs.items]
+    return "a dict", chain(_indexed(f"{path}.keys()", keys), _indexed(f"{path}.values()", values))
 
 
 def _excerpts(old: str, new: str) -> tuple[str, str]:
     """Long descriptions are shown from just before they part."""
     if max(len(old), len(new)) <= _MOST_CHARACTERS:
         return old, new
-    same = next((index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    same = 0
+    while same < min(len(old), len(new)) and old[same] == new[same]:
+        same += 1
     start = max(0, same - _MOST_CHARACTERS // 2)
     lead = "..." if start else ""
     return lead + old[start : start + _MOST_CHARACTERS], lead + new[start : start + _MOST_CHARACTERS]

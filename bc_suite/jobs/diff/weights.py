@@ -48,7 +48,9 @@ def _unequal(old: NDArray[Any], new: NDArray[Any]) -> NDArray[np.bool_]:
         return _unequal(old.real, new.real) | _unequal(old.imag, new.imag)
     if old.dtype.kind != "f":
         return np.asarray(old != new)
-    return np.asarray(((old != new) | (np.signbit(old) != np.signbit(new))) & ~(np.isnan(old) & np.isnan(new)))
+    differ = (old != new) | (np.signbit(old) != np.signbit(new))
+    both_nan = np.isnan(old) & np.isnan(new)
+    return np.asarray(differ & ~both_nan)
 
 
 def _difference(old: _Stored, new: _Stored, *, whole_records: bool) -> str | None:
@@ -70,7 +72,8 @@ def _difference(old: _Stored, new: _Stored, *, whole_records: bool) -> str | Non
     if dtype.name not in np.sctypeDict:
         return message
     with np.errstate(all="ignore"):
-        return f"{message}, by at most {np.abs(before[unequal].astype(complex) - after[unequal]).max():.3g}"
+        distances = np.abs(before[unequal].astype(complex) - after[unequal])
+        return f"{message}, by at most {distances.max():.3g}"
 
 
 def weight_differences(
@@ -80,5 +83,6 @@ def weight_differences(
     for path, old in old_tensors.items():
         if path not in new_tensors:
             continue
-        if message := _difference(_Stored(left, old), _Stored(right, new_tensors[path]), whole_records=whole_records):
+        message = _difference(_Stored(left, old), _Stored(right, new_tensors[path]), whole_records=whole_records)
+        if message:
             yield Finding("weights-differ", "warning", message, place=path)
