@@ -1,6 +1,7 @@
 """`Archive`: one view of both containers, as code, a module tree and tensors."""
 
 import ast
+import copy
 import io
 import re
 from collections.abc import Iterator
@@ -105,6 +106,12 @@ class Archive:
     def __exit__(self, *_: object) -> None:
         self.container.close()
 
+    def with_sources(self, edited: dict[str, Source]) -> Self:
+        """The same archive with other text in some code files, to be written out. Its modules stay as they were."""
+        twin = copy.copy(self)
+        twin.sources = self.sources | edited
+        return twin
+
     def verify(self) -> None:
         self.container.verify()
 
@@ -204,6 +211,11 @@ class Archive:
     @property
     def operators(self) -> list[Invocation]:
         return [operator for source in self.sources.values() for operator in source.operators]
+
+    @property
+    def unparsed(self) -> list[str]:
+        """The code files that can't be followed."""
+        return [source.name for source in self.sources.values() if source.tree is None]
 
     @property
     def extra_files(self) -> list[str]:

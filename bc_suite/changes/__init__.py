@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known, wording
-from bc_suite.changes.analysis import KnownInput
 from bc_suite.changes.change import Change
 from bc_suite.changes.provenance import Provenance
-from bc_suite.changes.search import ChangeSearch, Occurrence
-from bc_suite.changes.site import Concerns, Odds
+from bc_suite.changes.search import ChangeSearch, Occurrence, are_remote, first_release
+from bc_suite.changes.site import Concerns
 from bc_suite.findings import Finding, Severity
+from bc_suite.model.analysis import KnownInput
 from bc_suite.releases import Minor
 
 # The findings of a run that a change of each effect could explain.
@@ -27,7 +27,26 @@ def _severity(change: Change, occurrences: list[Occurrence], matches_golden: boo
     if change.effect == "order":
         return "note"
     # With every recorded call unchanged, the line is one that those calls never depend on.
-    return "error" if any(map(wording.is_sure, occurrences)) and not matches_golden else "warning"
+    if matches_golden:
+        return "warning"
+    return "error" if any(occurrence.is_sure for occurrence in occurrences) else "warning"
+
+
+def _worth_naming(
+    change: Change, occurrences: list[Occurrence], reader: str | None, symptoms: Collection[str]
+) -> list[Occurrence]:
+    """Those that affect the reader, less the remote ones unless the change could explain a symptom."""
+    if reader is not None:
+        occurrences = [occurrence for occurrence in occurrences if occurrence.since <= releases.minor(reader)]
+    if _SYMPTOMS[change.effect].isdisjoint(symptoms):
+        occurrences = [occurrence for occurrence in occurrences if not occurrence.is_remote]
+    return occurrences
+
+
+def _next_step(occurrences: list[Occurrence], upgrade_command: str | None) -> str | None:
+    if any(occurrence.repairable for occurrence in occurrences):
+        return upgrade_command
+    return wording.why_unrepaired(occurrences)
 
 
 def diagnose(
@@ -54,22 +73,24 @@ def diagnose(
         except RecursionError:
             yield Finding("code-unparsed", "warning", "the code is nested too deeply to look for known changes in it")
             return
-        if reader is not None:
-            occurrences = [each for each in occurrences if each.since <= releases.minor(reader)]
-        if _SYMPTOMS[change.effect].isdisjoint(symptoms):
-            occurrences = [each for each in occurrences if each.odds is not Odds.REMOTE]
-        if not occurrences:
-            continue
-        next_step = None
-        if not matches_golden:
-            repairable = any(each.repairable for each in occurrences)
-            next_step = upgrade_command if repairable else wording.why_unrepaired(occurrences)
-        yield wording.finding(change, occurrences, _severity(change, occurrences, matches_golden), next_step)
+        occurrences = _worth_naming(change, occurrences, reader, symptoms)
+        if occurrences:
+            severity = _severity(change, occurrences, matches_golden)
+            next_step = None if matches_golden else _next_step(occurrences, upgrade_command)
+            yield wording.finding(change, occurrences, severity, next_step)
 
 
 def met(archive: Archive, provenance: Provenance) -> tuple[dict[str, Minor], list[str]]:
     """Each change that may alter the archive's values, with its first release; and those that do so only remotely."""
     search = ChangeSearch(archive, provenance, Concerns())
-    pending = {change.id: search.pending(change) for change in known.changes() if change.effect != "order"}
-    since = {id: min(each.since for each in occurrences) for id, occurrences in pending.items() if occurrences}
-    return since, [id for id in since if all(each.odds is Odds.REMOTE for each in pending[id])]
+    since = {}
+    remote = []
+    for change in known.changes():
+        if change.effect == "order":
+            continue
+        occurrences = search.pending(change)
+        if occurrences:
+            since[change.id] = first_release(occurrences)
+            if are_remote(occurrences):
+                remote.append(change.id)
+    return since, remote

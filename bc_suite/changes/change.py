@@ -26,7 +26,7 @@ class Sample:
     in_function: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Change:
     """One way in which torch stopped giving an archive its meaning.
 
@@ -43,7 +43,7 @@ class Change:
     helpers: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CallChange(Change):
     """A change in what a call means. `operators` maps each call that `spot` is shown to the release that changed it.
 
@@ -69,7 +69,7 @@ class Edit:
     since: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ArchiveChange(Change):
     """A change in how torch reads an archive's data or declarations. Its edits may change code and data together.
 

@@ -8,12 +8,12 @@ from bc_suite.archive import repickle
 from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Located, Unpickler
-from bc_suite.changes.analysis import Analysis
 from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.draft import Draft
 from bc_suite.changes.site import Hit, Odds, Site
 from bc_suite.changes.spelling import route
 from bc_suite.findings import Finding, count, make
+from bc_suite.model.analysis import analyse
 from bc_suite.script.constants import literal
 from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.source import Member
@@ -27,7 +27,9 @@ def _spot(site: Site) -> Hit | None:
     name = literal(site.argument(0))
     if not isinstance(name, str):
         return Hit(lambda call: f"H.cpu_instead({call})")
-    return Hit(lambda call: 'torch.device("cpu")', Odds.CERTAIN) if _ACCELERATOR.fullmatch(name) else None
+    if _ACCELERATOR.fullmatch(name):
+        return Hit(lambda call: 'torch.device("cpu")', Odds.CERTAIN)
+    return None
 
 
 TO_CPU = CallChange(
@@ -64,22 +66,28 @@ def of_tensors(archive: Archive, next_step: str | None = None) -> Finding | None
     return make("fixed-device", message, place=place, next_step=next_step)
 
 
-def _of_code(archive: Archive, next_step: str) -> Finding | None:
-    """`map_location` moves tensors, but not the devices that the code names."""
-    named: list[tuple[str, object]] = []
-    computed = False
+def _named_devices(archive: Archive) -> Iterator[tuple[str, object]]:
+    """Each value that the code may make a device of, after its place."""
+    is_any_computed = False
     for operator in archive.operators:
         if operator.name == "aten::cuda":
-            named.append((operator.place, "cuda"))
+            yield operator.place, "cuda"
         elif operator.name == "aten::device" and operator.node.args:
-            named.append((operator.place, literal(operator.node.args[0])))
-            computed |= not isinstance(operator.node.args[0], ast.Constant)
-    if computed:
-        attributes = _device_attributes(Analysis(archive).flow)
-        for module in archive.root.walk():
-            owner = module.code or module.type
-            named += [(module.qualify(name), value) for name, value in module.values if (owner, name) in attributes]
-    for place, name in named:
+            name = operator.node.args[0]
+            yield operator.place, literal(name)
+            is_any_computed |= not isinstance(name, ast.Constant)
+    if not is_any_computed:
+        return
+    attributes = _device_attributes(analyse(archive).flow)
+    for module in archive.root.walk():
+        for attribute, value in module.values:
+            if Member(module.owner, attribute) in attributes:
+                yield module.qualify(attribute), value
+
+
+def _of_code(archive: Archive, next_step: str) -> Finding | None:
+    """`map_location` moves tensors, but not the devices that the code names."""
+    for place, name in _named_devices(archive):
         if isinstance(name, str) and _ACCELERATOR.fullmatch(name):
             message = f"it names the device {name}, so that code runs only where there is one"
             return make("fixed-device", message, place=place, next_step=next_step)
@@ -93,7 +101,9 @@ def fixed(archive: Archive, upgrade_command: str) -> list[Finding]:
 
 
 def _devices(root: object, attributes: set[Member]) -> Iterator[object]:
-    pending, seen = [(root, False)], set()
+    """The strings in a pickle that name devices."""
+    pending = [(root, False)]
+    seen = set()
     while pending:
         value, is_device = pending.pop()
         if (id(value), is_device) in seen:
@@ -106,7 +116,7 @@ def _devices(root: object, attributes: set[Member]) -> Iterator[object]:
                 yield value.storage.device
                 pending.append((value.quantizer, False))
             case PickledCall(function, arguments):
-                pending += [(each, function == Global("torch", "device")) for each in arguments]
+                pending += [(argument, function == Global("torch", "device")) for argument in arguments]
             case Instance(kind, Pairs(items)):
                 pending += [(item, isinstance(key, str) and (str(kind), key) in attributes) for key, item in items]
             case Instance(_, state):
@@ -120,11 +130,14 @@ def _devices(root: object, attributes: set[Member]) -> Iterator[object]:
 def _pickle_on_cpu(data: bytes, name: str, attributes: set[Member]) -> tuple[bytes, int]:
     """The pickle with only those strings replaced, and how many there were."""
     strings: list[Located] = []
-    devices = {id(each) for each in _devices(Unpickler(data, name).load(strings), attributes)}
+    root = Unpickler(data, name).load(strings)
+    devices = set(map(id, _devices(root, attributes)))
     named = [text for text in strings if _ACCELERATOR.fullmatch(text)]
-    if not (moved := sum(id(text) in devices for text in named)):
+    moved = sum(id(text) in devices for text in named)
+    if not moved:
         return data, 0
-    parts, done = [], 0
+    parts = []
+    done = 0
     # Equal strings share one memo entry, so each use is spelled out, whether it changes or not.
     for text in named:
         parts += [data[done : text.span[0]], repickle.string("cpu" if id(text) in devices else text)]
@@ -134,7 +147,8 @@ def _pickle_on_cpu(data: bytes, name: str, attributes: set[Member]) -> tuple[byt
 
 def move_data_to_cpu(draft: Draft) -> int:
     """Changes the devices of tensors and attributes; how many there were."""
-    attributes, total = _device_attributes(draft.flow()), 0
+    attributes = _device_attributes(draft.flow())
+    total = 0
     for name in ("data.pkl", "constants.pkl"):
         data, moved = _pickle_on_cpu(draft.read(name), name, attributes)
         if moved:

@@ -1,7 +1,7 @@
 """The new archive while its repairs are being made."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from bc_suite.archive import repickle
@@ -31,13 +31,19 @@ class Unpickled(NamedTuple):
 class Draft:
     """An archive in today's container. `records` may be changed freely, but for code, which `set_source` changes."""
 
-    def __init__(self, records: dict[str, bytes | Copy]) -> None:
+    def __init__(self, records: dict[str, bytes | Copy], parsed: Mapping[str, Source]) -> None:
+        """A code file that is the same in `parsed` is taken from there, so as not to be parsed again."""
         self.records = records
-        self.sources = {
-            name: Source(name, self.read(name).decode(errors="surrogateescape"))
-            for name in records
-            if name.startswith("code/") and name.endswith(".py")
-        }
+        self.sources: dict[str, Source] = {}
+        for name in records:
+            if name.startswith("code/") and name.endswith(".py"):
+                self.sources[name] = self._source(name, parsed.get(name))
+
+    def _source(self, name: str, parsed: Source | None) -> Source:
+        data = self.read(name)
+        if parsed and parsed.data == data:
+            return parsed
+        return Source(name, data.decode(errors="surrogateescape"))
 
     def read(self, name: str) -> bytes:
         record = self.records[name]
@@ -46,7 +52,10 @@ class Draft:
     def pad(self, name: str, size: int) -> None:
         """Fills a record up with zeros."""
         record = self.records[name]
-        self.records[name] = record.ljust(size, b"\0") if isinstance(record, bytes) else record._replace(at_least=size)
+        if isinstance(record, bytes):
+            self.records[name] = record.ljust(size, b"\0")
+        else:
+            self.records[name] = record._replace(at_least=size)
 
     def set_source(self, name: str, text: str | None) -> None:
         """Adds or replaces a code file, or with None removes it."""
@@ -66,14 +75,9 @@ class Draft:
 
         self.set_source(source.name, edit.rewrite(source, expanded))
 
-    @property
-    def program(self) -> Program:
-        """The code as it is now."""
-        return Program(dict(self.sources))
-
-    def flow(self, root: str = "") -> Flow:
-        """The types and movements of values in the code as it is now."""
-        return infer(self.program, root, result_type)
+    def flow(self) -> Flow:
+        """The types and movements of values in the code as it is now. No module counts as the root."""
+        return infer(Program(dict(self.sources)), "", result_type)
 
     def load(self, folder: str) -> Unpickled:
         """The pickle whose tensors lie in `folder`: "data" or "constants"."""

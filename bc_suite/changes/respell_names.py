@@ -175,12 +175,18 @@ class Respelling:
     def _getattrs(self, line: str) -> str:
         while self._kept:
             blanked = _blanked(line)
-            use = next((each for each in re.finditer(rf"\.({_WORD})", blanked) if each[1] in self._kept), None)
+            use = self._first_kept(blanked)
             if use is None:
                 break
             start = _receiver_start(blanked, use.start())
             line = f'{line[:start]}getattr({line[start : use.start()]}, "{use[1]}"){line[use.end() :]}'
         return line
+
+    def _first_kept(self, blanked: str) -> re.Match[str] | None:
+        for attribute in re.finditer(rf"\.({_WORD})", blanked):
+            if attribute[1] in self._kept:
+                return attribute
+        return None
 
     def _values(self, line: str) -> str:
         is_with_statement = re.match(r"\s*with [^=].*:$", line)

@@ -1,17 +1,17 @@
 """Finding the places in an archive that a known change reaches."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import helpers, rewriting
-from bc_suite.changes.analysis import Analysis, KnownInput
 from bc_suite.changes.change import ArchiveChange, CallChange, Change
 from bc_suite.changes.draft import Draft
 from bc_suite.changes.provenance import Provenance
-from bc_suite.changes.site import UNKNOWN_TYPE, Concerns, Odds, Site, odds
+from bc_suite.changes.site import UNKNOWN_TYPE, Concerns, Hit, Odds, Reading, Site, odds
 from bc_suite.changes.spelling import Rewrite
+from bc_suite.model.analysis import KnownInput, analyse
 from bc_suite.releases import Minor
 
 _ADDED_FILES = (helpers.file_of(helpers.HELPERS), helpers.file_of(rewriting.WRAPPERS))
@@ -37,6 +37,27 @@ class Occurrence:
     def repairable(self) -> bool:
         return self.call is not None or self.edit is not None
 
+    @property
+    def gets_repaired(self) -> bool:
+        return self.repairable and self.settled
+
+    @property
+    def is_remote(self) -> bool:
+        return self.odds is Odds.REMOTE
+
+    @property
+    def is_sure(self) -> bool:
+        return self.odds is Odds.CERTAIN and self.settled
+
+
+def first_release(occurrences: list[Occurrence]) -> Minor:
+    """The first that any of them affects."""
+    return min(occurrence.since for occurrence in occurrences)
+
+
+def are_remote(occurrences: list[Occurrence]) -> bool:
+    return all(occurrence.is_remote for occurrence in occurrences)
+
 
 class ChangeSearch:
     """Looks through one archive, for any number of changes."""
@@ -44,14 +65,16 @@ class ChangeSearch:
     def __init__(
         self, archive: Archive, provenance: Provenance, concerns: Concerns, inputs: Collection[KnownInput] = ()
     ) -> None:
-        self._archive, self._provenance, self._concerns = archive, provenance, concerns
-        self.analysis = Analysis(archive, writer=provenance.meant[0], inputs=inputs)
+        self._archive = archive
+        self._provenance = provenance
+        self._analysis = analyse(archive)
+        self._reading = Reading(self._analysis, provenance.meant, concerns, inputs)
 
     def pending(self, change: Change) -> list[Occurrence]:
         """Where the change is met, less the places that an earlier upgrade repaired."""
         occurrences = self.occurrences(change)
         if isinstance(change, CallChange) and change.id in self._provenance.repaired:
-            return [each for each in occurrences if not (each.repairable and each.settled)]
+            return [occurrence for occurrence in occurrences if not occurrence.gets_repaired]
         return occurrences
 
     def occurrences(self, change: Change) -> list[Occurrence]:
@@ -66,39 +89,48 @@ class ChangeSearch:
             since = releases.minor(edit.since or change.since)
             yield Occurrence(tuple(edit.places), since, odds(certain=edit.certain), edit=edit.apply)
 
-    def _sites(self, change: CallChange) -> Iterator[Site]:
-        written, meant = self._provenance.written, self._provenance.meant
-        # No later release can have written what raises; but a golden may give a call a later release's meaning.
-        oldest = min(meant[0], written[0]) if change.effect == "run" else meant[0]
-        names = [
-            name
-            for name, release in change.operators.items()
-            if change.effect == "load" or change.any_writer or oldest < releases.minor(release)
-        ]
-        calls = [call for name in names for call in self.analysis.program.calls.get(name, ())]
-        for call in sorted(calls, key=lambda call: call.position):
-            if call.function and call.source.name not in _ADDED_FILES:
-                yield Site(call.name.removeprefix("aten::"), call, call.function, self.analysis, meant, self._concerns)
-
-    def _odds_of_running(self, site: Site) -> Odds:
-        constants = self.analysis.constants_as_saved
-        return odds(certain=constants.must_run(site.call), likely=constants.may_run(site.call))
-
     def _in_calls(self, change: CallChange) -> Iterator[Occurrence]:
-        raises = change.effect in ("load", "run")
         for site in self._sites(change):
             hit = change.spot(site)
-            # The loader compiles even a call that is never reached.
-            if hit is None or (change.effect != "load" and not self.analysis.constants.may_run(site.call)):
+            if hit is None:
                 continue
-            since = releases.minor(hit.since or change.operators[site.name])
-            settled = raises or change.any_writer or site.writers[1] < since
-            chance = hit.odds if change.effect == "load" else max(hit.odds, self._odds_of_running(site))
-            source = site.call.source
-            places = (f"{source.name}:{site.node.lineno}  {source.segment(site.node)[:160]}",)
-            if hit.rewrite is None:
-                yield Occurrence(places, since, chance, settled, obstacle=hit.obstacle)
-            elif rewriting.can_write(site, hit.rewrite):
-                yield Occurrence(places, since, chance, settled, call=(site, hit.rewrite))
-            else:
-                yield Occurrence(places, since, chance, settled, obstacle=UNKNOWN_TYPE)
+            # The loader compiles even a call that is never reached.
+            if change.effect == "load" or self._analysis.constants.may_run(site.call):
+                yield self._occurrence(change, site, hit)
+
+    def _sites(self, change: CallChange) -> Iterator[Site]:
+        calls = []
+        for name, release in change.operators.items():
+            if self._may_predate(change, releases.minor(release)):
+                calls += self._analysis.program.calls.get(name, [])
+        for call in sorted(calls, key=lambda call: call.position):
+            if call.function and call.source.name not in _ADDED_FILES:
+                yield Site(call, call.function, self._reading)
+
+    def _may_predate(self, change: CallChange, release: Minor) -> bool:
+        """Whether the code may have the meaning that `release` changed."""
+        if change.effect == "load" or change.any_writer:
+            return True
+        oldest = self._provenance.meant[0]
+        if change.effect == "run":
+            # No later release can have written what raises; but a golden may give a call a later release's meaning.
+            oldest = min(oldest, self._provenance.written[0])
+        return oldest < release
+
+    def _occurrence(self, change: CallChange, site: Site, hit: Hit) -> Occurrence:
+        since = releases.minor(hit.since or change.operators[site.name])
+        settled = change.effect in ("load", "run") or change.any_writer or site.writers[1] < since
+        chance = hit.odds
+        if change.effect != "load":
+            chance = max(chance, self._odds_of_running(site))
+        place = f"{site.call.place}  {site.call.text[:160]}"
+        occurrence = Occurrence((place,), since, chance, settled)
+        if hit.rewrite is None:
+            return replace(occurrence, obstacle=hit.obstacle)
+        if not rewriting.can_write(site, hit.rewrite):
+            return replace(occurrence, obstacle=UNKNOWN_TYPE)
+        return replace(occurrence, call=(site, hit.rewrite))
+
+    def _odds_of_running(self, site: Site) -> Odds:
+        constants = self._analysis.constants_as_saved
+        return odds(certain=constants.must_run(site.call), likely=constants.may_run(site.call))

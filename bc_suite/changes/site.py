@@ -1,16 +1,18 @@
 """One call in archived code, as a known change sees it."""
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
-from bc_suite.changes.analysis import Analysis
 from bc_suite.changes.spelling import Rewrite, Spelling
+from bc_suite.model.analysis import Analysis, KnownInput
 from bc_suite.releases import Minor
 from bc_suite.script import types
 from bc_suite.script.constants import Constants
-from bc_suite.script.source import Function, Invocation
-from bc_suite.script.traits import Traits
+from bc_suite.script.source import Function, Invocation, without_in_place
+from bc_suite.script.traits import TraitFinder, Traits
 from bc_suite.script.types import Type
 
 
@@ -62,19 +64,44 @@ class Concerns:
     contiguous_inputs: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Site:
-    """`writers` are the oldest and newest release whose meaning the call may have.
+@dataclass(frozen=True)
+class Reading:
+    """How one search reads the code. `writers` are the oldest and newest release whose meaning it may have."""
 
-    An argument is asked for by its position, its keyword, or both.
-    """
-
-    name: str
-    call: Invocation
-    function: Function
     analysis: Analysis
     writers: tuple[Minor, Minor]
     concerns: Concerns
+    inputs: Collection[KnownInput]
+
+    @cached_property
+    def traits(self) -> TraitFinder:
+        return self.analysis.traits(self.writers[0], self.inputs)
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """A call that a change is shown. An argument is asked for by its position, its keyword, or both."""
+
+    call: Invocation
+    function: Function
+    reading: Reading
+
+    @property
+    def name(self) -> str:
+        """Without `aten::`."""
+        return self.call.name.removeprefix("aten::")
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.reading.analysis
+
+    @property
+    def writers(self) -> tuple[Minor, Minor]:
+        return self.reading.writers
+
+    @property
+    def concerns(self) -> Concerns:
+        return self.reading.concerns
 
     @property
     def node(self) -> ast.Call:
@@ -83,7 +110,7 @@ class Site:
     @property
     def base(self) -> str:
         """The name without the underscore of an in-place form."""
-        return self.name if self.name.endswith("__") else self.name.removesuffix("_")
+        return without_in_place(self.name)
 
     @property
     def in_place(self) -> bool:
@@ -106,7 +133,10 @@ class Site:
     def argument(self, position: int | None, keyword: str | None = None) -> ast.expr | None:
         if position is not None and position < len(self.node.args):
             return self.node.args[position]
-        return next((each.value for each in self.node.keywords if each.arg == keyword), None)
+        for given in self.node.keywords:
+            if given.arg == keyword:
+                return given.value
+        return None
 
     def type(self, position: int | None, keyword: str | None = None) -> Type:
         node = self.argument(position, keyword)
@@ -119,7 +149,7 @@ class Site:
 
     def traits(self, position: int | None, keyword: str | None = None) -> Traits:
         node = self.argument(position, keyword)
-        return self.analysis.traits.of(node) if node else Traits.NONE
+        return self.reading.traits.of(node) if node else Traits.NONE
 
     def may_be_whole(self, position: int) -> bool:
         """Whether the argument may be a tensor of integers or bools."""

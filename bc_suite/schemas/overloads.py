@@ -1,14 +1,22 @@
-"""The type that a call returns, going by the overloads that its operator has had in any release."""
+"""Matching a call with the overloads that its operator has had in any release."""
 
+import ast
 import re
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from bc_suite import releases
+from bc_suite.releases import Minor
 from bc_suite.schemas import snapshots
 from bc_suite.schemas.schema import Argument, Schema, parse
 from bc_suite.script import types
-from bc_suite.script.types import UNKNOWN, Type
+from bc_suite.script.types import UNKNOWN, CallTypes, Type
+
+Given = TypeVar("Given")
+# What each type variable of a schema, such as the `t` of `t[]`, stands for in one call.
+Variables = dict[str, Type]
 
 # The snapshots hold only aten's operators.
 _PRIM = """
@@ -22,116 +30,189 @@ _PRIM = """
 """
 # The loader never picks it: an earlier overload takes the same arguments.
 _SHADOWED = {"aten::pow.int_to_int"}
-_NUMBERS = (types.INT, types.FLOAT, types.BOOL, Type("complex"))
+_NUMBERS = (types.INT, types.FLOAT, types.BOOL, types.COMPLEX)
 _VARIABLE = re.compile(r"t[A-Z\d]?\w*")
+_NARROWINGS = {(types.STR, "Device"), (types.NUMBER, "int"), (types.NUMBER, "float")}
+# The parameter types that are known to refuse an argument, by the name of its type.
+_REFUSING = {
+    "Tensor": ("str", "t[]", "int[]", "float[]", "Tensor[]"),
+    "str": ("Tensor", "int", "float", "bool", "Scalar", "t[]", "int[]", "float[]"),
+    "List": ("Tensor", "int", "float", "bool", "Scalar", "str"),
+    "float": ("Tensor", "int", "bool", "str", "int[]"),
+    "int": ("Tensor", "str"),
+}
 
 
-class _Fit(NamedTuple):
-    """An overload that takes the arguments. The loader prefers fewer conversions, and has the newest overloads."""
+class Distance(IntEnum):
+    """How far an argument's type is from a parameter's. The loader prefers the overload with the least in all."""
 
-    conversions: int
-    age: tuple[int, ...]
+    SAME = 0
+    WIDENED = 1
+    # One number stands for a list of fixed length.
+    REPEATED = 2
+    NARROWED = 3
+    # Not known to fit, though torch may convert it, as it does a tensor to a number.
+    DOUBTFUL = 4
+    REFUSED = 5
+
+
+class OverloadMatch(NamedTuple):
+    """An overload that may take a call's arguments, and the type that it would then return."""
+
+    schema: Schema
+    distances: list[Distance]
     result: Type
 
-
-def _parts(text: str) -> list[str]:
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts if part.strip()]
+    @property
+    def is_doubtful(self) -> bool:
+        return Distance.DOUBTFUL in self.distances
 
 
 @cache
-def _type(text: str) -> Type:
-    """From a schema's spelling."""
-    if text.endswith("?"):
-        return types.optional(_type(text[:-1]))
-    if text.endswith("[]"):
-        return types.list_of(_type(text[:-2]))
-    if text.endswith(")"):
-        name, _, inside = text[:-1].partition("(")
-        return Type(name or "Tuple", tuple(map(_type, _parts(inside))))
-    return types.NUMBER if text == "Scalar" else Type(text)
+def history(operator: str) -> dict[Schema, set[Minor]]:
+    """Each overload that the operator has had, with the releases that had it."""
+    if operator.startswith("prim::"):
+        texts = [f"prim::{text.strip()}" for text in re.split(r"[;\n]", _PRIM)]
+        newest = releases.minor(releases.RELEASES[-1])
+        return {parse(text): {newest} for text in texts if text.startswith(f"{operator}(")}
+    return {schema: set(map(releases.minor, having)) for schema, having in snapshots.through_time(operator).items()}
 
 
-def _conversions(given: Type, wanted: Type, variables: dict[str, Type]) -> int | None:
-    """How far the argument is from the parameter's type; None if it can't be passed. Binds type variables."""
-    if _VARIABLE.fullmatch(wanted.name):
-        bound = variables.setdefault(wanted.name, given)
-        return 0 if UNKNOWN in (bound, given) or types.joined(bound, given) != UNKNOWN else None
-    if given in (wanted, UNKNOWN):
-        return 0
-    if wanted.name == "Optional":
-        return 0 if given == types.NONE else _conversions(given.required, wanted.required, variables)
-    if wanted.name == "Any" or (wanted == types.NUMBER and given in _NUMBERS):
-        return 1
-    if (given, wanted.name) in ((types.STR, "Device"), (types.NUMBER, "int"), (types.NUMBER, "float")):
-        return 3
-    if given.name != wanted.name or len(given.items) != len(wanted.items):
+def bound(schema: Schema, positional: Sequence[Given], keywords: Iterable[tuple[str, Given]]) -> dict[str, Given]:
+    """A call's arguments, by the names of the schema's parameters."""
+    names = [argument.name for argument in schema.positional]
+    return dict(zip(names, positional, strict=False)) | dict(keywords)
+
+
+def named_arguments(call: ast.Call, schema: Schema) -> dict[str, ast.expr]:
+    return bound(schema, call.args, [(keyword.arg or "", keyword.value) for keyword in call.keywords])
+
+
+def match(schema: Schema, call: CallTypes) -> OverloadMatch | None:
+    """None if the overload refuses the call, for the number of its arguments, their names or their types."""
+    given = bound(schema, call.positional, call.keywords)
+    if len(given) < len(call.positional) + len(call.keywords) and not schema.variadic:
         return None
-    items = [_conversions(*pair, variables) for pair in zip(given.items, wanted.items, strict=True)]
-    return None if None in items else max(filter(None, items), default=0)
+    required = {argument.name for argument in schema.arguments if argument.default is None}
+    if not required <= given.keys() <= schema.by_name.keys():
+        return None
+    variables: Variables = {}
+    distances = []
+    for name, given_type in given.items():
+        distances.append(_passing(given_type, schema.by_name[name], variables))
+    if Distance.REFUSED in distances:
+        return None
+    return OverloadMatch(schema, distances, _result(schema, variables))
 
 
-def _passing(given: Type, argument: Argument, variables: dict[str, Type]) -> int | None:
-    wanted = _type(argument.type)
-    if re.search(r"\[\d+\]", argument.written_type) and given == wanted.required.item():
-        return 2  # One number stands for a list of fixed length.
-    return _conversions(given, wanted, variables)
+@lru_cache(maxsize=1 << 14)
+def resolve(operator: str, call: CallTypes) -> list[OverloadMatch]:
+    """The overloads that the loader may pick: the best, or every one that fits if an argument's type is unknown."""
+    matches = []
+    for schema in _candidates(operator):
+        matched = match(schema, call)
+        if matched and not matched.is_doubtful:
+            matches.append(matched)
+    if not matches or not all(argument.known for argument in call.positional):
+        return matches
+    best = max(map(_preference, matches))
+    return [matched for matched in matches if _preference(matched) == best]
 
 
-def _filled(result: Type, variables: dict[str, Type]) -> Type:
+@lru_cache(maxsize=1 << 14)
+def result_type(operator: str, call: CallTypes) -> Type:
+    """UNKNOWN unless every overload that the call may resolve to agrees."""
+    namespace, _, name = operator.partition("::")
+    if namespace in ("quantized", "prepacked"):
+        return UNKNOWN if re.search("pack|make_|lstm_cell", name) else types.TENSOR
+    results = {matched.result for matched in resolve(operator, call)}
+    if not results:
+        results = {_result(schema, {}) for schema in _candidates(operator)}
+    return results.pop() if len(results) == 1 else UNKNOWN
+
+
+def _candidates(operator: str) -> list[Schema]:
+    return [schema for schema in history(operator) if schema.full_name not in _SHADOWED]
+
+
+def _preference(matched: OverloadMatch) -> tuple[int, Minor]:
+    """The loader prefers fewer conversions, and has the newest overloads."""
+    last_release = max(history(matched.schema.operator)[matched.schema])
+    return -sum(matched.distances), last_release
+
+
+def _passing(given: Type, argument: Argument, variables: Variables) -> Distance:
+    wanted = _schema_type(argument.type)
+    if argument.length is not None and given == wanted.required.item():
+        return Distance.REPEATED
+    distance = _distance(given, wanted, variables)
+    if distance is not Distance.DOUBTFUL:
+        return distance
+    if given == types.NONE or argument.type.removesuffix("?") in _REFUSING.get(given.name, ()):
+        return Distance.REFUSED
+    return Distance.DOUBTFUL
+
+
+def _distance(given: Type, wanted: Type, variables: Variables) -> Distance:
+    """Binds the type variables that it meets."""
+    if _VARIABLE.fullmatch(wanted.name):
+        earlier = variables.setdefault(wanted.name, given)
+        agrees = UNKNOWN in (earlier, given) or types.joined(earlier, given) != UNKNOWN
+        return Distance.SAME if agrees else Distance.DOUBTFUL
+    if given in (wanted, UNKNOWN):
+        return Distance.SAME
+    if wanted.name == "Optional":
+        if given == types.NONE:
+            return Distance.SAME
+        return _distance(given.required, wanted.required, variables)
+    if wanted.name == "Any" or (wanted == types.NUMBER and given in _NUMBERS):
+        return Distance.WIDENED
+    if (given, wanted.name) in _NARROWINGS:
+        return Distance.NARROWED
+    if given.name != wanted.name or len(given.items) != len(wanted.items):
+        return Distance.DOUBTFUL
+    furthest = Distance.SAME
+    for given_item, wanted_item in zip(given.items, wanted.items, strict=True):
+        furthest = max(furthest, _distance(given_item, wanted_item, variables))
+    return furthest
+
+
+def _result(schema: Schema, variables: Variables) -> Type:
+    results = [_filled(_schema_type(text), variables) for text in schema.return_types]
+    if len(results) == 1:
+        return results[0]
+    return types.tuple_of(results)
+
+
+def _filled(result: Type, variables: Variables) -> Type:
     if _VARIABLE.fullmatch(result.name):
         return variables.get(result.name, UNKNOWN)
     return Type(result.name, tuple(_filled(item, variables) for item in result.items))
 
 
-def _result(schema: Schema, variables: dict[str, Type]) -> Type:
-    results = tuple(_filled(_type(text), variables) for text in schema.return_types)
-    if len(results) > 1:
-        return Type("Tuple", results)
-    return results[0] if results else types.EMPTY_TUPLE
-
-
-def _fit(schema: Schema, last: str, arguments: tuple[Type, ...], keywords: dict[str, Type]) -> _Fit | None:
-    given = dict(zip((each.name for each in schema.positional), arguments, strict=False)) | keywords
-    required = {each.name for each in schema.arguments if each.default is None}
-    if len(given) < len(arguments) + len(keywords) and not schema.variadic:
-        return None
-    if not required <= given.keys() <= schema.by_name.keys():
-        return None
-    variables: dict[str, Type] = {}
-    conversions = [_passing(given_type, schema.by_name[name], variables) for name, given_type in given.items()]
-    if None in conversions:
-        return None
-    age = tuple(-part for part in releases.minor(last))
-    return _Fit(sum(filter(None, conversions)), age, _result(schema, variables))
-
-
 @cache
-def _overloads(operator: str) -> dict[Schema, str]:
-    """Each with the last release that had it."""
-    if operator.startswith("prim::"):
-        texts = [f"prim::{text.strip()}" for text in re.split(r"[;\n]", _PRIM)]
-        return {parse(text): releases.RELEASES[-1] for text in texts if text.startswith(f"{operator}(")}
-    overloads = snapshots.through_time(operator)
-    return {schema: having[-1] for schema, having in overloads.items() if schema.full_name not in _SHADOWED}
+def _schema_type(text: str) -> Type:
+    """The type that a schema spells so, as in `Dict(str, Tensor[])?`."""
+    if text.endswith("?"):
+        return types.optional(_schema_type(text[:-1]))
+    if text.endswith("[]"):
+        return types.list_of(_schema_type(text[:-2]))
+    if text.endswith(")"):
+        name, _, inside = text[:-1].partition("(")
+        return Type(name or "Tuple", tuple(map(_schema_type, _between_commas(inside))))
+    return types.NUMBER if text == "Scalar" else Type(text)
 
 
-@lru_cache(maxsize=1 << 14)
-def result_type(operator: str, arguments: tuple[Type, ...], keywords: tuple[tuple[str, Type], ...]) -> Type:
-    """UNKNOWN unless every overload that the call may resolve to agrees."""
-    namespace, _, name = operator.partition("::")
-    if namespace in ("quantized", "prepacked"):
-        return UNKNOWN if re.search("pack|make_|lstm_cell", name) else types.TENSOR
-    overloads = _overloads(operator)
-    fits = [fit for schema, last in overloads.items() if (fit := _fit(schema, last, arguments, dict(keywords)))]
-    if fits and all(each.known for each in arguments):
-        best = min(fit[:2] for fit in fits)
-        fits = [fit for fit in fits if fit[:2] == best]
-    results = {fit.result for fit in fits} or {_result(schema, {}) for schema in overloads}
-    return results.pop() if len(results) == 1 else UNKNOWN
+def _between_commas(text: str) -> list[str]:
+    parts = [""]
+    depth = 0
+    for character in text:
+        if character == "," and depth == 0:
+            parts.append("")
+            continue
+        parts[-1] += character
+        if character == "(":
+            depth += 1
+        elif character == ")":
+            depth -= 1
+    return [part.strip() for part in parts if part.strip()]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bc_suite.script import types
 from bc_suite.script.program import Program
 from bc_suite.script.source import Function, Invocation, Member, called_name
-from bc_suite.script.types import UNKNOWN, Type
+from bc_suite.script.types import UNKNOWN, CallTypes, Type
 
 # Operators that store their other arguments in a list or dict.
 STORES = frozenset({"append", "insert", "extend", "_set_item", "update", "setdefault", "add_"})
@@ -81,10 +81,14 @@ class Flow:
 
     def type_of(self, node: ast.expr) -> Type:
         if isinstance(node, ast.Constant):
-            return _CONSTANT_TYPES.get(type(node.value), UNKNOWN)
+            return types.of_constant(node.value)
         if node in self.types:
             return self.types[node]
         return self.reads[node].type if node in self.reads else UNKNOWN
+
+    def argument_types(self, call: ast.Call) -> CallTypes:
+        keywords = [(keyword.arg or "", self.type_of(keyword.value)) for keyword in call.keywords]
+        return CallTypes(tuple(map(self.type_of, call.args)), tuple(keywords))
 
     def attribute(self, member: Member) -> Slot:
         if member not in self.attributes:
@@ -100,12 +104,7 @@ class Flow:
             case Element(ast.Tuple(items), position) if -len(items) <= position < len(items):
                 return [items[position]]
             case Element(whole, position):
-                if isinstance(whole, Slot) and whole.exposed:
-                    return [whole]
-                wholes = self.copied_from(whole)
-                if wholes is None:
-                    return None
-                return [each if isinstance(each, Element) else Element(each, position) for each in wholes]
+                return self._element_copied_from(whole, position)
             case _ if value in self.reads:
                 return [self.reads[value]]
             case ast.Subscript(whole, ast.Constant(int() as position)) if self.type_of(whole).name == "Tuple":
@@ -118,29 +117,29 @@ class Flow:
                 return [inner]
         return None
 
+    def _element_copied_from(self, whole: ast.expr | Slot, position: int) -> list[Value] | None:
+        if isinstance(whole, Slot) and whole.exposed:
+            return [whole]
+        sources = self.copied_from(whole)
+        if sources is None:
+            return None
+        # An item of an item is not followed: it stands for all of the outer one.
+        return [source if isinstance(source, Element) else Element(source, position) for source in sources]
+
     def origins(self, nodes: list[ast.expr]) -> Iterator[Value]:
         """Every value that these may be copies of, or be taken out of, however indirectly."""
         pending: list[Value] = list(nodes)
         seen = set(pending)
         while pending:
-            yield (value := pending.pop())
+            value = pending.pop()
+            yield value
             earlier = self.copied_from(value) or []
             if isinstance(value, ast.Subscript):
                 earlier = [*earlier, value.value]
-            pending += [each for each in earlier if each not in seen]
+            pending += [origin for origin in earlier if origin not in seen]
             seen.update(earlier)
 
 
 def is_cast(call: ast.Call) -> bool:
     """Whether the call only gives its last argument another type."""
     return called_name(call) in _CASTS | UNWRAPS
-
-
-_CONSTANT_TYPES = {
-    type(None): types.NONE,
-    bool: types.BOOL,
-    int: types.INT,
-    float: types.FLOAT,
-    str: types.STR,
-    complex: Type("complex"),
-}

@@ -9,10 +9,10 @@ from bc_suite.script.program import Program
 from bc_suite.script.signature import parameter_type
 from bc_suite.script.source import Function, Member, called_name, dotted, operator_name
 from bc_suite.script.statements import Statement, expressions, statements
-from bc_suite.script.types import UNKNOWN, Type
+from bc_suite.script.types import UNKNOWN, CallTypes, Type
 
-# The type that an operator returns for arguments, and keyword arguments, of these types.
-ResultType = Callable[[str, tuple[Type, ...], tuple[tuple[str, Type], ...]], Type]
+# The type that an operator returns for arguments of these types.
+ResultType = Callable[[str, CallTypes], Type]
 
 # Operators that change a list or dict.
 _MUTATES = STORES | {"pop", "clear", "remove", "reverse", "sort", "Delete", "mul_", "copy_"}
@@ -39,16 +39,23 @@ def _frame(function: Function) -> Frame:
     return Frame(function, parameters, Slot(types.annotated(function.node.returns)))
 
 
-def _function_type(name: str) -> Type:
+def _is_qualified(node: ast.expr) -> bool:
+    """Whether it names one of the archive's own functions or classes."""
+    return (dotted(node) or "").startswith("__torch__.")
+
+
+def _function_type(node: ast.expr) -> Type:
     """Saved code usually binds a function to a variable before it calls it."""
-    return Type("def", (Type(name),))
+    return Type("def", (types.annotated(node),))
 
 
 class _Scope:
     """Reads one function into the flow."""
 
     def __init__(self, flow: Flow, frame: Frame, result_type: ResultType) -> None:
-        self._flow, self._frame, self._result_type = flow, frame, result_type
+        self._flow = flow
+        self._frame = frame
+        self._result_type = result_type
         self._variables = dict(frame.parameters)
         body = frame.function.node.body
         self._blocks = dict.fromkeys(self._variables, body)
@@ -67,10 +74,14 @@ class _Scope:
                 case ast.AugAssign(target, _, value):
                     self._assign(target, value, self._visit(target), again=True)
                 case ast.For(target, items):
-                    is_range = isinstance(items, ast.Call) and called_name(items) == "range"
-                    self._assign(target, items, types.INT if is_range else self._flow.type_of(items).item())
+                    self._assign(target, items, self._loop_item(items))
                 case ast.Return(ast.expr() as value):
                     self._put(self._frame.result, value)
+
+    def _loop_item(self, items: ast.expr) -> Type:
+        if isinstance(items, ast.Call) and called_name(items) == "range":
+            return types.INT
+        return self._flow.type_of(items).item()
 
     def _put(self, slot: Slot, value: ast.expr) -> None:
         slot.sources.append(value)
@@ -82,7 +93,8 @@ class _Scope:
             slot = self._variables[name]
             slot.type = types.joined(slot.type, held)
             return slot
-        self._variables[name], self._blocks[name] = Slot(held), self._statement.block
+        self._variables[name] = Slot(held)
+        self._blocks[name] = self._statement.block
         return self._variables[name]
 
     def _target(self, target: ast.expr, held: Type, *, again: bool = False) -> Slot:
@@ -90,7 +102,7 @@ class _Scope:
             case ast.Name(name):
                 return self._variable(name, held, again=again)
             case ast.Attribute(owner, name):
-                return self._flow.attribute(Member(self._visit(owner).name, name))
+                return self._attribute(owner, name)
         for part in ast.walk(target):
             if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
                 self._variable(part.id, UNKNOWN).exposed = True
@@ -111,6 +123,10 @@ class _Scope:
             for position, slot in enumerate(slots):
                 slot.sources.append(Element(value, position))
             self._flow.takers[value] = slots
+
+    def _attribute(self, owner: ast.expr, name: str) -> Slot:
+        owner_type = self._visit(owner)
+        return self._flow.attribute(Member(owner_type.name, name))
 
     def _read(self, node: ast.expr, slot: Slot) -> Type:
         slot.readers.append(node)
@@ -135,24 +151,28 @@ class _Scope:
                 return types.FLOAT
             case ast.Attribute(ast.Name("CONSTANTS"), name):
                 return self._read(node, self._flow.attribute(Member(None, name)))
-            case ast.Attribute() if (name := dotted(node) or "").startswith("__torch__."):
-                return _function_type(name)
+            case ast.Attribute() if _is_qualified(node):
+                return _function_type(node)
             case ast.Attribute(owner, name):
-                return self._read(node, self._flow.attribute(Member(self._visit(owner).name, name)))
+                return self._read(node, self._attribute(owner, name))
             case ast.Call():
                 return self._call(node)
-            case ast.Subscript(whole, index):
-                indexed = self._flow.program.as_tuple(self._visit(whole, node))
-                self._visit(index, node)
-                if isinstance(index, ast.Slice):
-                    return UNKNOWN if indexed.name == "Tuple" else indexed
-                return indexed.item(
-                    index.value if isinstance(index, ast.Constant) and isinstance(index.value, int) else None
-                )
+            case ast.Subscript():
+                return self._subscript(node)
             case ast.ListComp() | ast.DictComp():
                 return UNKNOWN
         parts = [self._visit(part, node) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
         return _composite(node, parts)
+
+    def _subscript(self, node: ast.Subscript) -> Type:
+        whole = self._flow.program.as_tuple(self._visit(node.value, node))
+        self._visit(node.slice, node)
+        match node.slice:
+            case ast.Slice():
+                return UNKNOWN if whole.name == "Tuple" else whole
+            case ast.Constant(int() as position):
+                return whole.item(position)
+        return whole.item()
 
     def _call(self, node: ast.Call) -> Type:
         match node.func, node.args:
@@ -164,7 +184,7 @@ class _Scope:
             case ast.Name("uninitialized"), [annotation]:
                 return types.annotated(annotation)
             case ast.Name("getattr"), [owner, ast.Constant(str() as name)]:
-                return self._read(node, self._flow.attribute(Member(self._visit(owner).name, name)))
+                return self._read(node, self._attribute(owner, name))
             case ast.Attribute(owner, "__new__"), _:
                 return types.annotated(owner)
         operator = operator_name(node)
@@ -179,11 +199,13 @@ class _Scope:
         if name in _MUTATES and arguments and arguments[0] != types.TENSOR:
             self._mutate(name, node)
         if operator:
-            return self._result_type(operator, arguments, keywords)
-        return Type(name) if name in ("int", "float", "bool", "str") or name in self._flow.program.classes else UNKNOWN
+            return self._result_type(operator, CallTypes(arguments, keywords))
+        if name in ("int", "float", "bool", "str") or name in self._flow.program.classes:
+            return Type(name)
+        return UNKNOWN
 
     def _callee(self, function: ast.expr) -> Frame | None:
-        if isinstance(function, ast.Attribute) and not (dotted(function) or "").startswith("__torch__."):
+        if isinstance(function, ast.Attribute) and not _is_qualified(function):
             method = self._flow.frames.get(Member(self._visit(function.value).name, function.attr))
             if method is None:
                 self._flow.unresolved_methods.add(function.attr)
@@ -216,7 +238,7 @@ def _composite(node: ast.expr, parts: list[Type]) -> Type:
     """The type of an expression that is no name, call or index, from those of its parts."""
     match node, parts:
         case ast.Tuple(), _:
-            return Type("Tuple", tuple(parts)) if parts else types.EMPTY_TUPLE
+            return types.tuple_of(parts)
         case ast.List(), []:
             return types.list_of(types.TENSOR)
         case ast.List(), [item, *others]:

@@ -1,7 +1,9 @@
 """TorchScript's types, as archived code spells them."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bc_suite.script.parse import parse
 from bc_suite.script.source import dotted
@@ -32,13 +34,27 @@ class Type:
     def item(self, index: int | None = None) -> "Type":
         """The type of what indexing gives. Only a tuple needs the index."""
         if self.name == "Tuple":
-            return self.items[index] if index is not None and -len(self.items) <= index < len(self.items) else UNKNOWN
+            if index is None or not -len(self.items) <= index < len(self.items):
+                return UNKNOWN
+            return self.items[index]
         if self.name in ("List", "Dict") and self.items:
             return self.items[-1]
         return self if self in (TENSOR, STR) else UNKNOWN
 
+    @property
+    def innermost(self) -> "Type":
+        """What a list holds, however deeply it is nested; any other type is itself."""
+        return self.item().innermost if self.name == "List" else self
+
     def __str__(self) -> str:
         return f"{self.name}[{', '.join(map(str, self.items))}]" if self.items else self.name
+
+
+class CallTypes(NamedTuple):
+    """The types of a call's arguments."""
+
+    positional: tuple[Type, ...]
+    keywords: tuple[tuple[str, Type], ...]
 
 
 UNKNOWN = Type("?")
@@ -46,6 +62,7 @@ TENSOR = Type("Tensor")
 INT = Type("int")
 FLOAT = Type("float")
 BOOL = Type("bool")
+COMPLEX = Type("complex")
 STR = Type("str")
 NONE = Type("None")
 # What an operator with no results gives. Every release reads this spelling.
@@ -54,6 +71,11 @@ EMPTY_TUPLE = Type("Tuple[]")
 NUMBER = Type("number")
 
 _PLAIN = frozenset({"int", "float", "bool", "complex", "number", "str", "None", "Device", "Tuple[]"})
+_OF_CONSTANTS = {type(None): NONE, bool: BOOL, int: INT, float: FLOAT, str: STR, complex: COMPLEX}
+
+
+def of_constant(value: object) -> Type:
+    return _OF_CONSTANTS.get(type(value), UNKNOWN)
 
 
 def optional(held: Type) -> Type:
@@ -62,6 +84,10 @@ def optional(held: Type) -> Type:
 
 def list_of(item: Type) -> Type:
     return Type("List", (item,))
+
+
+def tuple_of(items: Sequence[Type]) -> Type:
+    return Type("Tuple", tuple(items)) if items else EMPTY_TUPLE
 
 
 def joined(left: Type, right: Type) -> Type:

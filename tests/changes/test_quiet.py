@@ -3,10 +3,10 @@
 import pytest
 
 from bc_suite import changes
-from bc_suite.changes.analysis import KnownInput
 from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.repair import repair
 from bc_suite.findings import BcSuiteError
+from bc_suite.model.analysis import KnownInput
 from tests.changes.crafting import archive_of
 
 STFT = "torch.stft(x, 4, 1)"

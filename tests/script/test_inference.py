@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from bc_suite.changes.analysis import Analysis
+from bc_suite.model.analysis import analyse
 from bc_suite.script.constants import VARIABLE
 from bc_suite.script.traits import Traits
 from tests.changes.crafting import archive_of
@@ -14,8 +14,8 @@ HALVE = "def halve(a: Tensor, by: Optional[float]=None) -> Tuple[Tensor, Optiona
 
 def returned(body):
     """The analysis of a method with this body, and the expression that it returns."""
-    analysis = Analysis(archive_of(body, functions=HALVE))
-    forward = next(each for member, each in analysis.program.functions.items() if member.name == "forward")
+    analysis = analyse(archive_of(body, functions=HALVE))
+    forward = analysis.program.functions["__torch__.Crafted", "forward"]
     return analysis, next(node for node in forward.node.body if isinstance(node, ast.Return)).value
 
 
@@ -71,4 +71,29 @@ def test_constants(body, expected):
 )
 def test_dtypes(body, expected):
     analysis, value = returned(body)
-    assert analysis.traits.of(value) & Traits.DTYPE == expected
+    assert analysis.traits().of(value) & Traits.DTYPE == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("return torch.add(x, y)", {"aten::add.Tensor"}),
+        ("return torch.add(x, 2)", {"aten::add.Scalar"}),
+        ("return torch.add(torch.numel(x), 2)", {"aten::add.int"}),
+        ("return torch.max(x, 0)", {"aten::max.dim"}),
+        ("return torch.max(x, ops.custom.make(x))", {"aten::max.dim", "aten::max.other", "aten::max.names_dim"}),
+        ('return torch.add(x, "y")', set()),
+    ],
+)
+def test_overloads(body, expected):
+    analysis, value = returned(body)
+    call = analysis.program.sources["code/__torch__.py"].calls[value]
+    # Old releases gave their overloads no names.
+    assert {schema.full_name for schema in analysis.overloads(call) if schema.overload} == expected
+
+
+def test_the_call_graph():
+    analysis, value = returned("_0 = __torch__.halve\nreturn _0(x, )")
+    callee = analysis.flow.callees[value]
+    (caller,) = analysis.flow.frames[callee.member].callers
+    assert (callee.name, caller.function.name) == ("__torch__.halve", "__torch__.Crafted.forward")

@@ -48,7 +48,9 @@ def _in_one_mode(site: Site) -> Hit | None:
 
 def _only_enlarges(site: Site) -> bool:
     factors = site.constants(2, "scale_factor") if site.name in _ANY_MODE else site.constants(3, "scale_factors")
-    listed = [factor for each in factors for factor in (each if isinstance(each, tuple) else [each])]
+    listed: list[object] = []
+    for given in factors:
+        listed += given if isinstance(given, tuple) else [given]
     return all(factor is None or (isinstance(factor, int | float) and factor >= 2) for factor in listed)
 
 

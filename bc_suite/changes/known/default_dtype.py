@@ -20,9 +20,7 @@ def _former_dtype(site: Site) -> int | None:
         return _FLOAT32
     if site.name == "arange":
         return None if types.FLOAT in map(site.type, range(len(site.node.args))) else _FLOAT32
-    element = site.type(0)
-    while element.name == "List":
-        element = element.item()
+    element = site.type(0).innermost
     if element == types.BOOL and site.writers[1] < (1, 2):
         return _UINT8
     return _FLOAT64 if element == types.FLOAT else None

@@ -14,7 +14,7 @@ def _scales(site: Site, call: Spelling) -> str:
 
 
 def _is_fractional(scale: object) -> bool:
-    return any(isinstance(each, float) and 1 < each < 3 and each != 2 for each in _flat(scale))
+    return any(isinstance(factor, float) and 1 < factor < 3 and factor != 2 for factor in _flat(scale))
 
 
 def _flat(scale: object) -> tuple[object, ...]:

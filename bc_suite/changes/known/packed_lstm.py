@@ -8,7 +8,7 @@ _WEIGHTS = {"quantized::linear_prepack": "H.weights_as_tensor", "quantized::line
 
 
 def spot(site: Site) -> Hit | None:
-    if site.analysis.archive.format_version > 2:
+    if site.analysis.format_version > 2:
         return None
     if site.name.startswith("quantized::"):
         # torch itself mends these calls in its linear layers.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bc_suite.archive.read import Archive
-from bc_suite.changes.analysis import Analysis
 from bc_suite.changes.change import ArchiveChange, Edit, Sample
 from bc_suite.changes.draft import Draft
+from bc_suite.model.analysis import analyse
 from bc_suite.script.flow import Flow, Slot, is_cast
 from bc_suite.script.source import Member, Source, unmangled
 
@@ -88,22 +88,22 @@ def _mistyped(flow: Flow) -> Iterator[_Mistyped]:
 
 
 def _repair(draft: Draft) -> None:
-    mistyped = list(_mistyped(draft.flow()))
-    types = {each.word: f"__torch__.torch.classes.quantized.{each.packed_class}" for each in mistyped}
-    for source in {each.source for each in mistyped}:
+    declarations = list(_mistyped(draft.flow()))
+    types = {mistyped.word: f"__torch__.torch.classes.quantized.{mistyped.packed_class}" for mistyped in declarations}
+    for source in {mistyped.source for mistyped in declarations}:
         draft.rewrite(source, lambda node, _: types.get(node))
 
 
-def _place(each: _Mistyped) -> str:
-    line = each.source.text.split("\n")[each.word.lineno - 1]
-    return f"{each.source.name}:{each.word.lineno}  {line.strip()[:160]}"
+def _place(mistyped: _Mistyped) -> str:
+    line = mistyped.source.text.split("\n")[mistyped.word.lineno - 1]
+    return f"{mistyped.source.name}:{mistyped.word.lineno}  {line.strip()[:160]}"
 
 
 def spot(archive: Archive) -> Iterator[Edit]:
     packing = {operator.source for operator in archive.operators if operator.name in _CLASSES}
     if all("PackedParamsBase" in source.text for source in packing):
         return
-    if places := list(map(_place, _mistyped(Analysis(archive).flow))):
+    if places := list(map(_place, _mistyped(analyse(archive).flow))):
         yield Edit(places, _repair)
 
 

@@ -10,7 +10,7 @@ _FORMER_STEPS = 100
 
 
 def spot(site: Site) -> Hit | None:
-    if site.function.is_method or site.analysis.archive.format_version >= _VERSIONS[site.name]:
+    if site.function.is_method or site.analysis.format_version >= _VERSIONS[site.name]:
         return None
     if site.type(2, "steps") == types.NONE:
         return Hit(lambda call: call.giving(2, "steps", _FORMER_STEPS), Odds.CERTAIN)

@@ -36,7 +36,7 @@ def _div(site: Site) -> Hit | None:
 
 
 def spot(site: Site) -> Hit | None:
-    version = site.analysis.archive.format_version
+    version = site.analysis.format_version
     if site.function.is_method:
         return None
     if site.name == "full":

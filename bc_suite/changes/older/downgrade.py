@@ -17,10 +17,10 @@ from bc_suite.changes.draft import Draft
 from bc_suite.changes.older import features
 from bc_suite.changes.older.needs import Needs, explanation
 from bc_suite.changes.older.respell import respelled
+from bc_suite.changes.outcome import Repaired
 from bc_suite.changes.provenance import RECORD, Provenance
-from bc_suite.changes.repair import Repaired
 from bc_suite.changes.search import ChangeSearch, Occurrence
-from bc_suite.changes.site import Concerns, Odds
+from bc_suite.changes.site import Concerns
 from bc_suite.changes.writers import WriterRange
 from bc_suite.findings import Finding, Severity, make
 from bc_suite.releases import Minor
@@ -62,21 +62,22 @@ def is_needed(archive: Archive, provenance: Provenance, reader: Minor) -> bool:
 
 def _code(archive: Archive, needs: Needs, reader: Minor) -> Iterator[Source]:
     """Each file that has to change, as it becomes."""
-    too_new = {call.operator.node: call for call in needs.too_new_calls(reader)}
+    too_new = needs.too_new_calls(reader)
 
     def replacement(node: ast.expr, render: edit.Render) -> str | None:
         match node:
             case ast.Name("NoneType") if reader < features.NONE_TYPE:
                 return "None"
             case ast.Call() if node in too_new:
-                return respelled(too_new[node], reader, render)
+                return respelled(node, too_new[node], reader, render)
             case ast.Call(args=[message, _]) if reader < features.EXCEPTION_CLASSES:
                 if operator_name(node) == "prim::RaiseException":
                     return f"ops.prim.RaiseException({render(message)})"
         return None
 
     for source in archive.sources.values():
-        if (text := _without_declarations(edit.rewrite(source, replacement), reader)) != source.text:
+        text = _without_declarations(edit.rewrite(source, replacement), reader)
+        if text != source.text:
             yield Source(source.name, text)
 
 
@@ -95,9 +96,16 @@ def _untagged(value: object) -> object:
 
 def _without_type_tags(records: dict[str, bytes | Copy]) -> None:
     """Before the tags, torch went by the declared types."""
-    draft = Draft(records)
+    draft = Draft(records, {})
     for folder in ("data", "constants"):
         draft.store(folder, rebuild.replaced(draft.load(folder).root, _untagged))
+
+
+def _lower_format_version(records: dict[str, bytes | Copy], written: int, reader: Minor) -> None:
+    version = min(written, features.newest_format(reader))
+    if version < written or reader < features.VERSION_IN_DATA:
+        records.pop(".data/version", None)
+        records["version"] = f"{version}\n".encode()
 
 
 def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> Iterator[_OtherMeaning]:
@@ -107,14 +115,13 @@ def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> 
     for change in known.changes():
         if change.effect not in ("silent", "gradient"):
             continue
-        met = [
-            each
-            for each in search.occurrences(change)
-            if reader < each.since <= newest and each.odds is not Odds.REMOTE
-        ]
+        met = []
+        for occurrence in search.occurrences(change):
+            if reader < occurrence.since <= newest and not occurrence.is_remote:
+                met.append(occurrence)
         if met:
-            is_sure = change.effect == "silent" and any(wording.is_sure(each) and each.since <= oldest for each in met)
-            yield _OtherMeaning(change, met, is_sure)
+            surely_before_writer = any(occurrence.is_sure and occurrence.since <= oldest for occurrence in met)
+            yield _OtherMeaning(change, met, is_sure=change.effect == "silent" and surely_before_writer)
 
 
 def _stale_records(archive: Archive, changed: list[str], reader: Minor) -> list[str]:
@@ -143,10 +150,7 @@ def downgrade(archive: Archive, provenance: Provenance, reader: Minor) -> Downgr
         result.before[source.name], result.after[source.name] = archive.sources[source.name].text, source.text
     if reader < features.TYPE_TAGS and TYPE_TAG in archive.globals:
         _without_type_tags(result.records)
-    version = min(archive.format_version, features.newest_format(reader))
-    if version < archive.format_version or reader < features.VERSION_IN_DATA:
-        result.records.pop(".data/version", None)
-        result.records["version"] = f"{version}\n".encode()
+    _lower_format_version(result.records, archive.format_version, reader)
     result.dropped = _stale_records(archive, list(result.after), reader)
     for name in result.dropped:
         del result.records[name]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from bc_suite.archive.objects import TYPE_TAG, Global, Instance, StoredTensor
 from bc_suite.archive.read import Archive
-from bc_suite.changes.analysis import Analysis
 from bc_suite.changes.older import versioned
 from bc_suite.releases import Minor
 from bc_suite.script.source import Source
@@ -113,11 +112,11 @@ def newest_format(reader: Minor) -> int:
     return max(version for version, since in FORMAT_VERSIONS.items() if since <= reader)
 
 
-def _of_format(analysis: Analysis) -> Iterator[Feature]:
-    version = analysis.archive.format_version
+def _of_format(archive: Archive) -> Iterator[Feature]:
+    version = archive.format_version
     if since := FORMAT_VERSIONS.get(version):
         yield Feature(f"format version {version}", since, avoidable_from=_ANY_READER)
-    if call := versioned.first_dependent(analysis):
+    if call := versioned.first_dependent(archive):
         what = f"the meaning that this format version gives {call.name} of integers"
         yield Feature(what, FORMAT_VERSIONS[5], call.place)
 
@@ -173,9 +172,8 @@ def _of_operators(source: Source) -> Iterator[Feature]:
             yield Feature("an exception's class", EXCEPTION_CLASSES, operator.place, _ANY_READER)
 
 
-def features(analysis: Analysis) -> Iterator[Feature]:
-    archive = analysis.archive
-    yield from _of_format(analysis)
+def features(archive: Archive) -> Iterator[Feature]:
+    yield from _of_format(archive)
     yield from _of_container(archive)
     for source in archive.sources.values():
         yield from _of_language(source)

@@ -9,15 +9,16 @@ from typing import NamedTuple
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known
-from bc_suite.changes.analysis import Analysis
 from bc_suite.changes.older import calls, features
-from bc_suite.changes.older.calls import SpelledCall
+from bc_suite.changes.older.calls import CallForm
 from bc_suite.changes.older.respell import respelled
 from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.search import ChangeSearch
-from bc_suite.changes.site import Concerns, Odds
+from bc_suite.changes.site import Concerns
 from bc_suite.findings import Finding, make
+from bc_suite.model.analysis import analyse
 from bc_suite.releases import Minor
+from bc_suite.schemas import overloads
 
 _KNOWN = [releases.minor(release) for release in releases.RELEASES]
 _LEGACY_REFUSED: Minor = (1, 11)
@@ -53,57 +54,69 @@ class Needs:
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        analysis = Analysis(archive)
-        self._features = list(features.features(analysis))
-        self._alike: dict[object, list[SpelledCall]] = {}
-        for call in calls.spelled_calls(analysis):
-            self._alike.setdefault(call.form, []).append(call)
-        self._accepting = {form: alike[0].accepting() for form, alike in self._alike.items()}
+        self._features = list(features.features(archive))
+        self._calls = calls.by_form(archive.operators, analyse(archive))
+        self._accepting = {form: form.accepting() for form in self._calls}
 
-    def _too_new(self, reader: Minor) -> Iterator[tuple[list[SpelledCall], Minor]]:
-        """Calls of one form that the reader refuses, and the next release that accepts them."""
+    def _too_new(self, reader: Minor) -> dict[CallForm, Minor]:
+        """The forms of call that the reader refuses, each with the next release that accepts it."""
+        if reader < calls.LISTED_SINCE:
+            return {}
+        too_new = {}
         for form, accepting in self._accepting.items():
             later = [release for release in accepting if release > reader]
-            if later and reader not in accepting and reader >= calls.LISTED_SINCE:
-                yield self._alike[form], min(later)
+            if later and reader not in accepting:
+                too_new[form] = min(later)
+        return too_new
 
-    def too_new_calls(self, reader: Minor) -> list[SpelledCall]:
-        return [call for alike, _ in self._too_new(reader) for call in alike]
+    def too_new_calls(self, reader: Minor) -> dict[ast.Call, CallForm]:
+        return {call.node: form for form in self._too_new(reader) for call in self._calls[form]}
 
     def lacked_by(self, reader: Minor) -> list[Novelty]:
         """The latest arrivals first."""
-        places: dict[tuple[str, Minor, bool], list[str]] = {}
+        novelties: dict[tuple[str, Minor, bool], Novelty] = {}
+        for use in [*self._lacked_features(reader), *self._lacked_calls(reader)]:
+            first_use = novelties.setdefault((use.what, use.since, use.mendable), use)
+            if first_use is not use:
+                first_use.places.extend(use.places)
+        return sorted(novelties.values(), key=lambda novelty: novelty.since, reverse=True)
+
+    def _lacked_features(self, reader: Minor) -> Iterator[Novelty]:
         for feature in self._features:
             if feature.since > reader:
                 mendable = feature.avoidable_from is not None and reader >= feature.avoidable_from
-                at = places.setdefault((feature.what, feature.since, mendable), [])
-                at += [feature.place] if feature.place else []
-        for alike, since in self._too_new(reader):
-            what = alike[0].lacked_by(reader)
-            for call in alike:
-                mendable = respelled(call, reader, ast.unparse) is not None
-                place = f"{call.operator.place}  {textwrap.shorten(call.operator.text, 70, placeholder=' ...')}"
-                places.setdefault((what, since, mendable), []).append(place)
-        novelties = [Novelty(*key, at) for key, at in places.items()]
-        return sorted(novelties, key=lambda novelty: novelty.since, reverse=True)
+                places = [feature.place] if feature.place else []
+                yield Novelty(feature.what, feature.since, mendable, places)
+
+    def _lacked_calls(self, reader: Minor) -> Iterator[Novelty]:
+        for form, since in self._too_new(reader).items():
+            what = form.lacked_by(reader)
+            for call in self._calls[form]:
+                mendable = respelled(call.node, form, reader, ast.unparse) is not None
+                text = textwrap.shorten(call.text, 70, placeholder=" ...")
+                yield Novelty(what, since, mendable, [f"{call.place}  {text}"])
 
     def oldest_reader(self, after: Minor = (0, 0)) -> Minor | None:
         """The first release that lacks nothing."""
         floor = max((feature.since for feature in self._features), default=after)
-        equipped = (release for release in _KNOWN if release >= floor and not any(self._too_new(release)))
-        return next((release for release in equipped if release > after), None)
+        for release in _KNOWN:
+            if release > after and release >= floor and not self._too_new(release):
+                return release
+        return None
 
     def removals(self, provenance: Provenance) -> Iterator[tuple[Minor, str]]:
         """Each release from which the archive no longer loads, and why."""
         if self._archive.legacy:
             yield _LEGACY_REFUSED, "it has the model.json container"
         search = ChangeSearch(self._archive, provenance, Concerns())
-        for change in (change for change in known.changes() if change.effect == "load"):
+        for change in known.changes():
+            if change.effect != "load":
+                continue
             for occurrence in search.pending(change):
-                if occurrence.odds is not Odds.REMOTE:
+                if not occurrence.is_remote:
                     yield occurrence.since, f"it meets the change {change.id}"
-        for name in sorted({alike[0].operator.name for alike in self._alike.values()}):
-            last = max(release for having in calls.schemas(name).values() for release in having)
+        for name in sorted({form.operator for form in self._calls}):
+            last = max(map(max, overloads.history(name).values()))
             if last < _KNOWN[-1]:
                 yield _KNOWN[_KNOWN.index(last) + 1], f"it calls {name}"
 

@@ -2,10 +2,11 @@
 
 import ast
 from collections.abc import Callable
+from contextlib import suppress
 
-from bc_suite.changes.older.calls import SpelledCall, schemas
+from bc_suite.changes.older.calls import CallForm
 from bc_suite.releases import Minor
-from bc_suite.schemas.history import bind
+from bc_suite.schemas.overloads import named_arguments
 from bc_suite.schemas.schema import Argument, Schema
 
 # What None stands for in arguments that did not always take it. A slice stands for these only if it runs forward.
@@ -50,13 +51,25 @@ def _runs_forward(given: dict[str, ast.expr], schema: Schema) -> bool:
     return "step" not in given or isinstance(given["step"], ast.Constant) or schema.arguments[0].type == "Tensor"
 
 
+def _to_spell(given: dict[str, ast.expr], new: Schema, old: Schema) -> list[Argument]:
+    """The old schema's arguments that are given or had another default, and the positional ones before those."""
+    needed = []
+    for argument in old.arguments:
+        if argument.name in given or argument.default != new.by_name[argument.name].default:
+            needed.append(argument)
+    positional = old.positional
+    while positional and positional[-1] not in needed:
+        positional.pop()
+    return positional + [argument for argument in needed if argument.keyword]
+
+
 def _arguments(call: ast.Call, new: Schema, old: Schema, render: Callable[[ast.expr], str]) -> str:
-    given = bind(call, new) or {}
+    if new.variadic and len(call.args) > len(new.positional):
+        raise _NoEquivalent
+    given = named_arguments(call, new)
     _check_arguments(given, new, old)
-    needed = [each for each in old.arguments if each.name in given or each.default != new.by_name[each.name].default]
-    positions = max((index + 1 for index, each in enumerate(old.positional) if each in needed), default=0)
     parts = []
-    for argument in [*old.positional[:positions], *(each for each in needed if each.keyword)]:
+    for argument in _to_spell(given, new, old):
         name = argument.name
         text = render(given[name]) if name in given else _default_text(new.by_name[name])
         if text == "None" and not argument.optional:
@@ -67,17 +80,15 @@ def _arguments(call: ast.Call, new: Schema, old: Schema, render: Callable[[ast.e
     return ", ".join(parts)
 
 
-def respelled(call: SpelledCall, reader: Minor, render: Callable[[ast.expr], str]) -> str | None:
+def respelled(call: ast.Call, form: CallForm, reader: Minor, render: Callable[[ast.expr], str]) -> str | None:
     """None if `reader` has no equivalent, or if that depends on types that aren't known."""
-    name, node = call.operator.name, call.operator.node
+    longest_first = sorted(form.schemas_of(reader), key=lambda schema: -len(schema.arguments))
     spellings: dict[str, str] = {}
-    for new in call.later_schemas(reader):
-        olds = [schema for schema, having in schemas(name).items() if reader in having]
-        for old in sorted(olds, key=lambda schema: (-len(schema.arguments), str(schema))):
-            try:
-                spellings.setdefault(new.overload, _arguments(node, new, old, render))
-            except _NoEquivalent:
-                continue
-    if len(set(spellings.values())) != 1:
+    for new in form.later_schemas(reader):
+        for old in longest_first:
+            with suppress(_NoEquivalent):
+                spellings.setdefault(new.overload, _arguments(call, new, old, render))
+    distinct = set(spellings.values())
+    if len(distinct) != 1:
         return None
-    return f"{ast.unparse(node.func)}({spellings.popitem()[1]})"
+    return f"{ast.unparse(call.func)}({distinct.pop()})"

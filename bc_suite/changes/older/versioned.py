@@ -1,34 +1,46 @@
 """The calls that would mean something else in a file of format version 3 or lower."""
 
-from bc_suite.changes.analysis import Analysis
+import math
+
+from bc_suite.archive.read import Archive
+from bc_suite.model.analysis import analyse
 from bc_suite.script import types
-from bc_suite.script.source import Operator
-from bc_suite.script.traits import Traits
+from bc_suite.script.flow import Flow
+from bc_suite.script.source import Invocation
+from bc_suite.script.traits import TraitFinder, Traits
+
+# The format version that changed each operator.
+_CHANGED_AT = {"aten::div": 4, "aten::div_": 4, "aten::full": 5}
 
 
-def _may_divide_integers(analysis: Analysis, call: Operator) -> bool:
+def _may_divide_integers(call: Invocation, flow: Flow, traits: TraitFinder) -> bool:
     """Before version 4, that truncated."""
     operands = call.node.args[:2]
-    kinds = [analysis.flow.type_of(operand) for operand in operands]
-    if types.FLOAT in kinds or all(kind in (types.INT, types.NUMBER) for kind in kinds):
+    operand_types = set(map(flow.type_of, operands))
+    if types.FLOAT in operand_types or operand_types <= {types.INT, types.NUMBER}:
         return False
-    tensors = [operand for operand, kind in zip(operands, kinds, strict=True) if kind == types.TENSOR]
-    return all(analysis.traits.of(tensor) & Traits.WHOLE for tensor in tensors)
+    tensors = [operand for operand in operands if flow.type_of(operand) == types.TENSOR]
+    return all(traits.of(tensor) & Traits.WHOLE for tensor in tensors)
 
 
-def _may_infer_integers(analysis: Analysis, call: Operator) -> bool:
+def _may_infer_integers(call: Invocation, flow: Flow) -> bool:
     """Before version 5, `full` gave floats unless told otherwise."""
-    kinds = {keyword.arg: analysis.flow.type_of(keyword.value) for keyword in call.node.keywords}
-    fills_with_float = any(analysis.flow.type_of(value) == types.FLOAT for value in call.node.args[1:2])
-    return not fills_with_float and kinds.get("dtype") != types.INT
+    given = flow.argument_types(call.node)
+    fills_with_float = given.positional[1:2] == (types.FLOAT,)
+    return not fills_with_float and ("dtype", types.INT) not in given.keywords
 
 
-def first_dependent(analysis: Analysis) -> Operator | None:
+def first_dependent(archive: Archive) -> Invocation | None:
     """Versions after 5 only added arguments, which an older release refuses by itself."""
-    version = analysis.archive.format_version
-    for call in analysis.archive.operators:
-        if version >= 4 and call.name in ("aten::div", "aten::div_") and _may_divide_integers(analysis, call):
-            return call
-        if version >= 5 and call.name == "aten::full" and _may_infer_integers(analysis, call):
+    calls = [call for call in archive.operators if archive.format_version >= _CHANGED_AT.get(call.name, math.inf)]
+    if not calls:
+        return None
+    analysis = analyse(archive)
+    traits = analysis.traits()
+    for call in calls:
+        if call.name == "aten::full":
+            if _may_infer_integers(call, analysis.flow):
+                return call
+        elif _may_divide_integers(call, analysis.flow, traits):
             return call
     return None

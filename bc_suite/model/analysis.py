@@ -1,0 +1,149 @@
+"""The one model of an archive's code: what can be known without running it, given the data saved with it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from bc_suite import releases
+from bc_suite.archive.objects import DTYPES, Pairs, StoredTensor
+from bc_suite.archive.read import Archive
+from bc_suite.releases import Minor
+from bc_suite.schemas import overloads
+from bc_suite.schemas.schema import Schema
+from bc_suite.script.constants import VARIABLE, ConstantFinder, Constants
+from bc_suite.script.flow import Flow, Slot
+from bc_suite.script.inference import infer
+from bc_suite.script.source import Invocation, Member
+from bc_suite.script.traits import TraitFinder, Traits, of_dtype
+from bc_suite.script.uses import UseFinder
+
+_DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}
+_TODAY = releases.minor(releases.REFERENCE)
+_PLAIN = (type(None), bool, int, float, str)
+_MOST_SAVED_VALUES = 8
+
+# An analysis must not refer to its archive, or neither would ever be freed.
+_analyses: "WeakKeyDictionary[Archive, Analysis]" = WeakKeyDictionary()
+
+
+class KnownInput(NamedTuple):
+    """A tensor that one of the root module's methods is known to be given."""
+
+    method: str
+    position: int
+    dtype: str
+
+
+def analyse(archive: Archive) -> "Analysis":
+    """Everyone who asks about one open archive gets the same analysis."""
+    if archive not in _analyses:
+        _analyses[archive] = Analysis(archive)
+    return _analyses[archive]
+
+
+class Analysis:
+    """An archive's calls, types, constants and call graph. Each part is worked out when it is first asked for."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.program = archive.program
+        self.format_version = archive.format_version
+        self._root = archive.root
+        self._constant_table = archive.constants
+
+    @cached_property
+    def flow(self) -> Flow:
+        """The type of each expression, where its value comes from, and which function calls which."""
+        return infer(self.program, self._root.owner, overloads.result_type)
+
+    def overloads(self, call: Invocation) -> list[Schema]:
+        """Those that a call of an operator may resolve to. There are several only if a type is not known."""
+        matches = overloads.resolve(call.name, self.flow.argument_types(call.node))
+        return [matched.schema for matched in matches]
+
+    @cached_property
+    def constants(self) -> ConstantFinder:
+        """For any use of the module, even with its attributes set to other values."""
+        saved = {member: values | {VARIABLE} for member, values in self._saved_constants.items()}
+        return ConstantFinder(self.flow, saved)
+
+    @cached_property
+    def constants_as_saved(self) -> ConstantFinder:
+        """For the module with the attributes that it was saved with, in either training mode."""
+        saved = {member: values for member, values in self._saved_constants.items() if member.name != "training"}
+        return ConstantFinder(self.flow, saved)
+
+    @cached_property
+    def uses(self) -> UseFinder:
+        return UseFinder(self.flow)
+
+    def traits(self, writer: Minor = _TODAY, inputs: Collection[KnownInput] = ()) -> TraitFinder:
+        """With the meaning of the release `writer`. A parameter that `inputs` names has no other dtypes."""
+        given: dict[Slot, Traits] = defaultdict(lambda: Traits.NONE)
+        for member, value in self._saved_values():
+            given[self.flow.attribute(member)] |= _saved_traits(value)
+        for known in inputs:
+            parameter = self._parameter(known)
+            if parameter:
+                given[parameter] |= _of_dtype_name(known.dtype) | Traits.DATA | Traits.ANY_ORDER
+        return TraitFinder(self.flow, self.constants, self.uses, dict(given), writer)
+
+    def _parameter(self, known: KnownInput) -> Slot | None:
+        method = self._root.functions.get(known.method)
+        if method is None or known.position >= len(method.parameters):
+            return None
+        parameter, _ = method.parameters[known.position]
+        return self.flow.frames[method.member].parameters[parameter.arg]
+
+    @cached_property
+    def _saved_constants(self) -> dict[Member, Constants]:
+        """Modules of one class share its code, so an attribute has the values of them all."""
+        saved: dict[Member, Constants] = defaultdict(frozenset)
+        for member, value in self._saved_values():
+            if isinstance(value, _PLAIN) and len(saved[member]) < _MOST_SAVED_VALUES:
+                saved[member] |= {value}
+            else:
+                saved[member] |= {VARIABLE}
+        return dict(saved)
+
+    def _saved_values(self) -> Iterator[tuple[Member, object]]:
+        for number, value in self._constant_table.items():
+            yield Member(None, f"c{number}"), value
+        for module in self._root.walk():
+            for name, value in module.values:
+                yield Member(module.owner, name), value
+
+
+def _of_dtype_name(name: str) -> Traits:
+    return of_dtype(_DTYPE_NUMBERS.get(name))
+
+
+def _tensor_traits(tensor: StoredTensor) -> Traits:
+    dtype = _of_dtype_name(tensor.storage.dtype.name)
+    if not tensor.shape:
+        return dtype | Traits.SCALAR
+    strides = [stride for size, stride in zip(tensor.shape, tensor.strides, strict=True) if size > 1]
+    if strides == sorted(strides, reverse=True):
+        return dtype | Traits.DATA
+    if len(tensor.shape) > 3 and tensor.strides[1] == 1:
+        return dtype | Traits.DATA | Traits.IMAGE
+    return dtype | Traits.DATA | Traits.PERMUTED
+
+
+def _saved_traits(value: object) -> Traits:
+    """Those of a saved tensor, or of the tensors in a saved list, tuple or dict."""
+    match value:
+        case Pairs(pairs):
+            items = [item for _, item in pairs]
+        case list() | tuple():
+            items = list(value)
+        case _:
+            items = [value]
+    traits = Traits.NONE
+    for item in items:
+        if isinstance(item, StoredTensor):
+            traits |= _tensor_traits(item)
+        elif not isinstance(item, _PLAIN):
+            traits |= Traits.ANYTHING
+    return traits
