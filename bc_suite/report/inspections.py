@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from bc_suite import releases
 from bc_suite.findings import Finding, count
 from bc_suite.jobs.inspect import BytecodeInfo, FolderInspection, Inspection, ReleaseRange, Unreadable
 from bc_suite.report.sections import section
@@ -131,7 +132,10 @@ def _summary_lines(inspection: Inspection) -> Iterator[Line]:
 def _suggestion_lines(inspection: Inspection) -> list[Line]:
     if inspection.suggestion is None:
         return []
-    return [f"  {inspection.suggestion}"]
+    advice = "RELEASE is the torch whose results you trust"
+    if inspection.candidates:
+        advice += f", such as the one that wrote it: {releases.spans(inspection.candidates)}"
+    return [f"  {inspection.suggestion}", f"  {advice}."]
 
 
 def inspection_lines(inspection: Inspection, *, verbose: bool) -> Iterator[Line]:

@@ -110,7 +110,16 @@ def _suggestion(path: Path, archive: Archive) -> str | None:
     inputs = guess.suggest(archive, methods[0])
     if inputs is None:
         return None
-    return guess.record_command(str(path), methods[0], inputs)
+    # Without --torch, the command would store today's results, which for an old file may be the broken ones.
+    return f"{guess.record_command(str(path), methods[0], inputs)} --torch RELEASE"
+
+
+def _candidates(provenance: Provenance) -> list[str]:
+    """The releases that could have written it. An upgraded file is spelled for later ones than wrote it."""
+    if provenance.repaired:
+        return []
+    oldest, newest = provenance.written
+    return [release for release in releases.RELEASES if oldest <= releases.minor(release) <= newest]
 
 
 def describe(path: Path, archive: Archive) -> Inspection:
@@ -139,5 +148,6 @@ def describe(path: Path, archive: Archive) -> Inspection:
         custom_classes=_custom_classes(archive),
         extra_files=_extra_files(archive),
         suggestion=suggestion,
+        candidates=_candidates(provenance),
         findings=findings,
     )

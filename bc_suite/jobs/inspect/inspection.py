@@ -58,7 +58,8 @@ class OptionsInfo:
 class Inspection:
     """One archive. `readers` are the releases that can load it, and None if none can.
 
-    `suggestion` is a command that records it, with inputs guessed from its code and weights.
+    `suggestion` is a command that records it, with inputs guessed from its code and weights. It leaves the
+    release to the user, since only they know whose results are right. `candidates` are those that the file points to.
     """
 
     archive: str
@@ -78,6 +79,7 @@ class Inspection:
     custom_classes: list[str]
     extra_files: dict[str, int]
     suggestion: str | None
+    candidates: list[str]
     findings: list[Finding]
 
 

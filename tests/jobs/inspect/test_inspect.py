@@ -1,20 +1,20 @@
-"""`inspect` and `diff`."""
+"""`inspect`."""
 
 import csv
 import re
+import shlex
 import zipfile
 from collections import Counter
+from itertools import chain
 
 import pytest
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
 from bc_suite.golden.corpus import bundled
-from bc_suite.jobs.diff import diff
 from bc_suite.jobs.inspect import describe, inspect
 from bc_suite.readers.requests import Job
-from generators.cases import ramp
-from tests.helpers import crafted, edited, entries, ids, saved, zipped
+from tests.helpers import ROOT, as_users_file, crafted, ids, saved
 
 STATE = bundled() / "1.6.0/module-state.pt"
 X = [("x", "Tensor")]
@@ -24,19 +24,21 @@ X = [("x", "Tensor")]
 def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
     # The releases that share an operator's fixture spell the same calls, but not in the same container.
     cases = [entry for entry in corpus.index.cases.values() if entry.group != "operators"]
-    for name, written_by in (each for entry in cases for each in entry.fixtures.items()):
+    for name, written_by in chain.from_iterable(entry.fixtures.items() for entry in cases):
         with Archive.open(corpus.folder / name) as archive:
-            found, code = (
+            inspection, code = (
                 describe(corpus.folder / name, archive),
                 "".join(source.text for source in archive.sources.values()),
             )
-        bounds = f">={found.writers.oldest}" + (f",<{found.writers.newest}.99" if found.writers.newest else "")
+        bounds = f">={inspection.writers.oldest}" + (
+            f",<{inspection.writers.newest}.99" if inspection.writers.newest else ""
+        )
         assert all(releases.within(writer, bounds) for writer in written_by), name
         spelled = Counter(re.findall(r"(?<![\w.])torch\.(\w+)\(", code))
-        assert {each.name[6:]: each.count for each in found.operators if each.name.startswith("aten::")} == spelled, (
-            name
-        )
-        assert any(method.startswith("forward(") for method in found.modules[0].methods), name
+        assert {
+            call.name[6:]: call.count for call in inspection.operators if call.name.startswith("aten::")
+        } == spelled, name
+        assert any(method.startswith("forward(") for method in inspection.modules[0].methods), name
 
 
 def test_samples_agree_with_torch(samples, worker, tmp_path):
@@ -51,14 +53,18 @@ def test_samples_agree_with_torch(samples, worker, tmp_path):
         rows = [row for row in csv.DictReader(table, delimiter="\t") if zipfile.is_zipfile(samples / row["file"])]
     assert len(rows) >= 14
     for row in rows:
-        found = inspect(samples / row["file"])
-        assert found.container == ("model.json" if "legacy" in row["file"] else "data.pkl")
-        assert row["signature"].partition("(")[0] in [method.partition("(")[0] for method in found.modules[0].methods]
-        if found.container == "data.pkl":
-            modules, methods, shapes = worker.run(Job(str(tmp_path / "ask.py"), "ask", {"path": found.archive}), list)
-            assert sorted(module.path for module in found.modules) == sorted(modules)
-            assert sorted(method.partition("(")[0] for method in found.modules[0].methods) == methods
-            assert shapes.items() <= {tensor.name: tensor.shape for tensor in found.tensors}.items()
+        inspection = inspect(samples / row["file"])
+        assert inspection.container == ("model.json" if "legacy" in row["file"] else "data.pkl")
+        assert row["signature"].partition("(")[0] in [
+            method.partition("(")[0] for method in inspection.modules[0].methods
+        ]
+        if inspection.container == "data.pkl":
+            modules, methods, shapes = worker.run(
+                Job(str(tmp_path / "ask.py"), "ask", {"path": inspection.archive}), list
+            )
+            assert sorted(module.path for module in inspection.modules) == sorted(modules)
+            assert sorted(method.partition("(")[0] for method in inspection.modules[0].methods) == methods
+            assert shapes.items() <= {tensor.name: tensor.shape for tensor in inspection.tensors}.items()
 
 
 def test_fields_are_decoded_and_custom_operators_listed(cli, tmp_path):
@@ -66,8 +72,8 @@ def test_fields_are_decoded_and_custom_operators_listed(cli, tmp_path):
         'y = torch.empty([1], dtype=6, layout=1, device=torch.device("cuda:1"), pin_memory=False, memory_format=2)\n'
         "return ops.mine.op(torch.to(y, 7), __torch__.torch.classes.mine.Queue)"
     )
-    found = cli("inspect", crafted(tmp_path / "weights.bin", body), "--format", "json").json
-    assert [each["fields"] for each in found["tensor_options"]] == [
+    inspection = cli("inspect", crafted(tmp_path / "weights.bin", body), "--format", "json").json
+    assert [call["fields"] for call in inspection["tensor_options"]] == [
         {
             "dtype": "float32",
             "layout": "sparse_coo",
@@ -77,8 +83,8 @@ def test_fields_are_decoded_and_custom_operators_listed(cli, tmp_path):
         },
         {"dtype": "float64"},
     ]
-    assert (found["custom_operators"], found["custom_classes"]) == (["mine::op"], ["mine.Queue"])
-    assert ids(found["findings"], "warning") == {"fixed-device"}
+    assert (inspection["custom_operators"], inspection["custom_classes"]) == (["mine::op"], ["mine.Queue"])
+    assert ids(inspection["findings"], "warning") == {"fixed-device"}
 
 
 def test_an_enum_and_other_attributes_of_today_are_read(worker, tmp_path):
@@ -94,9 +100,9 @@ def test_an_enum_and_other_attributes_of_today_are_read(worker, tmp_path):
             def forward(self):
                 return self.colour.value, self.root, self.where, self.sparse, self.nested
         """
-    found = inspect(saved(worker, tmp_path / "rich.pt", source))
-    assert found.findings == []
-    assert ("nested['a'][0]", "bfloat16") in [(tensor.name, tensor.dtype) for tensor in found.tensors]
+    inspection = inspect(saved(worker, tmp_path / "rich.pt", source))
+    assert inspection.findings == []
+    assert ("nested['a'][0]", "bfloat16") in [(tensor.name, tensor.dtype) for tensor in inspection.tensors]
 
 
 def test_views(cli):
@@ -114,42 +120,8 @@ def test_escape_sequences_stay_text(view, cli, tmp_path):
     assert "\\x1b[2J\\u202e" in out
 
 
-def test_the_added_keyword_shows_at_a_glance(cli):
-    run = cli("diff", bundled() / "1.0.1/zeros.pt", bundled() / "1.1.0/zeros.pt")
-    assert run.code == 1 and "aten::zeros: + pin_memory=False" in run.out
-
-
-def test_diff_ignores_names_debug_records_and_order(tmp_path):
-    first = crafted(tmp_path / "a.pt", "a = torch.neg(x)\nb = torch.add(a, a)\nreturn b", X)
-    second = crafted(tmp_path / "b.pt", "_0 = torch.neg(input)\nreturn torch.add(_0, _0)", [("input", "Tensor")])
-    assert diff(first, second) == []
-    (tmp_path / "c.pt").write_bytes(
-        zipped({name: data for name, data in reversed(entries(STATE).items()) if "debug" not in name})
-    )
-    assert diff(STATE, tmp_path / "c.pt") == []
-
-
-def test_diff_tells_swapped_operands_apart(tmp_path):
-    paths = [
-        crafted(tmp_path / f"{n}.pt", f"return torch.sub({order})", [*X, ("y", "Tensor")])
-        for n, order in enumerate(("x, y", "y, x"))
-    ]
-    assert [finding.id for finding in diff(*paths)] == ["code-differs"]
-
-
-def test_diff_of_weights_and_structure(worker, tmp_path):
-    (tmp_path / "nudged.pt").write_bytes(edited(STATE, "data/0", lambda data: bytes(4) + data[4:]))
-    (finding,) = diff(STATE, tmp_path / "nudged.pt")
-    assert (finding.id, finding.place) == ("weights-differ", "weight") and finding.message.startswith("1 of 4 values")
-    paths = [
-        saved(worker, tmp_path / f"{text}.pt", "return x", {"x": ramp(1)}, extra_files={"a.txt": text})
-        for text in ("one", "two")
-    ]
-    assert [(each.id, each.place) for each in diff(*paths)] == [("structure-differs", "extra/a.txt")]
-
-
 def test_the_releases_that_load_a_fixture_include_its_writers(corpus):
-    for name, written_by in (each for entry in corpus.index.cases.values() for each in entry.fixtures.items()):
+    for name, written_by in chain.from_iterable(entry.fixtures.items() for entry in corpus.index.cases.values()):
         if name.partition("/")[2].startswith(("module-", "net-", "upgrader-")):
             readers = inspect(corpus.folder / name).readers
             bounds = f">={readers.oldest}" + (f",<{readers.newest}.99" if readers.newest else "")
@@ -201,3 +173,31 @@ def test_a_folder_gives_a_row_for_each_file(cli, tmp_path):
     assert (rows[0][1], rows[2][1:3]) == ("not-torchscript", ["1.0", "1.0 to 1.10"])
     assert run.code == 2 and "the file is empty" in run.out and "notes.txt" in run.out
     assert len(cli("inspect", tmp_path, "--format", "json").json["results"]) == 3
+
+
+def test_the_suggested_record_command_never_defaults_to_todays_torch(cli, tmp_path):
+    """Today's torch rounds this file's quotients otherwise than its writer did."""
+    path = as_users_file("1.6.0/break-floor-divide.pt", tmp_path)
+    report = cli("inspect", path, "--format", "json").json
+    assert report["candidates"] == ["1.6.0", "1.7.1"]
+    advice = "RELEASE is the torch whose results you trust, such as the one that wrote it: 1.6.0 to 1.7.1."
+    assert f"{report['suggestion']}\n  {advice}" in cli("inspect", path).out
+
+    _, *arguments = shlex.split(report["suggestion"])
+    pasted = cli(*arguments)
+    assert pasted.code == 2 and "'RELEASE' is not a torch release number" in pasted.err
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_suggested_record_command_runs_once_it_has_a_release(cli, torch, tmp_path):
+    path = as_users_file("2.10.0/net-conv.pt", tmp_path)
+    inspection = inspect(path)
+    assert releases.REFERENCE in inspection.candidates
+    _, *arguments = shlex.split(inspection.suggestion.replace("RELEASE", torch.build.release))
+    assert cli(*arguments).code == 0
+    assert cli("check", path).code == 0
+
+
+def test_an_upgraded_file_names_no_candidate_that_may_not_load_it(cli):
+    out = cli("inspect", ROOT / "tests/contract/stored/8dcc579/models/upgraded.pt").out
+    assert "--torch RELEASE\n  RELEASE is the torch whose results you trust.\n" in out
