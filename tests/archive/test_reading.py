@@ -117,8 +117,8 @@ REZIPPED = {
 def test_rezipped_archive_reads_like_a_clean_one_and_is_mended(cause, cli, torch, tmp_path):
     path, mended = tmp_path / "model.pt", tmp_path / "mended.pt"
     path.write_bytes(zipped(REZIPPED[cause](entries(GOOD)), zipfile.ZIP_DEFLATED))
-    found, clean = (cli("inspect", each, "--format", "json").json for each in (path, GOOD))
-    assert [found[key] for key in ("modules", "tensors", "operators")] == [
+    rezipped, clean = (cli("inspect", archive, "--format", "json").json for archive in (path, GOOD))
+    assert [rezipped[key] for key in ("modules", "tensors", "operators")] == [
         clean[key] for key in ("modules", "tensors", "operators")
     ]
     assert cli("diff", path, GOOD).code == 0

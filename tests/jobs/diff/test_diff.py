@@ -77,8 +77,8 @@ def test_namesakes_are_told_apart_by_what_they_do(tmp_path):
     def calling(name, number, operators):
         path = crafted(tmp_path / name, f"return __torch__.___torch_mangle_{number}.f(x)", X)
         code = {
-            f"crafted/code/__torch__/___torch_mangle_{n}.py": f"def f(x: Tensor) -> Tensor:\n  return torch.{each}(x)\n"
-            for n, each in enumerate(operators)
+            f"crafted/code/__torch__/___torch_mangle_{n}.py": f"def f(x: Tensor) -> Tensor:\n  return torch.{operator}(x)\n"
+            for n, operator in enumerate(operators)
         }
         path.write_bytes(zipped(entries(path) | code))
         return path
@@ -135,7 +135,7 @@ def test_archives_whose_outputs_differ_never_diff_as_equal(worker, tmp_path):
     @given(expressions, st.randoms(use_true_random=True))
     def holds(expression, random):
         paths = [crafted(tmp_path / name, spelled(expression, random), X) for name in ("a.pt", "b.pt")]
-        first, second = (worker.run(Job(str(tmp_path / "run.py"), "run", {"path": str(each)}), list) for each in paths)
+        first, second = (worker.run(Job(str(tmp_path / "run.py"), "run", {"path": str(path)}), list) for path in paths)
         seen.add((first == second, not diff(*paths)))
         assert (False, True) not in seen
 
