@@ -1,6 +1,9 @@
-"""Working out inputs for an archive's methods: from its code and weights, and then by trial."""
+"""Working out inputs for an archive's methods: from its code and weights, and then by trying them."""
 
 from bc_suite.guess.examples import Guess, GuessedCall, Unguessed, guess, public_methods, record_command, suggest
-from bc_suite.guess.search import UNINFORMATIVE
+from bc_suite.guess.rejections import Raised, Rejection, Uninformative, Unusable
 
-__all__ = ["UNINFORMATIVE", "Guess", "GuessedCall", "Unguessed", "guess", "public_methods", "record_command", "suggest"]
+__all__ = [
+    "Guess", "GuessedCall", "Raised", "Rejection", "Unguessed", "Uninformative", "Unusable", "guess", "public_methods",
+    "record_command", "suggest",
+]  # fmt: skip

@@ -1,34 +1,47 @@
-"""Following a method's inputs through its code, as far as the first layer that each meets. Nothing is run."""
+"""Following a method's inputs through its code, as far as the first layer that each meets. Nothing is run.
+
+Unlike the model's flow, which has one set of variables for each class, this knows which submodule it is in, and so
+which weights a layer has.
+"""
 
 import ast
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive, Module
 from bc_suite.guess import operators
-from bc_suite.guess.slots import InputSlot, without_optional
-from bc_suite.guess.trails import COMPUTED, UNKNOWN, Carried, Computed, Size, Trail, merged
-from bc_suite.script.source import dotted, operator_name
+from bc_suite.guess.routes import Route
+from bc_suite.guess.slots import InputSlot, MethodNeeds
+from bc_suite.guess.values import (
+    COMPUTED,
+    UNKNOWN,
+    Carried,
+    FollowedCall,
+    Measure,
+    SizeOf,
+    SizesOf,
+    merged,
+    routes_of,
+    want_rank,
+)
+from bc_suite.script import types
+from bc_suite.script.signature import Signature
+from bc_suite.script.source import Function, Member, dotted, operator_name, without_in_place
 
 _MOST_STEPS = 100_000
 _DEEPEST_CALL = 24
+# A function's result is kept among its variables, under a name that none can have.
+_RESULT = "return"
 
-Names = dict[str, object]
-
-
-@dataclass
-class MethodNeeds:
-    """What a method was seen to need. `numbers` are those that its code uses as sizes."""
-
-    parameters: list[InputSlot]
-    numbers: list[int] = field(default_factory=list)
-    keeps_state: bool = False
+Variables = dict[str, object]
 
 
 @dataclass(frozen=True)
-class _Function:
-    node: ast.FunctionDef
+class _Callee:
+    """A function as a value. A method comes with its module."""
+
+    function: Function
     receiver: Module | None = None
 
 
@@ -38,120 +51,91 @@ class _OutOfSteps(Exception):
 
 def needs(archive: Archive, method: str) -> MethodNeeds | None:
     """None if the method's code can't be parsed."""
-    function = _method(archive, archive.root, method)
+    function = archive.root.functions.get(method)
     if function is None:
         return None
-    parameters = function.node.args.args[1:]
-    required = len(parameters) - len(function.node.args.defaults)
-    slots = [
-        InputSlot(parameter.arg, _plain_type(archive, parameter.annotation), optional=position >= required)
-        for position, parameter in enumerate(parameters)
-    ]
-    follower = _Follower(archive, MethodNeeds(slots))
+    signature = Signature.of(function)
+    slots = []
+    for parameter in signature.parameters:
+        slots.append(InputSlot(parameter.name, archive.program.as_tuple(parameter.type.required)))
+    method_needs = MethodNeeds(slots, signature.required)
+    inputs: list[object] = [Carried.of([Route(slot)]) for slot in slots]
     # What was learnt until then still holds.
     with suppress(_OutOfSteps, RecursionError):
-        follower.enter(function, [Carried((Trail(slot),)) for slot in slots])
-    return follower.needs
-
-
-def _plain_type(archive: Archive, annotation: ast.expr | None) -> ast.expr:
-    """Without Optional, and with a named tuple as the tuple of its fields."""
-    annotation = without_optional(annotation or ast.Name("Tensor"))
-    _, definition = archive.definitions.get(dotted(annotation) or "", (None, None))
-    if isinstance(definition, ast.ClassDef) and any(dotted(base) == "NamedTuple" for base in definition.bases):
-        fields = [line.annotation for line in definition.body if isinstance(line, ast.AnnAssign)]
-        return ast.Subscript(ast.Name("Tuple"), ast.Tuple(fields))
-    return annotation
-
-
-def _method(archive: Archive, module: Module, name: str) -> _Function | None:
-    if name not in module.methods:
-        return None
-    owner = archive.sources[module.code].tree if module.code else archive.definitions[module.type][1]
-    for node in owner.body if owner else []:
-        if isinstance(node, ast.FunctionDef) and node.name == name:
-            return _Function(node, module)
-    return None
-
-
-def _warns(body: list[ast.stmt]) -> bool:
-    calls = [line.value for line in body if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call)]
-    return any(operator_name(call) == "aten::warn" for call in calls)
+        _Follower(archive, method_needs).enter(_Callee(function, archive.root), inputs)
+    return method_needs
 
 
 class _Follower:
     """Takes both branches of an `if` that no constant settles, and the body of each loop once."""
 
     def __init__(self, archive: Archive, needs: MethodNeeds) -> None:
-        self.needs = needs
         self._archive = archive
+        self._needs = needs
         self._steps = 0
         self._depth = 0
 
-    def enter(self, function: _Function, arguments: list[object]) -> object:
+    def enter(self, callee: _Callee, arguments: list[object]) -> object:
         if self._depth >= _DEEPEST_CALL:
             return UNKNOWN
-        given = [function.receiver, *arguments] if function.receiver else arguments
-        names: Names = {parameter.arg: value for parameter, value in zip(function.node.args.args, given, strict=False)}
-        for name, value in names.items():
-            for trail in value.trails if isinstance(value, Carried) else ():
-                if not trail.changed:
-                    trail.slot.aliases.append(name)
+        function = callee.function
+        variables: Variables = {}
+        if function.receiver:
+            variables[function.receiver] = callee.receiver
+        for (parameter, _), argument in zip(function.parameters, arguments, strict=False):
+            variables[parameter.arg] = argument
+            _note_alias(argument, parameter.arg)
         self._depth += 1
-        self._block(function.node.body, names)
+        self._block(function.node.body, variables)
         self._depth -= 1
-        return names.get("return", UNKNOWN)
+        return variables.get(_RESULT, UNKNOWN)
 
-    def _block(self, body: list[ast.stmt], names: Names) -> None:
+    def _block(self, body: list[ast.stmt], variables: Variables) -> None:
         for statement in body:
             match statement:
-                case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target, value=ast.expr() as value):
-                    self._assign(target, self._value(value, names), names)
+                case ast.Assign([target], value) | ast.AnnAssign(target, value=ast.expr() as value):
+                    self._assign(target, self._value(value, variables), variables)
                 case ast.Return(ast.expr() as value):
-                    names["return"] = self._value(value, names)
+                    variables[_RESULT] = self._value(value, variables)
                 case ast.Expr(value):
-                    self._value(value, names)
+                    self._value(value, variables)
                 case ast.If():
-                    self._branches(statement, names)
+                    self._branches(statement, variables)
                 case ast.For(target, items):
-                    self._assign(target, self._item(self._value(items, names), UNKNOWN), names)
-                    self._block(statement.body, names)
+                    any_item = _item(self._value(items, variables), UNKNOWN)
+                    self._assign(target, any_item, variables)
+                    self._block(statement.body, variables)
                 case ast.While() | ast.With():
-                    self._block(statement.body, names)
+                    self._block(statement.body, variables)
 
-    def _branches(self, statement: ast.If, names: Names) -> None:
-        test = self._value(statement.test, names)
+    def _branches(self, statement: ast.If, variables: Variables) -> None:
+        test = self._value(statement.test, variables)
         if isinstance(test, bool):
-            self._block(statement.body if test else statement.orelse, names)
+            self._block(statement.body if test else statement.orelse, variables)
             return
+        self._block(statement.body, variables)
         # A saved method assigns a name once in each branch, so only those that both assign need merging.
-        self._block(statement.body, names)
-        assigned = [
-            node.id
-            for line in statement.orelse
-            if isinstance(line, ast.Assign)
-            for node in ast.walk(line.targets[0])
-            if isinstance(node, ast.Name)
-        ]
+        overwritten = {name: variables[name] for name in _assigned(statement.orelse) if name in variables}
+        self._block(statement.orelse, variables)
         # A branch that warns is not the usual way. That of embedding_bag swaps the input and the weight.
-        taken = {} if _warns(statement.body) else {name: names[name] for name in assigned if name in names}
-        self._block(statement.orelse, names)
-        for name, value in taken.items():
-            names[name] = merged(value, names[name])
+        if not _warns(statement.body):
+            for name, value in overwritten.items():
+                variables[name] = merged(value, variables[name])
 
-    def _assign(self, target: ast.expr, value: object, names: Names) -> None:
+    def _assign(self, target: ast.expr, value: object, variables: Variables) -> None:
         match target:
             case ast.Name(name):
-                names[name] = value
+                variables[name] = value
             case ast.Tuple(parts):
-                if isinstance(value, Size) and value.what == "sizes":
-                    operators.want_rank(value.flow, len(parts))
+                if isinstance(value, SizesOf):
+                    want_rank(value.tensor, len(parts))
                 for position, part in enumerate(parts):
-                    self._assign(part, self._item(value, position), names)
+                    self._assign(part, _item(value, position), variables)
             case ast.Attribute(owner):
-                self.needs.keeps_state |= isinstance(self._value(owner, names), Module)
+                if isinstance(self._value(owner, variables), Module):
+                    self._needs.keeps_state = True
 
-    def _value(self, node: ast.expr, names: Names) -> object:
+    def _value(self, node: ast.expr, variables: Variables) -> object:
         self._steps += 1
         if self._steps > _MOST_STEPS:
             raise _OutOfSteps
@@ -161,74 +145,125 @@ class _Follower:
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
                 return -number
             case ast.Name(name):
-                return names.get(name, UNKNOWN)
+                return variables.get(name, UNKNOWN)
             case ast.List(items) | ast.Tuple(items):
-                return [self._value(item, names) for item in items]
+                return self._values(items, variables)
             case ast.Subscript(container, key):
-                return self._item(self._value(container, names), self._value(key, names))
-            case ast.Attribute(ast.Name("CONSTANTS"), name):
-                return self._archive.constants.get(int(name[1:]), UNKNOWN) if name[1:].isdecimal() else UNKNOWN
+                return _item(self._value(container, variables), self._value(key, variables))
+            case ast.Attribute(ast.Name("CONSTANTS"), name) if name[1:].isdecimal():
+                return self._archive.constants.get(int(name[1:]), UNKNOWN)
             case ast.Attribute(owner, name):
-                _, definition = self._archive.definitions.get(dotted(node) or "", (None, None))
-                if isinstance(definition, ast.FunctionDef):
-                    return _Function(definition)
-                return self._attribute(self._value(owner, names), name)
+                return self._free_function(node) or _attribute(self._value(owner, variables), name)
             case ast.Call():
-                return self._call(node, names)
+                return self._call(node, variables)
             case ast.Dict(_, items):
-                for item in items:
-                    self._value(item, names)
+                self._values(items, variables)
         return UNKNOWN
 
-    def _attribute(self, owner: object, name: str) -> object:
-        if not isinstance(owner, Module):
-            return UNKNOWN
-        child = next((child for child in owner.children if child.path == owner.qualify(name)), None)
-        values = dict(owner.values)
-        # A module that saves its own state, as quantized ones do, has its weights somewhere in that.
-        value = values.get(name, values.get("__getstate__()", UNKNOWN))
-        # A list is copied, since following the code may add to it.
-        return child or _method(self._archive, owner, name) or (list(value) if isinstance(value, list) else value)
+    def _values(self, nodes: list[ast.expr], variables: Variables) -> list[object]:
+        return [self._value(node, variables) for node in nodes]
 
-    def _item(self, container: object, key: object) -> object:
-        match container:
-            case Carried(trails):
-                items = [None if trail.changed else trail.slot.item(key) for trail in trails]
-                return Carried.of([Trail(item) if item else trail for item, trail in zip(items, trails, strict=True)])
-            case Size(flow):
-                return Size(flow, "size")
-            case list() | tuple() if container:
-                return container[key if isinstance(key, int) and -len(container) <= key < len(container) else -1]
-            case StoredTensor() | Computed():
-                return container
-        return UNKNOWN
+    def _free_function(self, node: ast.expr) -> _Callee | None:
+        function = self._archive.program.functions.get(Member(None, dotted(node) or ""))
+        return _Callee(function) if function else None
 
-    def _call(self, node: ast.Call, names: Names) -> object:
-        arguments = [self._value(argument, names) for argument in node.args]
-        if operator := operator_name(node):
+    def _call(self, node: ast.Call, variables: Variables) -> object:
+        arguments = self._values(node.args, variables)
+        operator = operator_name(node)
+        if operator:
             return self._operator(operator, arguments)
         match dotted(node.func), arguments:
             case "getattr", [owner, str(name)]:
-                return self._attribute(owner, name)
-            case (("annotate" | "unchecked_cast"), [_, value]) | (("int" | "float" | "bool"), [value]):
+                return _attribute(owner, name)
+            case "annotate" | "unchecked_cast", [_, value]:
                 return value
-        function = self._value(node.func, names)
-        if isinstance(function, _Function):
-            return self.enter(function, arguments)
-        return COMPUTED if any(argument is COMPUTED for argument in arguments) else UNKNOWN
+            case "int" | "float" | "bool", [value]:
+                return value
+        callee = self._value(node.func, variables)
+        if isinstance(callee, _Callee):
+            return self.enter(callee, arguments)
+        return COMPUTED if COMPUTED in arguments else UNKNOWN
 
     def _operator(self, operator: str, arguments: list[object]) -> object:
+        """Those on containers and optionals are followed here, and those on tensors in `operators`."""
+        namespace, _, name = operator.partition("::")
         match operator, arguments:
             case "aten::append", [list() as items, item]:
                 items.append(item)
                 return items
-            case (("aten::select" | "aten::__getitem__" | "aten::index"), [Carried(trails) as flow, key]):
-                if trails[0].slot.kind != "Tensor":
-                    return self._item(flow, key)
-            case (("aten::__is__" | "aten::__isnot__"), [None | list() | StoredTensor() as value, None]):
-                return (value is None) == (operator == "aten::__is__")
-            case "aten::select", [list() | Size() as items, key]:
-                return self._item(items, key)
-            case _, [StoredTensor(), *_] if operator.endswith("_") and not operator.endswith("__"):
-                self.needs.keeps_state = True
-        return operators.apply(operator, arguments, self.needs.numbers)
+            case "aten::select" | "aten::__getitem__" | "aten::index", [container, key] if _is_container(container):
+                return _item(container, key)
+            case "aten::select", [list() | Measure() as items, key]:
+                return _item(items, key)
+            case "aten::__is__", [None | list() | StoredTensor() as value, None]:
+                return value is None
+            case "aten::__isnot__", [None | list() | StoredTensor() as value, None]:
+                return value is not None
+            case _, [StoredTensor(), *_] if name != without_in_place(name):
+                self._needs.keeps_state = True
+        return operators.apply(FollowedCall(namespace, without_in_place(name), arguments), self._needs)
+
+
+def _note_alias(argument: object, name: str) -> None:
+    for route in routes_of(argument):
+        if not route.changed:
+            route.slot.aliases.append(name)
+
+
+def _assigned(body: list[ast.stmt]) -> list[str]:
+    names = []
+    for statement in body:
+        if isinstance(statement, ast.Assign):
+            names += [node.id for node in ast.walk(statement.targets[0]) if isinstance(node, ast.Name)]
+    return names
+
+
+def _warns(body: list[ast.stmt]) -> bool:
+    for statement in body:
+        match statement:
+            case ast.Expr(ast.Call() as call) if operator_name(call) == "aten::warn":
+                return True
+    return False
+
+
+def _attribute(owner: object, name: str) -> object:
+    if not isinstance(owner, Module):
+        return UNKNOWN
+    for child in owner.children:
+        if child.path == owner.qualify(name):
+            return child
+    if name in owner.functions:
+        return _Callee(owner.functions[name], owner)
+    values = dict(owner.values)
+    # A module that saves its own state, as quantized ones do, has its weights somewhere in that.
+    value = values.get(name, values.get("__getstate__()", UNKNOWN))
+    # A list is copied, since following the code may add to it.
+    return list(value) if isinstance(value, list) else value
+
+
+def _is_container(value: object) -> bool:
+    """Whether it is an input that is not a tensor."""
+    routes = routes_of(value)
+    return bool(routes) and routes[0].slot.type != types.TENSOR
+
+
+def _item(container: object, key: object) -> object:
+    match container:
+        case Carried(routes):
+            return Carried.of(_route_to_item(route, key) for route in routes)
+        case Measure(tensor):
+            return SizeOf(tensor)
+        case list() | tuple() if container:
+            if isinstance(key, int) and -len(container) <= key < len(container):
+                return container[key]
+            return container[-1]
+        case StoredTensor():
+            return container
+    return COMPUTED if container is COMPUTED else UNKNOWN
+
+
+def _route_to_item(route: Route, key: object) -> Route:
+    if route.changed:
+        return route
+    item = route.slot.item(key)
+    return Route(item) if item else route

@@ -140,3 +140,13 @@ def test_record_auto_covers_every_method_and_inspect_suggests_a_command(cli, tmp
     assert "--force" in cli("record", path, "--auto").err and cli("record", path, "--auto", "-i", "1").code == 2
     net = as_users_file("1.6.0/net-conv.pt", tmp_path)
     assert f"bc-suite record {net} --input 'float32[1,1,224,224]'" in cli("inspect", net).out
+
+
+@pytest.mark.parametrize(("rejection", "is_followed"), [(guess.Raised, True), (guess.Unusable, False)])
+def test_only_torchs_own_error_leads_the_search(rejection, is_followed, few_trials, tmp_path):
+    def try_call(method, inputs):
+        return None if inputs == ["float32[1,777]"] else rejection("RuntimeError: got 8, expected 777")
+
+    with Archive.open(crafted(tmp_path / "m.pt", "return x", [("x", "Tensor")])) as archive:
+        guessed = guess.guess(archive, try_call, ["forward"])
+    assert bool(guessed.examples) is is_followed

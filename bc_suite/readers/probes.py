@@ -6,7 +6,7 @@ from bc_suite.golden.values import Value
 from bc_suite.readers.requests import Request
 
 
-class Attempted(msgspec.Struct):
+class Probed(msgspec.Struct):
     """What came of a call. It is `blank` if every output is empty or NaN; `elements` counts those of its tensors."""
 
     load_error: str | None = None
@@ -15,9 +15,9 @@ class Attempted(msgspec.Struct):
     elements: int = 0
 
 
-class Attempt(Request[Attempted], frozen=True):
-    handler = "trials.attempt"
-    answer = Attempted
+class Probe(Request[Probed], frozen=True):
+    handler = "probes.probe"
+    answer = Probed
 
     path: str
     method: str

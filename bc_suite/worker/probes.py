@@ -14,8 +14,10 @@ _loaded: dict[str, Any] = {}
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, (dict, list, tuple)):
-        for item in value.values() if isinstance(value, dict) else value:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, (list, tuple)):
+        for item in value:
             yield from _leaves(item)
     elif value is not None:
         yield value
@@ -30,18 +32,18 @@ def _says_something(value: Any) -> bool:
         return bool(value.numel())
 
 
-def attempt(path: str, method: str, inputs: list[Any], evaluate: bool) -> dict[str, Any]:
+def probe(path: str, method: str, inputs: list[Any], evaluate: bool) -> dict[str, Any]:
     # Old releases would otherwise optimise the whole graph anew for each shape.
-    answer = _attempt(path, method, inputs, evaluate, optimise=False)
+    answer = _call(path, method, inputs, evaluate, optimise=False)
     if "INTERNAL ASSERT" in answer.get("error", ""):
         # Their interpreter has faults that only unoptimised code meets.
         del _loaded[path]
-        answer = _attempt(path, method, inputs, evaluate, optimise=True)
+        answer = _call(path, method, inputs, evaluate, optimise=True)
         _loaded.pop(path, None)
     return answer
 
 
-def _attempt(path: str, method: str, inputs: list[Any], evaluate: bool, optimise: bool) -> dict[str, Any]:
+def _call(path: str, method: str, inputs: list[Any], evaluate: bool, optimise: bool) -> dict[str, Any]:
     if path not in _loaded:
         stage.enter("load")
         try:
@@ -56,7 +58,8 @@ def _attempt(path: str, method: str, inputs: list[Any], evaluate: bool, optimise
     module = _loaded[path]
     try:
         with getattr(torch.jit, "optimized_execution", nullcontext)(optimise):
-            output = (module if method == "forward" else getattr(module, method))(*values.decode(inputs))
+            callee = module if method == "forward" else getattr(module, method)
+            output = callee(*values.decode(inputs))
     except Exception as error:
         return {"error": message(error)}
     leaves = list(_leaves(output))
