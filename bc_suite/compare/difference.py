@@ -1,17 +1,23 @@
 """One way in which two values or results differ, before it is known what that means."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from bc_suite.findings import Finding, Severity
 from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden.record import Tolerance
 
+# What decides whether floats that are not identical match: a run in float64, their dtype's tolerance, that tolerance
+# scaled down to a small output, or one that the user states.
+Rule = Literal["float64", "tolerance", "scaled-tolerance", "stated-tolerance"]
+
 
 @dataclass(frozen=True)
 class Difference:
-    """`id` is its finding, between a golden and a replay. `subject` is what differs, such as `output[0]`.
+    """One way in which a replay differs from its golden.
 
-    `needs` is a tolerance that would accept it as drift, and `where` the example, call and round that first show it.
+    `id` is its finding, and `subject` what differs, such as `output[0]`. `where` is the example, call and round that
+    first show it. For floats, `rule` decided, and `needs` is a tolerance that would accept it as drift.
     """
 
     id: str
@@ -22,6 +28,7 @@ class Difference:
     place: str | None = None
     needs: Tolerance | None = None
     where: str = ""
+    rule: Rule | None = None
 
     def finding(
         self,

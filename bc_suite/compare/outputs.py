@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from bc_suite.compare import small
-from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, Mismatch, largest, mismatch
-from bc_suite.compare.difference import Difference
+from bc_suite.compare import rounding, small
+from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, Mismatch, beyond, largest, mismatch
+from bc_suite.compare.difference import Difference, Rule
+from bc_suite.compare.rounding import Rounding
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
 
@@ -36,15 +37,15 @@ def _strides_that_matter(tensor: Tensor) -> list[int]:
     return [step for size, step in zip(tensor.shape, _strides(tensor), strict=True) if size > 1]
 
 
-def _number(value: Value) -> complex | None:
-    match value:
-        case float():
-            return value
-        case Float(text):
-            return float(text)
+def _as_tensor(number: Value) -> Tensor:
+    match number:
         case Complex(real, imag):
-            return complex(float(real), float(imag))
-    return None
+            return Tensor("complex128", [], values=[real, imag])
+        case Float(text):
+            return Tensor("float64", [], values=[text])
+        case float():
+            return Tensor("float64", [], values=[number])
+    raise TypeError(f"{number} is no float")
 
 
 def _scheme(tensor: Tensor) -> Channels | None:
@@ -74,12 +75,19 @@ class Comparison:
 
     With `cuda_as_cpu`, the two are one device. `across_devices` allows for what differs between their kernels.
     With `summed`, floats are sums of many terms, as gradients are, and atol grows with a tensor's largest value.
+    `applied` gathers each rule that has had to decide.
     """
 
     tolerance: Tolerance | None = None
     cuda_as_cpu: bool = False
     across_devices: bool = False
     summed: bool = False
+    applied: set[Rule] = field(default_factory=set, compare=False)
+
+    @property
+    def heeds_float64(self) -> bool:
+        """A stated tolerance is final, and TF32 is no rounding of float32."""
+        return self.tolerance is None and not self.across_devices
 
     def values(self, path: str, expected: Value, seen: Value) -> Iterator[Difference]:
         match expected, seen:
@@ -96,29 +104,28 @@ class Comparison:
                 if self._device(name) != self._device(other):
                     yield _differs("device", path, name, other)
             case (float() | Float(), float() | Float()) | (Complex(), Complex()):
-                yield from self._numbers(path, np.array([_number(expected)]), np.array([_number(seen)]))
+                # A Python float is often a float32 result, so it is allowed that type's drift.
+                yield from self._floats(path, _as_tensor(expected), _as_tensor(seen), SINGLE)
             case _ if type(expected) is not type(seen) or isinstance(expected, List | Tuple | Object):
                 yield _differs("structure", path, show(expected), show(seen))
             case _ if expected != seen:
                 yield _differs("values", path, show(expected), show(seen))
 
-    def _bounds(self, expected: NDArray[Any], usual: Bounds) -> Bounds:
+    def _bounds(self, expected: NDArray[Any], usual: Bounds, *, is_noise: bool = False) -> Bounds:
         stated = self.tolerance or Tolerance()
-        if usual == EXACT:
-            return usual
         rtol = usual.rtol if stated.rtol is None else stated.rtol
-        atol = small.atol_for(expected, usual) if stated.atol is None else stated.atol
+        if stated.atol is not None:
+            atol = stated.atol
+        elif is_noise:
+            atol = usual.atol
+        else:
+            atol = small.atol_for(expected, usual)
         # Sums of many terms err by a share of the largest value, and not of each element's own size.
         if self.across_devices and usual == SINGLE:
             atol = max(atol, _TF32_DRIFT * largest(expected))
         elif self.summed:
             atol = max(atol, min(atol, usual.atol) * largest(expected))
         return Bounds(rtol, atol)
-
-    def _numbers(self, path: str, expected: NDArray[Any], seen: NDArray[Any]) -> Iterator[Difference]:
-        # A Python float is often a float32 result, so it is allowed that type's drift.
-        allowance = Allowance(self._bounds(expected, SINGLE))
-        yield from _in_values(path, mismatch(expected, seen, [], allowance))
 
     def _dicts(self, path: str, expected: Dict, seen: Dict) -> Iterator[Difference]:
         # Order is not compared: before 1.3 a TorchScript dict had none.
@@ -151,16 +158,50 @@ class Comparison:
 
     def _elements(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
         usual = max(TOLERANCES.get(expected.dtype, EXACT), TOLERANCES.get(seen.dtype, EXACT))
+        if usual == EXACT:
+            yield from self._integers(path, expected, seen)
+        else:
+            yield from self._floats(path, expected, seen, usual)
+
+    def _min_cosine(self, expected: Tensor) -> float | None:
+        return self.tolerance.min_cosine if self.tolerance and prod(expected.shape) > 1 else None
+
+    def _integers(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
         left, right = expected.array(), seen.array()
-        min_cosine = None
-        if self.tolerance and left.size > 1 and (usual != EXACT or expected.dtype in _QUANTIZED):
-            min_cosine = self.tolerance.min_cosine
+        min_cosine = self._min_cosine(expected) if expected.dtype in _QUANTIZED else None
         if min_cosine and expected.quantization:
             # About their zero point, or any two would be alike.
             _, zero_point = expected.quantization
             left, right = left - zero_point, right - zero_point
-        allowance = Allowance(self._bounds(left, usual), min_cosine)
-        yield from _in_values(path, mismatch(left, right, expected.shape, allowance))
+        how = mismatch(left, right, expected.shape, Allowance(EXACT, min_cosine))
+        if how:
+            yield _in_values(path, how)
+
+    def _floats(self, path: str, expected: Tensor, seen: Tensor, usual: Bounds) -> Iterator[Difference]:
+        left, right = expected.array(), seen.array()
+        if not beyond(left, right, EXACT).any():
+            return
+        recorded = Rounding.of(expected) if self.heeds_float64 else None
+        replayed = Rounding.of(seen) if self.heeds_float64 else None
+        bounds = self._bounds(left, usual, is_noise=rounding.is_noise(left, recorded, replayed))
+        rule: Rule
+        if recorded and replayed:
+            rule = "float64"
+            how = rounding.mismatch(recorded, replayed, expected.shape, bounds)
+        else:
+            rule = self._rule_of(bounds, usual)
+            how = mismatch(left, right, expected.shape, Allowance(bounds, self._min_cosine(expected)))
+            # The lite interpreter, for one, can't be widened, but the rounding that was recorded is known.
+            if how and recorded and rounding.explains(recorded, right, bounds):
+                rule, how = "float64", None
+        self.applied.add(rule)
+        if how:
+            yield _in_values(path, how, rule, _said(rule, bounds))
+
+    def _rule_of(self, bounds: Bounds, usual: Bounds) -> Rule:
+        if self.tolerance:
+            return "stated-tolerance"
+        return "scaled-tolerance" if bounds.atol < usual.atol else "tolerance"
 
 
 def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
@@ -174,6 +215,18 @@ def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
     return same and structs.replace(expected, values=seen.values) == seen
 
 
-def _in_values(path: str, how: Mismatch | None) -> Iterator[Difference]:
-    if how:
-        yield Difference("output-values", path, f"{path}: {how.text}", how.expected, how.seen, needs=how.needs)
+def _said(rule: Rule, bounds: Bounds) -> str:
+    """The end of a message. A run in float64 speaks for itself."""
+    if rule == "float64":
+        return ""
+    which = {
+        "tolerance": "the usual tolerance",
+        "scaled-tolerance": "a small output's tolerance",
+        "stated-tolerance": "the stated tolerance",
+    }
+    return f"; beyond {which[rule]}, rtol {bounds.rtol:g} and atol {bounds.atol:.3g}"
+
+
+def _in_values(path: str, how: Mismatch, rule: Rule | None = None, ending: str = "") -> Difference:
+    message = f"{path}: {how.text}{ending}"
+    return Difference("output-values", path, message, how.expected, how.seen, needs=how.needs, rule=rule)

@@ -11,6 +11,7 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
 FORMAT = 2
+_FORMAT_WITHOUT_FLOAT64 = 2
 # The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
 ROUNDS = 3
 GradMode = Literal["grad", "no_grad"]
@@ -171,12 +172,17 @@ class Golden(_Struct, kw_only=True):
         for call in self.calls:
             for result in filter(None, call.results + call.no_grad_results):
                 values += [result.output, *result.mutated.values(), *result.gradients.values()]
-        return tensors_in(*values)
+        tensors = tensors_in(*values)
+        return tensors + [tensor.float64 for tensor in tensors if tensor.float64]
 
     @property
     def least_format(self) -> int:
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
-        return 2
+        return FORMAT if self.has_float64 else _FORMAT_WITHOUT_FLOAT64
+
+    @property
+    def has_float64(self) -> bool:
+        return any(tensor.float64 for tensor in self.tensors)
 
     @property
     def has_gradients(self) -> bool:
@@ -187,4 +193,11 @@ class Golden(_Struct, kw_only=True):
         return all(tensor.strides is None for call in self.calls for tensor in tensors_in(*call.inputs))
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Golden":
-        return replace(self, examples=[example.with_tensors(change) for example in self.examples])
+        """`change` is given every one of `tensors`."""
+
+        def with_counterpart(tensor: Tensor) -> Tensor:
+            if tensor.float64:
+                tensor = replace(tensor, float64=change(tensor.float64))
+            return change(tensor)
+
+        return replace(self, examples=[example.with_tensors(with_counterpart) for example in self.examples])

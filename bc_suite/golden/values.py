@@ -39,7 +39,8 @@ class Tensor(_Tagged, tag="tensor"):
     """Elements are in row-major order: in `values` if few, else in `data`, which a golden keeps at `stored_at`.
 
     `strides` is given only if the tensor is not contiguous. A sparse tensor's elements are its dense ones, a quantized
-    tensor's its integers, and a complex tensor's are real and imaginary parts in turn.
+    tensor's its integers, and a complex tensor's are real and imaginary parts in turn. A result's `float64` is what the
+    same call gave when the model was widened.
     """
 
     dtype: str
@@ -55,6 +56,7 @@ class Tensor(_Tagged, tag="tensor"):
     values: list[bool | int | float | NonFinite] | None = None
     data: bytes | None = None
     stored_at: tuple[Extent, Extent] | None = None
+    float64: "Tensor | None" = None
 
     @property
     def carrier(self) -> np.dtype[Any]:

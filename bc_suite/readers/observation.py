@@ -1,11 +1,11 @@
 """What was seen when a worker replayed an archive."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
-from bc_suite.golden.values import Tensor, Value, tensors_in
+from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
 
 class Outcome(msgspec.Struct):
@@ -20,6 +20,14 @@ class Outcome(msgspec.Struct):
     @property
     def tensors(self) -> list[Tensor]:
         return tensors_in(self.output, *self.mutated.values(), *self.gradients.values())
+
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Outcome":
+        return msgspec.structs.replace(
+            self,
+            output=map_tensors(self.output, change),
+            mutated={index: map_tensors(value, change) for index, value in self.mutated.items()},
+            gradients={name: map_tensors(value, change) for name, value in self.gradients.items()},
+        )
 
 
 class Played(msgspec.Struct):
@@ -37,6 +45,9 @@ class Played(msgspec.Struct):
     @property
     def first_round(self) -> list[Outcome]:
         return self.rounds[0]
+
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Played":
+        return Played([[outcome.with_tensors(change) for outcome in outcomes] for outcomes in self.rounds])
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,9 @@ class Observation:
     @property
     def tensors(self) -> list[Tensor]:
         return [tensor for outcome in self.outcomes() for tensor in outcome.tensors]
+
+    def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Observation":
+        return replace(self, examples=[played.with_tensors(change) for played in self.examples])
 
     def errors(self) -> Iterator[str]:
         """Everything that torch raised, in the load or in a call."""

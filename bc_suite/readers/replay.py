@@ -16,7 +16,7 @@ from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Worker
 
 # The names in worker/loaders.py.
-LoaderName = Literal["source", "resaved", "bytecode"]
+LoaderName = Literal["source", "resaved", "bytecode", "float64"]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from bc_suite.compare import runs
 from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import Finding, make
@@ -16,6 +15,7 @@ from bc_suite.readers import conditions
 from bc_suite.readers.observation import Observation
 from bc_suite.readers.replay import LoaderName, Replay
 from bc_suite.readers.workers import Worker
+from bc_suite.steps.judging import Judgement, judge
 from bc_suite.steps.lifting import observe
 
 
@@ -75,10 +75,14 @@ class Trial:
         """Raises WorkerDied."""
         return observe(self.worker, self.replay(examples, loader=loader, graph=graph))
 
-    def differences(self, seen: Observation) -> list[Difference]:
+    def judge(self, seen: Observation) -> Judgement:
+        """For what `observe` gave. It may replay the archive in float64, to tell rounding from change."""
         if self.golden is None or self.golden.needs_accelerator:
-            return []
-        return runs.differences(self.golden, seen, self.comparison)
+            return Judgement([])
+        return judge(self.worker, self.replay(), self.golden, seen, self.comparison)
+
+    def differences(self, seen: Observation) -> list[Difference]:
+        return self.judge(seen).differences
 
     def drift_note(self) -> list[Finding]:
         if not self.crosses_devices:

@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 import torch
 
-from . import build
+from . import build, float64
 
 
 def resaved(path: str, device: str | None) -> Any:
@@ -38,4 +38,18 @@ def bytecode(path: str, device: str | None) -> Any:
     return _Lite(torch._C._load_for_lite_interpreter(path, torch.device(device or "cpu")))
 
 
-LOADERS: dict[str, Callable[[str, str | None], Any]] = {"source": build.load, "resaved": resaved, "bytecode": bytecode}
+def widened(path: str, device: str | None) -> Any:
+    """Raises under the first few releases, which can't edit a method's graph."""
+    torch.set_default_dtype(torch.float64)
+    try:
+        return float64.Widened(build.load(path, device))
+    finally:
+        build.reset()
+
+
+LOADERS: dict[str, Callable[[str, str | None], Any]] = {
+    "source": build.load,
+    "resaved": resaved,
+    "bytecode": bytecode,
+    "float64": widened,
+}

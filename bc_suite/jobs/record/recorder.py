@@ -1,5 +1,6 @@
 """Turning replays under a trusted torch into a golden, unless they vary."""
 
+import dataclasses
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +16,10 @@ from bc_suite.golden import store
 from bc_suite.golden.record import FORMAT, ROUNDS, Conditions, Example, Expected, Golden, RecordedCall, Tolerance
 from bc_suite.readers import lacks, messages
 from bc_suite.readers.observation import Observation, Outcome, Played
-from bc_suite.readers.replay import replay
+from bc_suite.readers.replay import Replay, replay_all
 from bc_suite.readers.workers import Worker
+from bc_suite.steps import float64
+from bc_suite.steps.judging import judge
 
 
 class Refused(BcSuiteError):
@@ -41,7 +44,10 @@ class Recorded(NamedTuple):
 
 @dataclass
 class Recorder:
-    """`second` must come from another launch of the same torch, so that it shares no state with `first`."""
+    """Makes goldens. `second` is from another launch of the same torch, so that it shares no state with `first`.
+
+    With `float64`, a golden also keeps what the model gives when widened, unless a tolerance is stated.
+    """
 
     first: Worker
     second: Worker
@@ -62,27 +68,41 @@ class Recorder:
         rounds: int = ROUNDS,
     ) -> Recorded:
         """A call whose `results` hold phrases may raise an error with one."""
-
-        def play(worker: Worker, examples: list[Example], *, graph: bool) -> Observation:
-            seen = replay(worker, path, examples, graph=graph, rounds=rounds, conditions=conditions)
-            if seen.load_error is not None:
-                raise Refused(seen.load_error, None)
-            return seen
-
-        seen, comparison = play(self.first, examples, graph=True), Comparison(tolerance)
-        plays = iter(seen.examples)
+        asked = Replay(path, examples, rounds=rounds, conditions=conditions or Conditions())
+        seen = _played(self.first, asked)
+        comparison = Comparison(tolerance)
+        results = seen
+        if self.float64 and comparison.heeds_float64:
+            results = float64.for_recording(self.first, asked, seen)
+        plays = iter(results.examples)
         notes: list[Finding] = []
         recorded = []
         for example in examples:
             in_each_mode = [next(plays) for _ in example.modes]
             recorded.append(_example(example, in_each_mode, comparison, notes))
         golden = replace(self.blank(path), conditions=conditions, rounds=rounds, tolerance=tolerance, examples=recorded)
-        for where, worker in (("on a fresh load", self.first), ("in a second process", self.second)):
-            if differences := runs.differences(golden, play(worker, recorded, graph=False), comparison):
-                message = f"the result varies {where}, so it cannot be frozen: "
-                message += "; ".join(map(_described, differences[:3]))
-                raise BcSuiteError(message, id="result-varies", next_step=KINDS["result-varies"].next_step)
+        again = dataclasses.replace(asked, examples=recorded, graph=False)
+        _confirm(self.first, again, golden, seen, "on a fresh load")
+        _confirm(self.second, again, golden, seen, "in a second process")
         return Recorded(golden, seen, list(dict.fromkeys(notes)))
+
+
+def _played(worker: Worker, asked: Replay) -> Observation:
+    (seen,) = replay_all(worker, [asked])
+    if seen.load_error is not None:
+        raise Refused(seen.load_error, None)
+    return seen
+
+
+def _confirm(worker: Worker, asked: Replay, golden: Golden, first: Observation, where: str) -> None:
+    """Raises unless another replay matches the golden, which was made from the `first`."""
+    seen = _played(worker, asked)
+    if seen.examples == first.examples:
+        return
+    differences = judge(worker, asked, golden, seen, Comparison(golden.tolerance)).differences
+    if differences:
+        message = f"the result varies {where}, so it cannot be frozen: " + "; ".join(map(_described, differences[:3]))
+        raise BcSuiteError(message, id="result-varies", next_step=KINDS["result-varies"].next_step)
 
 
 def _described(difference: Difference) -> str:
