@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bc_suite.compare.closeness import SINGLE
+from bc_suite.compare.closeness import SINGLE, largest
 from bc_suite.golden.record import Golden, RecordedCall
 from bc_suite.golden.values import Value, tensors_in
 
@@ -28,7 +28,7 @@ def _main_calls(golden: Golden) -> list[RecordedCall]:
 
 
 def _largest(arrays: list[NDArray[Any]]) -> float:
-    return max((float(np.abs(array[np.isfinite(array)]).max(initial=0)) for array in arrays), default=0)
+    return max((largest(array.reshape(-1)) for array in arrays), default=0)
 
 
 def is_blank(golden: Golden) -> bool:
@@ -58,7 +58,7 @@ def _are_alike(left: list[NDArray[Any]], right: list[NDArray[Any]]) -> bool:
 def tighter_atol(golden: Golden) -> float | None:
     """An atol in proportion to the outputs, if they are so small that zeros would nearly match them."""
     floats = [array for call in golden.calls for array in _outputs(call) if array.dtype.kind in "fc"]
-    largest = _largest(floats)
-    if not 0 < largest < _TINY or any(array.dtype != np.float32 for array in floats):
+    size = _largest(floats)
+    if not 0 < size < _TINY or any(array.dtype != np.float32 for array in floats):
         return None
-    return float(f"{largest / 1000:.1g}")
+    return float(f"{size / 1000:.1g}")

@@ -8,8 +8,10 @@ from bc_suite.steps.trial import Trial
 
 
 def _differ(trial: Trial, left: Played, right: Played) -> bool:
-    pairs = zip(left.first_round, right.first_round, strict=True)
-    return any(any(trial.comparison.values("output", one.output, other.output)) for one, other in pairs)
+    for one, other in zip(left.first_round, right.first_round, strict=True):
+        if any(trial.comparison.values("output", one.output, other.output)):
+            return True
+    return False
 
 
 def explain(trial: Trial, findings: list[Finding]) -> list[Finding]:

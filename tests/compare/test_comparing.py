@@ -25,7 +25,7 @@ BASE = ramp(2, 3)
 
 
 def compared(expected, seen, tolerance=None):
-    return [each.finding() for each in Comparison(tolerance).values("output", expected, seen)]
+    return [difference.finding() for difference in Comparison(tolerance).values("output", expected, seen)]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bc_suite.findings import BcSuiteError
+from bc_suite.script.types import UNKNOWN, Type
 
 _RENAME = "Name each array after its parameter, or give each input by itself as FILE.npz:NAME."
 
@@ -13,7 +14,7 @@ class Wanted(NamedTuple):
     """One parameter of a method."""
 
     name: str
-    annotation: ast.expr | None = None
+    type: Type = UNKNOWN
     default: ast.expr | None = None
 
 

@@ -18,10 +18,10 @@ def _requiring_grad(tensor: Tensor) -> Tensor:
 
 def _marked(call: RecordedCall, plain: Outcome) -> RecordedCall:
     # torch lets nothing write to a leaf that requires grad.
-    inputs = [
-        value if index in plain.mutated else map_tensors(value, _requiring_grad)
-        for index, value in enumerate(call.inputs)
-    ]
+    inputs = list(call.inputs)
+    for index, value in enumerate(call.inputs):
+        if index not in plain.mutated:
+            inputs[index] = map_tensors(value, _requiring_grad)
     return replace(call, inputs=inputs)
 
 
@@ -31,7 +31,8 @@ def marked(worker: Worker, path: Path, examples: list[Example], conditions: Cond
     seen = replay(worker, path, with_grad, graph=False, rounds=1, conditions=replace(conditions, gradients=False))
     if seen.load_error is not None:
         return examples
-    return [
-        replace(example, calls=list(map(_marked, example.calls, played.first_round)))
-        for example, played in zip(examples, seen.examples, strict=True)
-    ]
+    marked_examples = []
+    for example, played in zip(examples, seen.examples, strict=True):
+        calls = list(map(_marked, example.calls, played.first_round))
+        marked_examples.append(replace(example, calls=calls))
+    return marked_examples

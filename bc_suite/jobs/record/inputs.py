@@ -1,12 +1,11 @@
 """Turning what a user gives as an input into a value, guided by the parameter's declared type."""
 
-import ast
 import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -19,29 +18,10 @@ from bc_suite.golden.values import NUMPY_DTYPES, Value
 from bc_suite.jobs.record import named_files, tensor_specs
 from bc_suite.jobs.record.named_files import InputFile
 from bc_suite.jobs.record.tensor_specs import FORMS
+from bc_suite.script import types
+from bc_suite.script.types import Type
 
-_TAKES_TEXT = ("Any", "Union", "str", "Device")
 _MOST_DIMENSIONS = 6
-_ANY = ast.Name("Any")
-
-
-class _Declared(NamedTuple):
-    """A parameter's type: `Dict[str, int]` has the name "Dict" and two arguments."""
-
-    name: str
-    arguments: list[ast.expr]
-    is_class: bool = False
-
-    @classmethod
-    def of(cls, annotation: ast.expr | None) -> "_Declared":
-        match annotation:
-            case ast.Subscript(ast.Name(name), ast.Tuple(arguments)):
-                return cls(name, arguments)
-            case ast.Subscript(ast.Name(name), argument):
-                return cls(name, [argument])
-            case ast.Name(name):
-                return cls(name, [])
-        return cls("Any", [], is_class=isinstance(annotation, ast.Attribute))
 
 
 class Inputs:
@@ -64,30 +44,30 @@ class Inputs:
             step = "Record smaller inputs, or fewer of them."
             raise named_files.over_limit("the inputs so far", self._bytes, named_files.MOST_INPUT_BYTES, step)
 
-    def convert(self, given: object, annotation: ast.expr | None = None, depth: int = 0) -> Value:
+    def convert(self, given: object, declared: Type = types.UNKNOWN, depth: int = 0) -> Value:
         if depth > MAX_NESTING:
             raise BcSuiteError("an input is nested too deeply")
-        declared = _Declared.of(annotation)
         if declared.name == "Optional":
-            inner = declared.arguments[0]
-            return None if _means_none(given, inner, depth) else self.convert(given, inner, depth)
+            if _means_none(given, declared.required, depth):
+                return None
+            return self.convert(given, declared.required, depth)
         file = InputFile.named_by(given, self.folder)
         if file and isinstance(given, Path):
-            return self.convert(file.read(), annotation, depth + 1)
+            return self.convert(file.read(), declared, depth + 1)
         if isinstance(given, str) and declared.name not in ("str", "Device"):
-            given = self._parsed(given, may_be_text=depth > 0 and declared.name in _TAKES_TEXT)
+            given = self._parsed(given, may_be_text=depth > 0 and _takes_text(declared))
         if hasattr(given, "detach"):
             return _from_torch(given)
         match given:
-            case str() if declared.name not in _TAKES_TEXT:
+            case str() if not _takes_text(declared):
                 raise _not_text(given, declared.name)
             case values.Tensor():
                 return given
-            case np.generic() if declared.name != "Tensor":
-                return self.convert(given.item(), annotation, depth + 1)
+            case np.generic() if declared != types.TENSOR:
+                return self.convert(given.item(), declared, depth + 1)
             case np.ndarray() | np.generic():
                 return _tensor(np.asarray(given))
-            case list() | tuple() | int() | float() if declared.name == "Tensor":
+            case list() | tuple() | int() | float() if declared == types.TENSOR:
                 return self._literal_tensor(given)
             case Mapping():
                 return self._dict(given, declared, depth + 1)
@@ -95,22 +75,25 @@ class Inputs:
                 return self._sequence(given, declared, depth + 1)
         return _scalar(given, declared.name, quoted=depth == 0)
 
-    def _dict(self, given: Mapping[object, object], declared: _Declared, depth: int) -> Value:
-        key_type, item_type = declared.arguments if declared.name == "Dict" else (ast.Name("str"), _ANY)
+    def _dict(self, given: Mapping[object, object], declared: Type, depth: int) -> Value:
+        key_type, item_type = types.STR, types.UNKNOWN
+        if declared.name == "Dict":
+            key_type, item_type = declared.items
         pairs = []
         for key, item in given.items():
             pairs.append((self.convert(key, key_type, depth), self.convert(item, item_type, depth)))
         return values.Dict(pairs)
 
-    def _sequence(self, given: Sequence[object], declared: _Declared, depth: int) -> Value:
+    def _sequence(self, given: Sequence[object], declared: Type, depth: int) -> Value:
         if declared.name == "List":
-            return values.List([self.convert(item, declared.arguments[0], depth) for item in given])
-        types: list[ast.expr] = [_ANY] * len(given)
-        if declared.name == "Tuple" and len(declared.arguments) == len(given):
-            types = declared.arguments
-        items = [self.convert(item, item_type, depth) for item, item_type in zip(given, types, strict=True)]
+            return values.List([self.convert(item, declared.item(), depth) for item in given])
+        is_tuple = declared.name == "Tuple" or declared == types.EMPTY_TUPLE
+        items = []
+        for index, item in enumerate(given):
+            item_type = declared.item(index) if is_tuple else types.UNKNOWN
+            items.append(self.convert(item, item_type, depth))
         # The only class that can be written as a list is a named tuple.
-        if declared.name == "Tuple" or declared.is_class or isinstance(given, tuple):
+        if is_tuple or _is_class(declared) or isinstance(given, tuple):
             return values.Tuple(items)
         return values.List(items)
 
@@ -140,10 +123,18 @@ class Inputs:
         return text
 
 
-def _means_none(given: object, annotation: ast.expr, depth: int) -> bool:
+def _is_class(declared: Type) -> bool:
+    return "." in declared.name
+
+
+def _takes_text(declared: Type) -> bool:
+    return declared.name in ("Any", "Union", "str", "Device") or declared == types.UNKNOWN or _is_class(declared)
+
+
+def _means_none(given: object, held: Type, depth: int) -> bool:
     """TOML has no null, so the word counts inside a value too, except where it could be text."""
     if isinstance(given, str) and given in ("None", "null"):
-        return depth == 0 or _Declared.of(annotation).name not in _TAKES_TEXT
+        return depth == 0 or not _takes_text(held)
     return given is None
 
 
@@ -190,7 +181,8 @@ def _scalar(given: object, name: str, *, quoted: bool) -> Value:
         case str() if name == "Device":
             return values.Device(given)
         case str():
-            return given[1:-1] if quoted and len(given) > 1 and given[0] == given[-1] == '"' else given
+            has_quotes = quoted and len(given) > 1 and given[0] == given[-1] == '"'
+            return given[1:-1] if has_quotes else given
         case None | bool():
             return given
         case int() if name != "float" and -(2**63) <= given < 2**63:

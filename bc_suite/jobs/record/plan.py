@@ -1,12 +1,12 @@
 """The calls that a user asks to record, and turning them into an archive's examples."""
 
-import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
 import msgspec
 
+from bc_suite.archive import code
 from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError, count
 from bc_suite.golden.record import Expected, RecordedCall
@@ -14,6 +14,7 @@ from bc_suite.golden.values import Value
 from bc_suite.jobs.record.binding import Wanted, bind
 from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.named_files import InputFile, named_in, read_arrays, read_json
+from bc_suite.script.signature import parameter_type
 
 # Of a recording's examples, and of one example's calls.
 MOST_EXAMPLES = 10_000
@@ -70,20 +71,14 @@ def input_files(call: Call, folder: Path) -> list[Path]:
 
 def _parameters(archive: Archive, method: str) -> list[Wanted] | None:
     """None if the method's code can't be parsed."""
-    methods = archive.root.methods
-    if method not in methods:
-        if not all(source.tree for source in archive.sources.values()):
-            return None
-        listed = "".join(f"\n  {signature}" for signature in methods.values()) or " none"
-        message = f"the archive has no method {method!r}; it has:{listed}"
-        raise BcSuiteError(message, next_step="Choose one with --method.")
-    try:
-        arguments = ast.parse(f"def {methods[method]}: pass").body[0].args  # type: ignore[attr-defined]
-    except SyntaxError:
+    function = archive.root.functions.get(method)
+    if function:
+        return [Wanted(node.arg, parameter_type(node), default) for node, default in function.parameters]
+    if archive.unparsed:
         return None
-    defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + arguments.defaults
-    pairs = zip(arguments.args, defaults, strict=True)
-    return [Wanted(argument.arg, argument.annotation, default) for argument, default in pairs]
+    listed = "".join(f"\n  {code.signature(archive, name)}" for name in archive.root.functions) or " none"
+    message = f"the archive has no method {method!r}; it has:{listed}"
+    raise BcSuiteError(message, next_step="Choose one with --method.")
 
 
 def _spread_npz(given: list[object], parameters: list[Wanted], folder: Path) -> list[object]:
@@ -91,8 +86,7 @@ def _spread_npz(given: list[object], parameters: list[Wanted], folder: Path) -> 
     file = InputFile.named_by(given[0], folder) if len(given) == 1 else None
     if not (file and file.has_suffix(".npz") and file.key is None and parameters):
         return given
-    annotation = parameters[0].annotation
-    if annotation and ast.unparse(annotation).startswith("Dict"):
+    if parameters[0].type.required.name == "Dict":
         return given
     arrays = read_arrays(file.path)
     return bind(str(file.path), arrays, parameters) if isinstance(arrays, dict) else [arrays]
@@ -116,9 +110,9 @@ def _values(archive: Archive, call: Call, source: Inputs) -> list[Value]:
         given = _spread_npz(given, parameters, source.folder)
         _check_count(call.method, given, parameters)
         pairs = zip(given, parameters, strict=False)
-        inputs = [source.convert(value, parameter.annotation) for value, parameter in pairs]
+        inputs = [source.convert(value, parameter.type) for value, parameter in pairs]
     except BcSuiteError as error:
-        message = f"{error}\n  signature: {archive.root.methods.get(call.method)}"
+        message = f"{error}\n  signature: {code.signature(archive, call.method)}"
         raise BcSuiteError(message, id=error.id, next_step=error.next_step) from None
     source.admit(inputs)
     return inputs

@@ -13,7 +13,17 @@ from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden import store
-from bc_suite.golden.record import FORMAT, ROUNDS, Conditions, Example, Expected, Golden, RecordedCall, Tolerance
+from bc_suite.golden.record import (
+    FORMAT,
+    ROUNDS,
+    Conditions,
+    Example,
+    Expected,
+    Golden,
+    GradMode,
+    RecordedCall,
+    Tolerance,
+)
 from bc_suite.readers import lacks, messages
 from bc_suite.readers.observation import Observation, Outcome, Played
 from bc_suite.readers.replay import Replay, replay_all
@@ -23,7 +33,10 @@ from bc_suite.steps.judging import judge
 
 
 class Refused(BcSuiteError):
-    """torch raised where a result was wanted. `call` is None if it would not load the file."""
+    """torch raised where a result was wanted.
+
+    `call` is None if it would not load the file. `lack` is set if the machine is to blame.
+    """
 
     def __init__(self, error: str, call: RecordedCall | None) -> None:
         lead = f"{call.method} raises" if call else "the archive does not load"
@@ -112,13 +125,11 @@ def _described(difference: Difference) -> str:
 
 def _example(example: Example, plays: list[Played], comparison: Comparison, notes: list[Finding]) -> Example:
     """A mode in which torch raises is left out, unless it raises in all."""
-    by_mode, refusals = {}, {}
+    by_mode: dict[GradMode, list[RecordedCall]] = {}
+    refusals: dict[GradMode, Refused] = {}
     for mode, played in zip(example.modes, plays, strict=True):
         try:
-            by_mode[mode] = [
-                _call(call, [outcomes[step] for outcomes in played.rounds], comparison, notes)
-                for step, call in enumerate(example.calls)
-            ]
+            by_mode[mode] = _calls(example, played, comparison, notes)
         except Refused as refused:
             refusals[mode] = refused
     if not by_mode:
@@ -126,16 +137,34 @@ def _example(example: Example, plays: list[Played], comparison: Comparison, note
     for mode, refusal in refusals.items():
         how = "with grad on" if mode == "grad" else "under no_grad"
         notes.append(make("mode-left-out", f"not recorded {how}, where {refusal.cause}"))
-    calls, *others = by_mode.values()
-    for without_grad in others:
-        calls = [
-            call if call.results_without_grad() == other.results else replace(call, no_grad_results=other.results)
-            for call, other in zip(calls, without_grad, strict=True)
-        ]
+    calls, *other_modes = by_mode.values()
+    for without_grad in other_modes:
+        calls = list(map(_in_both_modes, calls, without_grad))
     return replace(example, modes=list(by_mode), calls=calls)
 
 
-def _call(call: RecordedCall, rounds: list[Outcome], comparison: Comparison, notes: list[Finding]) -> RecordedCall:
+def _in_both_modes(call: RecordedCall, without_grad: RecordedCall) -> RecordedCall:
+    if call.results_without_grad() == without_grad.results:
+        return call
+    return replace(call, no_grad_results=without_grad.results)
+
+
+def _calls(example: Example, played: Played, comparison: Comparison, notes: list[Finding]) -> list[RecordedCall]:
+    """The example's calls, each with its results: one, or one for each round if they differ."""
+    calls = []
+    for step, asked in enumerate(example.calls):
+        rounds = [outcomes[step] for outcomes in played.rounds]
+        call = replace(asked, results=_results(asked, rounds))
+        if not _keeps_state(call, rounds, comparison):
+            call = replace(call, results=call.results[:1])
+        calls.append(call)
+        if rounds[0].gradient_error:
+            message = f"the outputs of {call.method} can't be differentiated, so only they are recorded"
+            notes.append(make("gradients-left-out", f"{message}: {messages.reason(rounds[0].gradient_error)[:200]}"))
+    return calls
+
+
+def _results(call: RecordedCall, rounds: list[Outcome]) -> list[Expected | None]:
     phrases = call.first.raises
     results: list[Expected | None] = []
     for outcome in rounds:
@@ -149,9 +178,8 @@ def _call(call: RecordedCall, rounds: list[Outcome], comparison: Comparison, not
             results.append(None)  # A module with state may run only so many times.
         else:
             raise Refused(outcome.error, call)
-    if error := rounds[0].gradient_error:
-        message = f"the outputs of {call.method} can't be differentiated, so only they are recorded"
-        notes.append(make("gradients-left-out", f"{message}: {messages.reason(error)[:200]}"))
-    whole = replace(call, results=results)
-    stateless = not any(list(runs.outcome(call, whole.first, outcome, comparison)) for outcome in rounds[1:])
-    return replace(call, results=results[:1]) if stateless else whole
+    return results
+
+
+def _keeps_state(call: RecordedCall, rounds: list[Outcome], comparison: Comparison) -> bool:
+    return any(any(runs.outcome(call, call.first, outcome, comparison)) for outcome in rounds[1:])

@@ -1,6 +1,5 @@
 """`record`, and `check` on a user's own files."""
 
-import ast
 import json
 import tracemalloc
 
@@ -16,6 +15,7 @@ from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.requests import Setup
 from bc_suite.readers.workers import Worker
+from bc_suite.script import types
 from generators.cases import ramp, tensor
 from tests.helpers import as_users_file, check, crafted, edited, ids, plant
 
@@ -23,7 +23,7 @@ X = [("x", "Tensor")]
 
 
 def converted(given, annotation, folder=None):
-    return Inputs(0, *filter(None, [folder])).convert(given, ast.parse(annotation, mode="eval").body)
+    return Inputs(0, *filter(None, [folder])).convert(given, types.spelled(annotation))
 
 
 @pytest.mark.parametrize(
