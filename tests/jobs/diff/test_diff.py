@@ -76,10 +76,10 @@ def test_small_differences_in_what_torch_writes(change, worker, tmp_path):
 def test_namesakes_are_told_apart_by_what_they_do(tmp_path):
     def calling(name, number, operators):
         path = crafted(tmp_path / name, f"return __torch__.___torch_mangle_{number}.f(x)", X)
-        code = {
-            f"crafted/code/__torch__/___torch_mangle_{n}.py": f"def f(x: Tensor) -> Tensor:\n  return torch.{operator}(x)\n"
-            for n, operator in enumerate(operators)
-        }
+        code = {}
+        for mangle, operator in enumerate(operators):
+            function = f"def f(x: Tensor) -> Tensor:\n  return torch.{operator}(x)\n"
+            code[f"crafted/code/__torch__/___torch_mangle_{mangle}.py"] = function
         path.write_bytes(zipped(entries(path) | code))
         return path
 
