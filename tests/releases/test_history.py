@@ -1,11 +1,13 @@
 """The corpus and the gate under real old and new releases."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
 from bc_suite import releases
+from bc_suite.golden import store
 from bc_suite.jobs.check import CheckOptions, check_subjects
 from bc_suite.jobs.check.subjects import select
 from bc_suite.known_breaks import KnownBreaks
@@ -57,11 +59,31 @@ def test_the_gate_on_a_live_release(baseline, candidate, code, expected, allowed
     assert run.code == code and {finding["id"] for finding in run.json["findings"]} >= expected
 
 
-def test_histogramdd_with_too_few_bins_is_never_frozen(release, cli, tmp_path):
+def record_under_1_12(code, release, cli, tmp_path):
     with Worker(release("1.12.1")) as writer:
-        path = saved(writer, tmp_path / "model.pt", "return torch.histogramdd(x, [2, 2])[0]", {"x": ramp(4, 5)})
+        path = saved(writer, tmp_path / "model.pt", code, {"x": ramp(4, 5)})
     run = cli("record", path, "-i", "float32[4,5]", "--torch", "1.12.1", "--memory-cap", "2048")
-    assert run.code == 2 and ("varies" in run.err or "nothing was recorded" in run.err)
+    return run, store.golden_path(path).exists()
+
+
+def test_a_result_that_varies_is_refused_for_that(release, cli, tmp_path):
+    """`id` gives an address."""
+    run, is_stored = record_under_1_12("return id(self)", release, cli, tmp_path)
+    assert (run.code, is_stored) == (2, False)
+    assert re.search(r"the result varies (on a fresh load|in a second process), so it cannot be frozen", run.err)
+
+
+def test_histogramdd_with_too_few_bins_is_never_frozen(release, cli, tmp_path):
+    """It reads the missing counts from stray memory, so it asks for too much, or else gives a shape that varies."""
+    run, is_stored = record_under_1_12("return torch.histogramdd(x, [2, 2])[0]", release, cli, tmp_path)
+    assert (run.code, is_stored) == (2, False)
+    too_much = r"forward raises: .* can't allocate memory.*\n  at code/.* torch\.histogramdd\(x, \[2, 2\]\)"
+    assert re.search(rf"{too_much}|the result varies .* shape", run.err)
+
+
+def test_histogramdd_with_enough_bins_is_frozen(release, cli, tmp_path):
+    run, is_stored = record_under_1_12("return torch.histogramdd(x, [2, 2, 2, 2, 2])[0]", release, cli, tmp_path)
+    assert (run.code, is_stored) == (0, True)
 
 
 def test_parity_shows_an_assert_that_only_the_archive_keeps(allowed):
