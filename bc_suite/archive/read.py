@@ -76,8 +76,7 @@ class Archive:
         self._modules = 0
         if self.legacy:
             self.tensors, self.globals = self.legacy.tensors, self.legacy.globals
-            used = {int(n) for s in self.sources.values() for n in re.findall(r"\bCONSTANTS\.c(\d{1,9})\b", s.text)}
-            self.constants: dict[int, object] = {n: self.tensors[n] for n in sorted(used) if n < len(self.tensors)}
+            self.constants = self._legacy_constants()
             self.root = self._legacy_module(self.legacy, self.legacy.root, "", 0)
         else:
             data = Unpickler(container.read(CURRENT), CURRENT, "data")
@@ -118,7 +117,8 @@ class Archive:
     def _format_version(self) -> int:
         name = ".data/version" if ".data/version" in self.container else "version"
         text = self.container.read(name, 1024)
-        if not (match := re.fullmatch(rb"(\xef\xbb\xbf)?\s*(\d{1,9})\s*", text)):
+        match = re.fullmatch(rb"(\xef\xbb\xbf)?\s*(\d{1,9})\s*", text)
+        if not match:
             raise problems.damaged(f"the record {name} does not hold a format version")
         if match[1]:
             self.quirks.append(f"{name} starts with a byte-order mark")
@@ -138,6 +138,13 @@ class Archive:
             cleaned = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
             sources[name] = Source(name, cleaned, bare_methods=self.kind == LEGACY)
         return sources
+
+    def _legacy_constants(self) -> dict[int, object]:
+        """The legacy container has one table of tensors, of which the constants are those that the code names."""
+        named: set[int] = set()
+        for source in self.sources.values():
+            named.update(map(int, re.findall(r"\bCONSTANTS\.c(\d{1,9})\b", source.text)))
+        return {number: self.tensors[number] for number in sorted(named) if number < len(self.tensors)}
 
     def _check_tensors(self) -> None:
         for tensor in self.tensors:
@@ -173,10 +180,7 @@ class Archive:
         module = Module(path, str(instance.type))
         if module.type in self.definitions:
             module.source, _ = self.definitions[module.type]
-        state = instance.state
-        plain = isinstance(state, Pairs) and all(isinstance(key, str) for key, _ in state.items)
-        items = state.items if isinstance(state, Pairs) and plain else [("__getstate__()", state)]
-        for key, value in items:
+        for key, value in _attributes(instance.state):
             if isinstance(value, Instance) and self._is_module(value.type):
                 module.children.append(self._module(value, module.qualify(str(key)), depth + 1))
             else:
@@ -229,6 +233,13 @@ class Archive:
             yield from _leaves(path, value, seen, 0)
 
 
+def _attributes(state: object) -> list[tuple[object, object]]:
+    """A module's saved attributes by name; or whatever its `__getstate__` gave, as one."""
+    if isinstance(state, Pairs) and all(isinstance(key, str) for key, _ in state.items):
+        return state.items
+    return [("__getstate__()", state)]
+
+
 def _legacy_owner(module: legacy.ModuleEntry) -> str:
     if module.torchscript_arena:
         return module.torchscript_arena.key
@@ -247,6 +258,10 @@ def _legacy_members(module: legacy.ModuleEntry) -> dict[Member, types.Type]:
     return members
 
 
+def _shown_key(key: object) -> str:
+    return repr(key) if isinstance(key, str | int | float) else "?"
+
+
 def _leaves(path: str, value: object, seen: set[int], depth: int) -> Iterator[tuple[str, object]]:
     if depth > problems.MAX_NESTING:
         raise problems.over_limit("the nesting of attributes", problems.MAX_NESTING)
@@ -256,7 +271,7 @@ def _leaves(path: str, value: object, seen: set[int], depth: int) -> Iterator[tu
             items = value.arguments if isinstance(value, PickledCall) else value
             parts = [(f"{path}[{index}]", item) for index, item in enumerate(items)]
         case Pairs(pairs):
-            parts = [(f"{path}[{k!r}]" if isinstance(k, str | int | float) else f"{path}[?]", v) for k, v in pairs]
+            parts = [(f"{path}[{_shown_key(key)}]", item) for key, item in pairs]
         case Instance(state=state):
             parts = [(path, state)]
         case _:

@@ -23,6 +23,7 @@ def is_channels_last(x: Tensor) -> bool:
 def by_columns(x: Tensor) -> Tensor:
   return x.transpose(-2, -1).contiguous().transpose(-2, -1)
 """
+_STRING_OR_SHORT_NAME = re.compile(r'(?P<string>"(?:[^"\\\n]|\\.)*")|(?<![\w.])H\.(?=\w+\()')
 _USE = re.compile(rf"{re.escape(HELPERS)}\.(\w+)\(")
 
 
@@ -32,18 +33,25 @@ def file_of(package: str) -> str:
 
 def definitions(text: str) -> dict[str, str]:
     """The text of each function, by name."""
-    parts = (part.strip() + "\n" for part in re.split(r"^(?=def )", dedent(text), flags=re.MULTILINE) if part.strip())
-    return {part.removeprefix("def ").partition("(")[0]: part for part in parts}
+    functions = {}
+    for part in re.split(r"^(?=def )", dedent(text), flags=re.MULTILINE):
+        definition = part.strip()
+        if definition:
+            name = definition.removeprefix("def ").partition("(")[0]
+            functions[name] = f"{definition}\n"
+    return functions
 
 
 def qualified(text: str) -> str:
     """With each `H.` spelled out, except inside strings."""
-    return re.sub(r'("(?:[^"\\\n]|\\.)*")|(?<![\w.])H\.(?=\w+\()', lambda match: match[1] or f"{HELPERS}.", text)
+    return _STRING_OR_SHORT_NAME.sub(lambda match: match["string"] or f"{HELPERS}.", text)
 
 
 def source_for(code: str, present: str, offered: Iterable[str]) -> str:
     """Those of the offered helpers that `code` needs, after the ones that an earlier upgrade left."""
-    library = {name: text for source in (_SHARED, *offered) for name, text in definitions(source).items()}
+    library = definitions(_SHARED)
+    for source in offered:
+        library |= definitions(source)
     included = definitions(present)
     wanted = list(dict.fromkeys(_USE.findall(code)))
     while wanted:

@@ -24,14 +24,15 @@ def _is_inert(node: ast.expr) -> bool:
     return isinstance(node, ast.Name) or literal(node) is not VARIABLE or (dotted(node) or "").startswith("CONSTANTS.")
 
 
-class _Repair:
+class _CallRepair:
     """The rewrites of one call."""
 
     def __init__(self, site: Site, rewrites: Sequence[Rewrite]) -> None:
-        self._site, node = site, site.node
-        self._arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
-        keywords = [keyword.arg or "" for keyword in node.keywords]
-        self._template = Template(dotted(node.func) or "", len(node.args), keywords, rewrites)
+        self._site = site
+        call = site.node
+        self._arguments = call.args + [keyword.value for keyword in call.keywords]
+        keywords = [keyword.arg or "" for keyword in call.keywords]
+        self._template = Template(dotted(call.func) or "", len(call.args), keywords, rewrites)
 
     @property
     def _needs_wrapper(self) -> bool:
@@ -39,31 +40,38 @@ class _Repair:
         return not self._template.evaluates_once(active)
 
     @property
+    def _passed(self) -> list[ast.expr]:
+        """The arguments that a wrapper takes as parameters. Literals are written into it."""
+        return [node for node in self._arguments if literal(node) is VARIABLE]
+
+    @property
     def is_possible(self) -> bool:
         """A wrapper must declare the types of its parameters and its result."""
-        declared = (node for node in (*self._arguments, self._site.node) if literal(node) is VARIABLE)
-        return not self._needs_wrapper or all(self._site.analysis.flow.type_of(node).known for node in declared)
+        if not self._needs_wrapper:
+            return True
+        type_of = self._site.analysis.flow.type_of
+        return self._site.result.known and all(type_of(node).known for node in self._passed)
 
     def text(self, render: edit.Render, wrappers: dict[str, str]) -> str:
         """The call's replacement. A wrapper that it needs is added to `wrappers`."""
         if not self._needs_wrapper:
-            return self._template.filled([_operand(node, render) for node in self._arguments], helpers.qualified)
-        inside: list[str] = []
-        parameters: list[str] = []
-        passed: list[str] = []
-        for node in self._arguments:
-            if literal(node) is VARIABLE:
-                inside.append(f"a{len(passed)}")
-                parameters.append(f"a{len(passed)}: {self._site.analysis.flow.type_of(node)}")
-                passed.append(render(node))
-            else:
-                inside.append(render(node))
-        body = self._template.filled(inside, helpers.qualified)
-        definition = f"({', '.join(parameters)}) -> {self._site.result}:\n  return {body}\n"
+            operands = [_operand(node, render) for node in self._arguments]
+            return self._template.filled(operands, helpers.qualified)
+        definition = self._wrapper(render)
         digest = hashlib.sha256(definition.encode(errors="surrogateescape")).hexdigest()
-        name = f"{self._site.name.rpartition(':')[2].strip('_')}_{digest[:10]}"
+        operator = self._site.name.rpartition(":")[2].strip("_")
+        name = f"{operator}_{digest[:10]}"
         wrappers[name] = f"def {name}{definition}"
-        return f"{WRAPPERS}.{name}({', '.join(passed)})"
+        return f"{WRAPPERS}.{name}({', '.join(map(render, self._passed))})"
+
+    def _wrapper(self, render: edit.Render) -> str:
+        """Its definition, from after its name."""
+        type_of = self._site.analysis.flow.type_of
+        names = {node: f"a{number}" for number, node in enumerate(self._passed)}
+        parameters = [f"{name}: {type_of(node)}" for node, name in names.items()]
+        operands = [names.get(node) or render(node) for node in self._arguments]
+        body = self._template.filled(operands, helpers.qualified)
+        return f"({', '.join(parameters)}) -> {self._site.result}:\n  return {body}\n"
 
 
 def _operand(node: ast.expr, render: edit.Render) -> str:
@@ -72,7 +80,7 @@ def _operand(node: ast.expr, render: edit.Render) -> str:
 
 
 def can_write(site: Site, rewrite: Rewrite) -> bool:
-    return _Repair(site, [rewrite]).is_possible
+    return _CallRepair(site, [rewrite]).is_possible
 
 
 def rewritten(repairs: Iterable[tuple[Site, Rewrite]]) -> tuple[dict[str, Source], dict[str, str]]:
@@ -85,7 +93,13 @@ def rewritten(repairs: Iterable[tuple[Site, Rewrite]]) -> tuple[dict[str, Source
     wrappers: dict[str, str] = {}
 
     def replacement(node: ast.expr, render: edit.Render) -> str | None:
-        return _Repair(sites[node], rewrites[node]).text(render, wrappers) if node in sites else None
+        if node not in sites:
+            return None
+        return _CallRepair(sites[node], rewrites[node]).text(render, wrappers)
 
-    sources = dict.fromkeys(site.call.source for site in sites.values())
-    return {source.name: replace(source, text=edit.rewrite(source, replacement)) for source in sources}, wrappers
+    sources = {}
+    for site in sites.values():
+        source = site.call.source
+        if source.name not in sources:
+            sources[source.name] = replace(source, text=edit.rewrite(source, replacement))
+    return sources, wrappers

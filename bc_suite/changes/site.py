@@ -11,8 +11,9 @@ from bc_suite.model.analysis import Analysis, KnownInput
 from bc_suite.releases import Minor
 from bc_suite.script import types
 from bc_suite.script.constants import Constants
-from bc_suite.script.source import Function, Invocation, without_in_place
-from bc_suite.script.traits import TraitFinder, Traits
+from bc_suite.script.source import Function, Invocation, keyword_argument, without_in_place
+from bc_suite.script.trait_finder import TraitFinder
+from bc_suite.script.traits import Traits
 from bc_suite.script.types import Type
 
 
@@ -133,10 +134,7 @@ class Site:
     def argument(self, position: int | None, keyword: str | None = None) -> ast.expr | None:
         if position is not None and position < len(self.node.args):
             return self.node.args[position]
-        for given in self.node.keywords:
-            if given.arg == keyword:
-                return given.value
-        return None
+        return keyword_argument(self.node, keyword)
 
     def type(self, position: int | None, keyword: str | None = None) -> Type:
         node = self.argument(position, keyword)
@@ -161,7 +159,8 @@ class Site:
         argument = self.node.args[position]
         if needs_floats(self.node) or needs_floats(self.analysis.flow.reads.get(argument, argument)):
             return Odds.REMOTE
-        return Odds.POSSIBLE if self.traits(position) & Traits.WHOLE & ~Traits.ANY_DTYPE else Odds.OPEN
+        shown_whole = self.traits(position) & Traits.WHOLE & ~Traits.ANY_DTYPE
+        return Odds.POSSIBLE if shown_whole else Odds.OPEN
 
     def stored(self, call: Spelling, result: object) -> str:
         """`result`, copied to where an in-place or `out=` form puts it."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 Rewrite = Callable[["Spelling"], object]
 
 _PLACEHOLDER = re.compile(r"\0(\d+)\0")
+_MARK = "\1"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Spelling:
 
     def __str__(self) -> str:
         if self.beneath:
-            return str(self.beneath[-1](replace(self, beneath=self.beneath[:-1])))
+            *inner, outermost = self.beneath
+            return str(outermost(replace(self, beneath=tuple(inner))))
         keywords = [f"{key}={text}" for key, text in self.keywords.items()]
         return f"{self.callee}({', '.join([*self.arguments, *keywords])})"
 
@@ -91,4 +93,6 @@ class Template:
 
 
 def _keeps_the_call(rewrite: Rewrite, call: Spelling) -> bool:
-    return "\1" in str(rewrite(replace(call, beneath=(lambda _: "\1",))))
+    """Found by having the call spell itself as a mark, and looking for that in what the rewrite gives."""
+    marked = replace(call, beneath=(lambda _: _MARK,))
+    return _MARK in str(rewrite(marked))

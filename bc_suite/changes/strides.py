@@ -20,7 +20,9 @@ def odds_of_mattering(site: Site) -> Odds | None:
     reach = site.analysis.uses.strides(site.node)
     if Reach.VIEW in reach:
         return odds(likely=Traits.PERMUTED in order)
-    return Odds.REMOTE if Reach.CALLER in reach and is_seen_by_golden(site) else None
+    if Reach.CALLER in reach and is_seen_by_golden(site):
+        return Odds.REMOTE
+    return None
 
 
 def is_seen_by_golden(site: Site) -> bool:

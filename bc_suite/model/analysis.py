@@ -16,7 +16,8 @@ from bc_suite.script.constants import VARIABLE, ConstantFinder, Constants
 from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.inference import infer
 from bc_suite.script.source import Invocation, Member
-from bc_suite.script.traits import TraitFinder, Traits, of_dtype
+from bc_suite.script.trait_finder import TraitFinder
+from bc_suite.script.traits import Traits, of_dtype
 from bc_suite.script.uses import UseFinder
 
 _DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}

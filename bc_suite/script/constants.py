@@ -40,25 +40,34 @@ def literal(node: ast.expr | None) -> object:
             return value
         case ast.Name("inf" | "nan" as name):
             return inf if name == "inf" else nan
-        case ast.UnaryOp(ast.USub(), operand) if isinstance(number := literal(operand), int | float):
-            return -number
-        case ast.List(items) if VARIABLE not in (values := tuple(map(literal, items))):
-            return values
+        case ast.UnaryOp(ast.USub(), operand):
+            number = literal(operand)
+            if isinstance(number, int | float):
+                return -number
+        case ast.List(items):
+            values = tuple(map(literal, items))
+            if VARIABLE not in values:
+                return values
     return VARIABLE
 
 
 def _merge(known: Constants, more: Constants) -> Constants:
+    """Past a few constants it stops growing, and stands for anything."""
     if len(known) > _MOST or more <= known:
         return known
+    # Reusing the set saves memory, since most expressions only copy one other.
     merged = known | more if known else more
-    return merged | _ANYTHING if len(merged) > _MOST else merged
+    if len(merged) > _MOST:
+        return merged | _ANYTHING
+    return merged
 
 
 class ConstantFinder:
     """`saved` has every value that the attributes can be given from outside the code; by default, any."""
 
     def __init__(self, flow: Flow, saved: Mapping[Member, Constants]) -> None:
-        self._flow, self._saved = flow, saved
+        self._flow = flow
+        self._saved = saved
         self.of: Solver[Value, Constants] = Solver(self._constants, frozenset(), _merge)
         self._is_called: Solver[Function, bool] = Solver(self._has_live_caller, False, operator.or_)
         self._is_always_called: Solver[Function, bool] = Solver(self._has_sure_caller, False, operator.or_)
@@ -66,27 +75,39 @@ class ConstantFinder:
     def _constants(self, value: Value, read: Callable[[Value], Constants]) -> Constants:
         sources = self._flow.copied_from(value)
         if sources is None:
-            return self._computed(value, read) if isinstance(value, ast.expr) else _ANYTHING
+            return self._computed(value, read)
         constants: Constants = frozenset()
         if isinstance(value, Slot):
             if value.type == types.NONE:
                 return frozenset({None})
-            if value.exposed:
-                constants = self._saved.get(value.attribute or Member(None, ""), _ANYTHING)
-            if value.mutated:
-                constants |= _ANYTHING
+            constants = self._from_outside(value)
         for source in sources:
             constants = _merge(constants, read(source))
         return constants
 
-    def _computed(self, node: ast.expr, read: Callable[[Value], Constants]) -> Constants:
-        if not isinstance(node, ast.Call):
-            return frozenset({literal(node)})
-        test = _TESTS.get((called_name(node), len(node.args)))
-        if test is None or self._flow.type_of(node) != types.BOOL:
+    def _from_outside(self, slot: Slot) -> Constants:
+        """What it can hold that no assignment in the code puts there."""
+        constants: Constants = frozenset()
+        if slot.attribute and slot.attribute in self._saved:
+            constants = self._saved[slot.attribute]
+        elif slot.exposed:
+            constants = _ANYTHING
+        if slot.mutated:
+            constants |= _ANYTHING
+        return constants
+
+    def _computed(self, value: Value, read: Callable[[Value], Constants]) -> Constants:
+        if not isinstance(value, ast.expr):
             return _ANYTHING
-        choices = product(*[read(argument) for argument in node.args])
-        return frozenset(VARIABLE if VARIABLE in choice else test(*choice) for choice in choices)
+        if not isinstance(value, ast.Call):
+            return frozenset({literal(value)})
+        test = _TESTS.get((called_name(value), len(value.args)))
+        if test is None or self._flow.type_of(value) != types.BOOL:
+            return _ANYTHING
+        results = set()
+        for operands in product(*map(read, value.args)):
+            results.add(VARIABLE if VARIABLE in operands else test(*operands))
+        return frozenset(results)
 
     def _may_hold(self, guard: Guard | None) -> bool:
         while guard:

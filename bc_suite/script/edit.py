@@ -10,15 +10,16 @@ Replace = Callable[[ast.expr, Render], str | None]
 
 
 def _outermost(node: ast.AST) -> list[ast.expr]:
-    found: list[ast.expr] = []
+    """The expressions in a node that are not inside another of them."""
+    expressions: list[ast.expr] = []
     pending = [node]
     while pending:
         for child in ast.iter_child_nodes(pending.pop()):
             if isinstance(child, ast.expr):
-                found.append(child)
+                expressions.append(child)
             else:
                 pending.append(child)
-    return found
+    return expressions
 
 
 def rewrite(source: Source, replace: Replace) -> str:
@@ -42,4 +43,6 @@ def rewrite(source: Source, replace: Replace) -> str:
             done[node] = replace(node, render) or splice(node, *source.span(node))
         return done[node]
 
-    return splice(source.tree, 0, len(source.data)) if source.tree else source.text
+    if source.tree is None:
+        return source.text
+    return splice(source.tree, 0, len(source.data))

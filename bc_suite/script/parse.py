@@ -22,6 +22,8 @@ MAX_STATEMENT_LENGTH = 2 << 20
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _LINE_SYNTAX = re.compile(rf"{_STRING}|#[^\n]*|\\\n|[(\[{{)\]}}\n]", re.DOTALL)
 _PARAMETER_SYNTAX = re.compile(rf"{_STRING}|[(\[{{)\]}},=]")
+# What each does to the depth of nesting.
+_BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _KEYWORDS = "|".join(keyword.kwlist)
 # TorchScript doesn't reserve these, so they can name anything. Any other keyword can still name an attribute.
 _UNRESERVED = "lambda|from|async|await|try|except|finally|yield|nonlocal"
@@ -48,13 +50,12 @@ class _Line(NamedTuple):
 
 
 def _lines(text: str) -> Iterator[_Line]:
-    start, number, depth = 0, 1, 0
+    start = 0
+    number = 1
+    depth = 0
     for token in _LINE_SYNTAX.finditer(text + "\n"):
-        if token[0] in "([{":
-            depth += 1
-        elif token[0] in ")]}":
-            depth -= 1
-        elif token[0] == "\n" and not depth:
+        depth += _BRACKETS.get(token[0], 0)
+        if token[0] == "\n" and not depth:
             line = text[start : token.start()]
             if len(line) > MAX_STATEMENT_LENGTH:
                 message = f"the length of one statement is over the limit of {MAX_STATEMENT_LENGTH:,}"
@@ -62,7 +63,8 @@ def _lines(text: str) -> Iterator[_Line]:
             stripped = line.lstrip()
             if stripped and not stripped.startswith("#"):
                 yield _Line(number, len(line) - len(stripped), stripped)
-            start, number = token.end(), number + line.count("\n") + 1
+            start = token.end()
+            number += line.count("\n") + 1
     if start < len(text):
         raise SyntaxError("a bracket is not closed")
 
@@ -113,7 +115,10 @@ def _placed(node: Any, line: _Line, names: dict[str, str]) -> Any:
 
 
 def _position(line: _Line, row: int, column: int) -> tuple[int, int]:
-    return (line.number, line.indent + column) if row == 1 else (line.number + row - 1, column)
+    """Only a statement's first row was parsed without its indentation."""
+    if row == 1:
+        return line.number, line.indent + column
+    return line.number + row - 1, column
 
 
 def _statements(line: _Line, text: str) -> list[ast.stmt]:
@@ -142,7 +147,9 @@ def _without_early_defaults(head: str) -> str:
     """Blanks each default that comes before a parameter with none, which torch 1.4 wrote and Python refuses."""
     defaults: list[slice] = []
     early: list[slice] = []
-    depth, default_start, parameter_start = 0, None, head.find("(") + 1
+    depth = 0
+    default_start = None
+    parameter_start = head.find("(") + 1
     for token in _PARAMETER_SYNTAX.finditer(head):
         if depth == 1 and token[0] == "=":
             default_start = token.start()
@@ -151,8 +158,9 @@ def _without_early_defaults(head: str) -> str:
                 defaults.append(slice(default_start, token.start()))
             elif head[parameter_start : token.start()].strip():
                 early = defaults.copy()
-            default_start, parameter_start = None, token.end()
-        depth += (token[0] in "([{") - (token[0] in ")]}")
+            default_start = None
+            parameter_start = token.end()
+        depth += _BRACKETS.get(token[0], 0)
         if not depth:
             break
     for default in reversed(early):
@@ -172,14 +180,17 @@ def _head(line: _Line, text: str) -> Any:
 def _opened(line: _Line, siblings: list[ast.stmt], closed: _Block | None) -> _Block:
     """The block that a line opens. `closed` is the one that has just ended at the same indentation."""
     if not re.match(r"else\s*:|elif\b", line.text):
-        siblings.append(head := _head(line, line.text))
+        head = _head(line, line.text)
+        siblings.append(head)
         return _Block(line.indent, head.body, [head])
     branch = closed.owners[-1] if closed else None
     if not closed or not isinstance(branch, ast.If) or branch.orelse:
         raise SyntaxError("else without if")
     if line.text.startswith("else"):
         return _Block(line.indent, branch.orelse, closed.owners)
-    branch.orelse.append(head := _head(line, f"if  {line.text[4:]}"))
+    # The spaces keep every offset as it is.
+    head = _head(line, "if  " + line.text.removeprefix("elif"))
+    branch.orelse.append(head)
     return _Block(line.indent, head.body, [*closed.owners, head])
 
 
@@ -203,9 +214,12 @@ def _module(text: str) -> ast.Module:
         if line.text.startswith("@"):
             decorators += _head(line, f"{line.text}\ndef _():").decorator_list
         elif line.text.rstrip().endswith(":"):
-            blocks.append(_opened(line, blocks[-1].statements, closed))
-            if decorators and isinstance(head := blocks[-1].owners[-1], ast.FunctionDef | ast.ClassDef):
-                head.decorator_list, decorators = decorators, []
+            block = _opened(line, blocks[-1].statements, closed)
+            blocks.append(block)
+            head = block.owners[-1]
+            if decorators and isinstance(head, ast.FunctionDef | ast.ClassDef):
+                head.decorator_list = decorators
+                decorators = []
         else:
             blocks[-1].statements.extend(_statements(line, line.text))
     while len(blocks) > 1:

@@ -24,46 +24,68 @@ class Solver(Generic[Key, Answer]):
         nothing: Answer,
         merge: Callable[[Answer, Answer], Answer],
     ) -> None:
-        self._rule, self._nothing, self._merge = rule, nothing, merge
-        self._solved: dict[Key, Answer] = {}
+        self.rule = rule
+        self.nothing = nothing
+        self.merge = merge
+        self.solved: dict[Key, Answer] = {}
 
     def __call__(self, key: Key) -> Answer:
-        if key not in self._solved:
-            self._solved |= self._solve(key)
-        return self._solved[key]
+        if key not in self.solved:
+            self.solved |= _Worklist(self).solve(key)
+        return self.solved[key]
 
-    def _solve(self, start: Key) -> dict[Key, Answer]:
-        answers = {start: self._nothing}
-        readers: dict[Key, list[Key]] = defaultdict(list)
+
+class _Worklist(Generic[Key, Answer]):
+    """Solves one key, with all that it depends on, by running the rule again wherever an answer has grown."""
+
+    def __init__(self, solver: Solver[Key, Answer]) -> None:
+        self._solver = solver
+        self._answers: dict[Key, Answer] = {}
+        self._readers: dict[Key, list[Key]] = defaultdict(list)
+        self._untried: set[Key] = set()
+        self._reading_many: set[Key] = set()
         # Dicts serve as stacks that hold no key twice.
-        waiting: dict[Key, None] = {start: None}
-        postponed: dict[Key, None] = {}
-        reads_many: set[Key] = set()
-        untried = {start}
-        reads: list[Key] = []
+        self._waiting: dict[Key, None] = {}
+        self._postponed: dict[Key, None] = {}
+
+    def solve(self, start: Key) -> dict[Key, Answer]:
+        self._discover(start)
+        while self._waiting or self._postponed:
+            stack = self._waiting or self._postponed
+            key, _ = stack.popitem()
+            self._update(key)
+        return self._answers
+
+    def _discover(self, key: Key) -> None:
+        if key not in self._answers:
+            self._answers[key] = self._solver.nothing
+            self._waiting[key] = None
+            self._untried.add(key)
+
+    def _update(self, key: Key) -> None:
+        answer, dependencies = self._run_rule(key)
+        if len(dependencies) > _MANY:
+            self._reading_many.add(key)
+        if key in self._untried:
+            self._untried.remove(key)
+            for dependency in dependencies:
+                self._readers[dependency].append(key)
+                self._discover(dependency)
+        grown = self._solver.merge(self._answers[key], answer)
+        if grown != self._answers[key]:
+            self._answers[key] = grown
+            for reader in self._readers.get(key, ()):
+                stack = self._postponed if reader in self._reading_many else self._waiting
+                stack[reader] = None
+
+    def _run_rule(self, key: Key) -> tuple[Answer, list[Key]]:
+        """Its answer for now, and the unsolved keys that it read."""
+        dependencies = []
 
         def read(other: Key) -> Answer:
-            if other in self._solved:
-                return self._solved[other]
-            reads.append(other)
-            return answers.get(other, self._nothing)
+            if other in self._solver.solved:
+                return self._solver.solved[other]
+            dependencies.append(other)
+            return self._answers.get(other, self._solver.nothing)
 
-        while waiting or postponed:
-            key, _ = (waiting or postponed).popitem()
-            reads.clear()
-            answer = self._merge(answers[key], self._rule(key, read))
-            if len(reads) > _MANY:
-                reads_many.add(key)
-            if key in untried:
-                untried.remove(key)
-                for other in reads:
-                    readers[other].append(key)
-                    if other not in answers:
-                        answers[other] = self._nothing
-                        waiting[other] = None
-                        untried.add(other)
-            if answer != answers[key]:
-                answers[key] = answer
-                for reader in readers.get(key, ()):
-                    (postponed if reader in reads_many else waiting)[reader] = None
-        return answers
+        return self._solver.rule(key, read), dependencies

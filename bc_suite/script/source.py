@@ -221,6 +221,13 @@ def called_name(call: ast.Call) -> str:
     return _full_name(call).removeprefix("aten::")
 
 
+def keyword_argument(call: ast.Call, name: str | None) -> ast.expr | None:
+    for keyword in call.keywords:
+        if keyword.arg == name:
+            return keyword.value
+    return None
+
+
 def without_in_place(name: str) -> str:
     """`add` for `add_`; `__and__` stays as it is."""
     return name if name.endswith("__") else name.removesuffix("_")

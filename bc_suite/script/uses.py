@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Flag, auto
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ from bc_suite.script.types import TENSOR
 
 Holder = ast.expr | Slot
 
+# Operators that give items of a list or dict, or another container of them.
+_GIVE_ITEMS = ("select", "__getitem__", "slice", "list", "add", "pop", "get", "values")
+
 
 class Use(NamedTuple):
     """A call, by its `called_name`, that takes a value as its argument at `position`; None for a keyword."""
@@ -25,6 +28,13 @@ class Use(NamedTuple):
 
 # The value leaves the archive, or goes where it can't be followed.
 ESCAPES = Use("", None)
+
+
+class _Onward(NamedTuple):
+    """What holds a value next, or a container of it; and the use that is made of it here, if any."""
+
+    holders: Sequence[Holder] = ()
+    use: Use | None = None
 
 
 class Reach(Flag):
@@ -46,54 +56,68 @@ def _has_one_order(node: ast.expr) -> bool:
 
 
 class UseFinder:
+    """Follows values forward: `of` gives their uses, and `need_floats` whether one takes no integers."""
+
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self.of: Solver[Holder, frozenset[Use]] = Solver(self._uses, frozenset(), operator.or_)
         self.strides: Solver[Holder, Reach] = Solver(self._strides, Reach.NOTHING, operator.or_)
         self.need_floats: Solver[Holder, bool] = Solver(self._need_floats, False, operator.or_)
 
-    def _next(self, holder: Holder) -> tuple[list[Holder], Use | None]:
-        """What holds the same value next, or a container of it; and the use that is made of it here, if any."""
+    def _next(self, holder: Holder) -> _Onward:
         if isinstance(holder, Slot):
-            return list(holder.readers), ESCAPES if holder.escapes else None
+            return _Onward(holder.readers, ESCAPES if holder.escapes else None)
         taker = self._flow.takers.get(holder)
         match taker:
             case None:
-                return [], None
+                return _Onward()
             case list():
-                return list(taker), None
+                return _Onward(taker)
             case ast.Subscript(whole) if self._flow.type_of(whole) == TENSOR:
-                return [], Use("index", int(whole is not holder))
+                position = 0 if whole is holder else 1
+                return _Onward(use=Use("index", position))
             case ast.BinOp() | ast.Compare() | ast.UnaryOp():
-                return [], ESCAPES
+                return _Onward(use=ESCAPES)
             case ast.Call() if not is_cast(taker):
                 return self._next_in_call(holder, taker)
-        return [taker], None
+        return _Onward([taker])
 
-    def _next_in_call(self, holder: ast.expr, call: ast.Call) -> tuple[list[Holder], Use | None]:
+    def _next_in_call(self, holder: ast.expr, call: ast.Call) -> _Onward:
         name = called_name(call)
-        position = next((index for index, argument in enumerate(call.args) if argument is holder), None)
-        if position is not None and self._flow.type_of(call.args[0]).name in ("List", "Dict"):
-            if name in STORES and position:
+        if holder not in call.args:
+            return _Onward(use=Use(name, None))
+        position = call.args.index(holder)
+        if self._flow.type_of(call.args[0]).name in ("List", "Dict"):
+            if name in STORES and position > 0:
                 container = self._flow.reads.get(call.args[0])
-                return ([container], None) if container else ([], ESCAPES)
-            if name in ("select", "__getitem__", "slice", "list", "add", "pop", "get", "values"):
-                return [call], None
-        return [], Use(name, position)
+                return _Onward([container]) if container else _Onward(use=ESCAPES)
+            if name in _GIVE_ITEMS:
+                return _Onward([call])
+        return _Onward(use=Use(name, position))
+
+    def _user(self, holder: Holder) -> ast.expr | None:
+        """The expression that makes a use of it."""
+        taker = None if isinstance(holder, Slot) else self._flow.takers[holder]
+        return taker if isinstance(taker, ast.expr) else None
 
     def _uses(self, holder: Holder, read: Callable[[Holder], frozenset[Use]]) -> frozenset[Use]:
         holders, use = self._next(holder)
-        return frozenset([use] if use else []).union(*map(read, holders))
+        uses = {use} if use else set()
+        for later in holders:
+            uses |= read(later)
+        return frozenset(uses)
 
     def _need_floats(self, holder: Holder, read: Callable[[Holder], bool]) -> bool:
         holders, use = self._next(holder)
-        if use and use.position == 0 and not isinstance(holder, Slot):
+        if use and use.position == 0:
             if use.name in operators.NEED_FLOATS:
                 return True
-            taker = self._flow.takers[holder]
-            if use.name in operators.KEEP_DTYPE and isinstance(taker, ast.expr):
-                holders = [taker]
-        return True in [read(each) for each in holders]
+            user = self._user(holder)
+            if user and use.name in operators.KEEP_DTYPE:
+                holders = [user]
+        # The solver needs every holder to be read, so this must not stop at the first.
+        answers = [read(later) for later in holders]
+        return any(answers)
 
     def _strides(self, holder: Holder, read: Callable[[Holder], Reach]) -> Reach:
         holders, use = self._next(holder)
@@ -102,10 +126,10 @@ class UseFinder:
             reach = Reach.CALLER
         elif use and use.name in operators.NEED_STRIDES and use.position == 0:
             reach = Reach.VIEW
-        elif use and use.name not in operators.LAY_OUT_AFRESH and not isinstance(holder, Slot):
-            taker = self._flow.takers[holder]
-            if isinstance(taker, ast.expr) and self._flow.type_of(taker).may_hold_tensors and not _has_one_order(taker):
-                holders = [taker]
-        for each in holders:
-            reach |= read(each)
+        elif use and use.name not in operators.LAY_OUT_AFRESH:
+            user = self._user(holder)
+            if user and self._flow.type_of(user).may_hold_tensors and not _has_one_order(user):
+                holders = [user]
+        for later in holders:
+            reach |= read(later)
         return reach

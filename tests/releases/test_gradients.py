@@ -1,5 +1,6 @@
 """Each known change in a gradient, between a real release before it and one after it."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,9 +102,19 @@ PROGRAMS = [
 ]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def worker_of(release, torch):
-    return lambda name: Worker(torch if name == REFERENCE else release(name))
+    """Tests share workers, since the first backward pass in one takes seconds."""
+    workers = {}
+    with ExitStack() as stack:
+
+        def get(name):
+            opened = torch if name == REFERENCE else release(name)
+            if opened not in workers:
+                workers[opened] = stack.enter_context(Worker(opened))
+            return workers[opened]
+
+        yield get
 
 
 def input_of(data):
@@ -134,26 +145,26 @@ def test_every_change_in_a_gradient_has_a_program():
 @pytest.mark.parametrize("program", PROGRAMS, ids=str)
 def test_the_change_is_real_and_is_named_and_any_repair_undoes_it(program, worker_of, tmp_path):
     old = tmp_path / "old.pt"
-    with worker_of(program.writer) as writer, worker_of(program.reader) as reader:
-        saved(writer, old, program.code, {"x": input_of(program.changed)}, how=program.how)
-        changed = golden_of(writer, old, program.changed)
-        unchanged = [golden_of(writer, old, program.unchanged)] if program.unchanged else []
-        assert symptoms(reader, old, changed) == {program.symptom}
-        for golden in unchanged:
-            assert symptoms(reader, old, golden) == set()
+    writer, reader = worker_of(program.writer), worker_of(program.reader)
+    saved(writer, old, program.code, {"x": input_of(program.changed)}, how=program.how)
+    changed = golden_of(writer, old, program.changed)
+    unchanged = [golden_of(writer, old, program.unchanged)] if program.unchanged else []
+    assert symptoms(reader, old, changed) == {program.symptom}
+    for golden in unchanged:
+        assert symptoms(reader, old, golden) == set()
 
-        with Archive.open(old) as archive:
-            provenance = Provenance.of(archive, meaning=program.writer)
-            causes = ids(changes.diagnose(archive, provenance, program.reader, symptoms=[program.symptom]))
-            repaired = repair(archive, meaning=program.writer, gradients=program.symptom == "gradient-values")
-            new = tmp_path / "new.pt"
-            new.write_bytes(write.to_bytes("new", repaired.records))
-        assert program.change in causes
+    with Archive.open(old) as archive:
+        provenance = Provenance.of(archive, meaning=program.writer)
+        causes = ids(changes.diagnose(archive, provenance, program.reader, symptoms=[program.symptom]))
+        repaired = repair(archive, meaning=program.writer, gradients=program.symptom == "gradient-values")
+        new = tmp_path / "new.pt"
+        new.write_bytes(write.to_bytes("new", repaired.records))
+    assert program.change in causes
 
-        if CHANGES[program.change].example.after is None:
-            assert program.change in ids(repaired.left)
-            assert symptoms(reader, new, changed) == {program.symptom}
-        else:
-            assert program.change in ids(repaired.repairs)
-            for golden in [changed, *unchanged]:
-                assert symptoms(reader, new, golden) == set()
+    if CHANGES[program.change].example.after is None:
+        assert program.change in ids(repaired.left)
+        assert symptoms(reader, new, changed) == {program.symptom}
+    else:
+        assert program.change in ids(repaired.repairs)
+        for golden in [changed, *unchanged]:
+            assert symptoms(reader, new, golden) == set()

@@ -7,7 +7,8 @@ from bc_suite.model.analysis import analyse
 from bc_suite.script import types
 from bc_suite.script.flow import Flow
 from bc_suite.script.source import Invocation
-from bc_suite.script.traits import TraitFinder, Traits
+from bc_suite.script.trait_finder import TraitFinder
+from bc_suite.script.traits import Traits
 
 # The format version that changed each operator.
 _CHANGED_AT = {"aten::div": 4, "aten::div_": 4, "aten::full": 5}
