@@ -1,4 +1,4 @@
-"""`make bench`: the speed of check, gate and inspect, as ratios measured within one run. Linux only."""
+"""`make bench`: the speed of check, gate, inspect and locate, as ratios measured within one run. Linux only."""
 
 import contextlib
 import os
@@ -26,6 +26,7 @@ from bc_suite.readers.reader import open_torch
 from bc_suite.readers.requests import Job
 from bc_suite.readers.workers import Worker
 from bc_suite.report import terminal
+from quality import locating
 
 _JOBS = Path(__file__).parent / "jobs"
 _SUITE = [sys.executable, "-m", "bc_suite"]
@@ -164,7 +165,17 @@ def _inspect(repeats: int, folder: Path) -> None:
     _ratio("inspect / torch.utils.model_dump", ours, theirs)
 
 
-_PARTS = {"check": _check, "scale": _scale, "gate": _gate, "inspect": _inspect}
+def _locate(repeats: int, folder: Path) -> None:
+    cost = locating.measure(repeats, folder)
+    terminal.show(
+        [f"ResNet-18 on one image, from torch {cost.old} to {cost.new}, {cost.calls} calls, without start-up"]
+    )
+    _ratio("locate / loading it and calling it once", cost.cpu, cost.first_call)
+    _ratio("locate / one more call of the loaded network", cost.cpu, cost.later_call)
+    _ratio("locate: peak of disk / the archive", cost.disk / 2**20, cost.archive_size / 2**20, "MiB")
+
+
+_PARTS = {"check": _check, "scale": _scale, "gate": _gate, "inspect": _inspect, "locate": _locate}
 
 
 @click.command(help=__doc__)

@@ -1,0 +1,11 @@
+"""What `locate` finds."""
+
+from bc_suite.findings.kind import FindingKind
+
+KINDS = (
+    FindingKind("call-changed", "error", "One operator call gives another result on the same operands, or fails"),
+    FindingKind("optimiser-changed", "error", "No call changed, and the outputs agree once the optimiser is off"),
+    FindingKind("loader-changed", "error", "No call changed, but the file is refused, or is loaded as something else"),
+    FindingKind("not-located", "error", "It can't be told which call changed, or whether one did", verdict="unchecked"),
+    FindingKind("calls-not-compared", "note", "The values of some calls were not compared, which changes no verdict"),
+)
