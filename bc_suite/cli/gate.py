@@ -22,6 +22,7 @@ from bc_suite.report import machine, terminal
     metavar="RELEASE|FILE",
     help="The schemas that archives were saved under: a release, or a file as for --schemas.  [default: the corpus's]",
 )
+@click.option("--from-python", metavar="EXE", help="The baseline is this interpreter's torch, such as the base build.")
 @common.torch_options
 @click.option("--schemas", metavar="FILE", help="The candidate: one schema a line, or a native_functions.yaml.")
 @click.option(
@@ -46,6 +47,7 @@ from bc_suite.report import machine, terminal
 def command(
     settings: RunSettings,
     baseline: str | None,
+    from_python: str | None,
     schemas: str | None,
     add_field: str | None,
     after: str | None,
@@ -59,6 +61,7 @@ def command(
 ) -> int:
     options = GateOptions(
         baseline=baseline,
+        from_python=from_python,
         schemas=schemas,
         add_field=add_field,
         after=after,

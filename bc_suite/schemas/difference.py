@@ -28,7 +28,7 @@ class SchemaChange:
         """The arguments that the old schema lacked, other than positional ones that were only renamed."""
         if not self.new:
             return []
-        successors = [counterpart(argument, self.old, self.new) for argument in self.old.arguments]
+        successors = counterparts(self.old, self.new).values()
         return [argument for argument in self.new.arguments if argument not in successors]
 
 
@@ -40,6 +40,16 @@ def counterpart(argument: Argument, old: Schema, new: Schema) -> Argument | None
     if index < len(new.positional) and new.positional[index].name not in old.by_name:
         return new.positional[index]
     return None
+
+
+def counterparts(old: Schema, new: Schema) -> dict[Argument, Argument]:
+    """Each old argument that `new` still has, with what it has become."""
+    pairs = {}
+    for argument in old.arguments:
+        successor = counterpart(argument, old, new)
+        if successor:
+            pairs[argument] = successor
+    return pairs
 
 
 def moved(before: Sequence[Argument], after: Sequence[Argument]) -> list[str]:
@@ -65,12 +75,14 @@ def _successor(old: Schema, olds: list[Schema], news: list[Schema], fresh: list[
     namesakes = [new for new in news if new.overload == old.overload]
     if old.is_method:
         return namesakes[0] if namesakes else None
-    if renamed := [new for new in fresh if new.meaning == old.meaning]:
+    renamed = [new for new in fresh if new.meaning == old.meaning]
+    if renamed:
         return max(renamed, key=lambda new: new.overload == old.overload)
     # Old releases left overloads unnamed, so a name tells only where it is unique.
-    if len(namesakes) == 1 and namesakes[0] in fresh and sum(each.overload == old.overload for each in olds) == 1:
+    old_namesakes = [schema for schema in olds if schema.overload == old.overload]
+    if len(namesakes) == len(old_namesakes) == 1 and namesakes[0] in fresh:
         return namesakes[0]
-    kept_meanings = {each.meaning for each in olds}
+    kept_meanings = {schema.meaning for schema in olds}
     extensions = [new for new in fresh if _extends(old, new) and new.meaning not in kept_meanings]
     return min(extensions, key=lambda new: len(new.arguments), default=None)
 

@@ -13,15 +13,20 @@ OMITS_DEFAULTS = (1, 9)
 
 def bind(call: ast.Call, schema: Schema) -> dict[str, ast.expr] | None:
     """The call's arguments by name, if it fits the schema by count, keywords and Nones. Types are not looked at."""
-    bound = dict(zip((a.name for a in schema.positional), call.args, strict=False)) | {
-        k.arg or "": k.value for k in call.keywords
-    }
-    fits = (
-        len(bound) == len(call.args) + len(call.keywords)
-        and {a.name for a in schema.arguments if a.default is None} <= bound.keys() <= schema.by_name.keys()
-        and all(_takes_none(schema.by_name[name]) for name, value in bound.items() if _simple(value) == "None")
-    )
-    return bound if fits else None
+    bound = {}
+    for argument, value in zip(schema.positional, call.args, strict=False):
+        bound[argument.name] = value
+    for keyword in call.keywords:
+        bound[keyword.arg or ""] = keyword.value
+    if len(bound) < len(call.args) + len(call.keywords):
+        return None  # There are too many positional ones, or one is given twice.
+    required = {argument.name for argument in schema.arguments if argument.default is None}
+    if not required <= bound.keys() <= schema.by_name.keys():
+        return None
+    for name, value in bound.items():
+        if _simple(value) == "None" and not _takes_none(schema.by_name[name]):
+            return None
+    return bound
 
 
 def _takes_none(argument: Argument) -> bool:
@@ -40,18 +45,24 @@ def shape(call: ast.Call) -> tuple[object, ...]:
 def _saves(call: ast.Call, schema: Schema, omits_defaults: bool) -> bool:
     if schema.variadic:
         return True
-    if (bound := bind(call, schema)) is None:
+    bound = bind(call, schema)
+    if bound is None:
         return False
     if not omits_defaults:
         return len(bound) == len(schema.arguments)
+    given = [argument for argument in schema.arguments if argument.name in bound]
+    if not given:
+        return True
     # Had the last argument been at its default, this release would have dropped it. A Scalar's 1 may be a 1.0.
-    last = next((argument for argument in reversed(schema.arguments) if argument.name in bound), None)
-    return last is None or last.default is None or last.type == "float" or _simple(bound[last.name]) != last.default
+    last = given[-1]
+    return last.default is None or last.type == "float" or _simple(bound[last.name]) != last.default
 
 
 def saved_by(operator: str, call: ast.Call) -> list[Minor]:
-    found = set()
+    writers = set()
     for schema, having in snapshots.through_time(operator).items():
-        verdicts = {omits: _saves(call, schema, omits) for omits in (True, False)}
-        found |= {release for release in map(releases.minor, having) if verdicts[release >= OMITS_DEFAULTS]}
-    return sorted(found)
+        is_saved_if_omitting = {omits: _saves(call, schema, omits) for omits in (True, False)}
+        for release in map(releases.minor, having):
+            if is_saved_if_omitting[release >= OMITS_DEFAULTS]:
+                writers.add(release)
+    return sorted(writers)

@@ -185,12 +185,15 @@ class Schema:
 
     @property
     def takes_options(self) -> bool:
-        return self.namespace == "aten" and self.by_name.keys() >= CORE_FIELDS and "Tensor" in self.returns
+        """Whether it makes a tensor from TensorOptions. nvprims had copies of two for a compiler, in no archive."""
+        return self.by_name.keys() >= CORE_FIELDS and "Tensor" in self.returns and self.namespace != "nvprims"
 
     @cached_property
     def meaning(self) -> tuple[object, ...]:
         """Equal for two schemas that archived source can't tell apart."""
-        arguments = tuple((each.name, each.type, each.default, each.keyword) for each in self.arguments)
+        arguments = tuple(
+            (argument.name, argument.type, argument.default, argument.keyword) for argument in self.arguments
+        )
         return self.operator, arguments, self.variadic, self.return_types
 
     @cached_property

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bc_suite import releases
 from bc_suite.files import read_text, write_file
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden.corpus import Corpus, bundled
+from bc_suite.golden.corpus import Corpus, bundled, is_corpus
 from bc_suite.schemas.schema import Schema, parse
 
 # Format 1 holds aten's operators alone.
@@ -26,6 +26,7 @@ _HEADER = re.compile(
     r"# bc-suite schemas (?P<format>\d{1,9}): torch (?P<release>\d+\.\d+[^\s,]*), "
     r"operator version (?P<operator_version>\d{1,9})(?:, as changes to (?P<base>[^\s/]+))?"
 )
+_RELEASE = re.compile(r"v?\d+\.\d+[\w.+]*")
 _LINE = re.compile(r"^([+-] |)((\w+::\w+).*)", re.MULTILINE)
 _BACKEND_METHOD = re.compile(r"(compile|execute|is_available|preprocess)\(Any self[,)]")
 _METHOD = re.compile(r"(\w+)::(\w+)\.\w+\(__torch__\.torch\.classes\.\1\.\2 ")
@@ -68,6 +69,9 @@ class Snapshot:
     def parsed(self, operators: Container[str] | None = None) -> list[Schema]:
         return list(self.located(operators))
 
+    def namespaces(self) -> set[str]:
+        return {_operator_of(line).partition("::")[0] for line in self.lines}
+
     def option_operators(self) -> set[str]:
         """The operators that may have an overload which takes TensorOptions."""
         return {_operator_of(line) for line in self.lines if " layout" in line}
@@ -95,6 +99,12 @@ def stored(corpus: Path) -> list[str]:
 
 def path_of(release: str, corpus: Path) -> Path:
     return corpus / FOLDER / f"{release}.txt"
+
+
+def nearest_stored(release: str, corpus: Path) -> Snapshot | None:
+    """The snapshot of that release, or of the last one before it."""
+    older = [name for name in stored(corpus) if releases.order(name) <= releases.order(release)]
+    return read(path_of(older[-1], corpus)) if older else None
 
 
 def _base_lines(path: Path, header: re.Match[str], above: tuple[str, ...]) -> dict[str, str]:
@@ -167,13 +177,22 @@ def _aten_lines() -> list[tuple[str, set[str]]]:
 def through_time(operator: str) -> dict[Schema, list[str]]:
     """Each schema that the operator has had, with the bundled releases that had it."""
     lines_of: dict[str | None, set[str]] = {None: set()}
-    releases_with = defaultdict(list)
+    having = defaultdict(list)
     for file in _timeline():
         kept = lines_of[file.base] - file.removed.get(operator, set())
         lines_of[file.release] = kept | file.added.get(operator, set())
         for line in sorted(lines_of[file.release]):
-            releases_with[line].append(file.release)
-    return {parse(line): having for line, having in releases_with.items()}
+            having[line].append(file.release)
+    return {parse(line): its_releases for line, its_releases in having.items()}
+
+
+def releases_with(schema: Schema) -> list[str]:
+    """The bundled releases that had an overload of its name; one that had two is listed twice."""
+    having = []
+    for old, its_releases in through_time(schema.operator).items():
+        if old.overload == schema.overload:
+            having += its_releases
+    return having
 
 
 @functools.cache
@@ -182,19 +201,44 @@ def namespaces() -> set[str]:
     return {operator.partition("::")[0] for file in _timeline() for operator in file.added}
 
 
-def baseline(choice: str | None, corpus: Corpus) -> Snapshot:
-    """The snapshot that `--baseline` names: a file, a release, or by default the corpus's own baseline."""
-    if choice and (Path(choice).exists() or not re.match(r"v?\d+\.\d+[\w.+]*$", choice) or choice.endswith(".txt")):
-        return read(Path(choice))
-    choice = (choice or corpus.index.baseline).removeprefix("v")
+def is_from_library(schema: Schema) -> bool:
+    """Whether its namespace is one that no release of torch has had."""
+    return schema.namespace not in namespaces()
+
+
+def _of_release(release: str, corpus: Corpus) -> Snapshot:
     for folder in (corpus.folder, bundled()):
         # Patch releases change no schema, so any of a minor release will do.
-        near = [each for each in stored(folder) if releases.minor(each) == releases.minor(choice)]
+        near = [name for name in stored(folder) if releases.minor(name) == releases.minor(release)]
         if near:
-            return read(path_of(choice if choice in near else near[-1], folder))
-    raise BcSuiteError(
-        f"there is no schema snapshot of torch {choice}", next_step=f"Choose from {releases.spans(stored(bundled()))}."
-    )
+            return read(path_of(release if release in near else near[-1], folder))
+    step = f"Choose from {releases.spans(stored(bundled()))}."
+    raise BcSuiteError(f"there is no schema snapshot of torch {release}", next_step=step)
+
+
+def baseline(choice: str | None, corpus: Corpus) -> Snapshot:
+    """The snapshot that `--baseline` names: a file, a release, or by default the corpus's own baseline."""
+    if not choice:
+        own = corpus.index.baseline
+        return read(corpus.folder / FOLDER / own) if own.endswith(".txt") else _of_release(own, corpus)
+    if Path(choice).exists() or choice.endswith(".txt") or not _RELEASE.fullmatch(choice):
+        return read(Path(choice))
+    return _of_release(choice.removeprefix("v"), corpus)
+
+
+def is_replaceable_file(path: Path) -> bool:
+    """Whether it is a snapshot that bc-suite wrote, other than a corpus's, on which others there may be based."""
+    folder = path.resolve().parent
+    if not path.is_file() or (folder.name == FOLDER and is_corpus(folder.parent)):
+        return False
+    with path.open("rb") as file:
+        return _HEADER.match(file.readline(1000).decode(errors="replace")) is not None
+
+
+def require_replaceable(path: Path) -> None:
+    if path.exists() and not is_replaceable_file(path):
+        message = f"{path} exists, and is not a snapshot of your own that may be replaced"
+        raise BcSuiteError(message, next_step="Choose another name.")
 
 
 def write(path: Path, snapshot: Snapshot, base: Snapshot | None = None) -> None:

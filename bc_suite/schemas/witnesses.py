@@ -146,6 +146,8 @@ def witnesses(schema: Schema, release: str, *, scalar: str = "float") -> list[Wi
     built = []
     for given, optional in _spellings(schema, release):
         nones = frozenset(argument.name for argument in given if argument.name in optional | always_none)
-        parameters = tuple((parameter_name(each), types[each.name]) for each in given if each.name not in nones)
+        parameters = tuple(
+            (parameter_name(argument), types[argument.name]) for argument in given if argument.name not in nones
+        )
         built.append(Witness(schema, given, nones, parameters))
     return list(dict.fromkeys(built))

@@ -20,7 +20,25 @@ KINDS = (
     FindingKind("result-changed", "error", "Saved calls load, but get results of another type, number or order"),
     FindingKind("state-rejected", "error", "A custom class no longer takes the state that archives hold"),
     FindingKind("schema-incompatible", "error", "torch's own rule rejects an edit, and nothing proves it harmless"),
-    FindingKind("field-uncovered", "error", "The corpus has no twins for a new field. A note under `--add-field`"),
+    FindingKind(
+        "field-uncovered",
+        "error",
+        "The corpus has no twins for a new field. A note under `--add-field`, "
+        "and a warning for a library's operator that takes no TensorOptions",
+    ),
+    FindingKind(
+        "no-baseline",
+        "error",
+        "The baseline has nothing of a namespace, so it was not compared. A warning unless you loaded its library",
+        "Before an edit, write a snapshot with `bc-suite schemas -o FILE`, and give it as --baseline.",
+        verdict="unchecked",
+    ),
+    FindingKind(
+        "field-missed",
+        "warning",
+        "Some TensorOptions schemas gained a field, and these did not",
+        "Give them the field too, unless it means nothing there.",
+    ),
     FindingKind(
         "call-captured",
         "warning",

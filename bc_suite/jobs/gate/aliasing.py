@@ -2,63 +2,103 @@
 
 import re
 from collections import defaultdict
+from enum import Enum
 from itertools import combinations
+from typing import NamedTuple
 
-from bc_suite.jobs.gate.trial import SchemaTrial
+from bc_suite.jobs.gate.ruling import Ruling
 from bc_suite.releases import Minor
-from bc_suite.schemas.difference import counterpart
+from bc_suite.schemas.difference import counterparts
 from bc_suite.schemas.schema import Argument, Schema
 
 # Earlier releases have such marks too, but leave them out when they print a schema.
 _PRINTS_MARKS = (1, 3)
 _PRINTS_ITEM_MARKS = (1, 13)
-_ITEM = "an item of"
-_ESCAPES = "may end up inside another value"
 
 
-def _facts(arguments: dict[str, Argument], results: tuple[Argument, ...]) -> set[str]:
-    """Sentences, which are equal for two schemas whatever letters their marks use."""
-    places = dict(arguments)
+class _Place(NamedTuple):
+    """An argument or a result; or the items of one that is a list."""
+
+    name: str
+    is_item: bool
+
+    def __str__(self) -> str:
+        return f"an item of {self.name}" if self.is_item else self.name
+
+
+class _Effect(Enum):
+    WRITTEN = "is written to"
+    ESCAPES = "may end up inside another value"
+    ALIASES = "may alias"
+
+
+class _Promise(NamedTuple):
+    """One thing that the marks say. It is the same for two schemas whatever letters their marks use."""
+
+    place: _Place
+    effect: _Effect
+    other: _Place | None = None
+
+    @property
+    def is_about_items(self) -> bool:
+        return self.place.is_item or (self.other is not None and self.other.is_item)
+
+    def __str__(self) -> str:
+        return f"{self.place} {self.effect.value} {self.other or ''}".rstrip()
+
+
+def _promises(arguments: dict[str, Argument], results: tuple[Argument, ...]) -> set[_Promise]:
+    values = dict(arguments)
     for number, result in enumerate(results, 1):
-        places["the result" if len(results) == 1 else f"result {number}"] = result
-    facts = set()
-    sharing = defaultdict(list)
-    for name, value in places.items():
+        values["the result" if len(results) == 1 else f"result {number}"] = result
+    promises = set()
+    places_by_letter = defaultdict(list)
+    for name, value in values.items():
         for depth, mark in value.marks:
-            place = f"{_ITEM} {name}" if depth < value.type.count("[") else name
+            place = _Place(name, is_item=depth < value.type.count("["))
             if "!" in mark and name in arguments:
-                facts.add(f"{place} is written to")
+                promises.add(_Promise(place, _Effect.WRITTEN))
             if "*" in mark:
-                facts.add(f"{place} {_ESCAPES}")
+                promises.add(_Promise(place, _Effect.ESCAPES))
             for letter in set(re.findall(r"\w+", mark)):
-                sharing[letter].append(place)
-    for places_of_one in sharing.values():
-        facts.update(f"{later} may alias {earlier}" for earlier, later in combinations(sorted(places_of_one), 2))
-    return facts
+                places_by_letter[letter].append(place)
+    for places in places_by_letter.values():
+        for earlier, later in combinations(sorted(places, key=str), 2):
+            promises.add(_Promise(later, _Effect.ALIASES, earlier))
+    return promises
 
 
-def judge(trial: SchemaTrial, new: Schema, oldest: Minor) -> None:
+def _in_words(promises: set[_Promise]) -> str:
+    return " and that ".join(sorted(map(str, promises)))
+
+
+def judge(ruling: Ruling, new: Schema, oldest: Minor) -> None:
     """`oldest` is the earlier of the two sides' releases."""
     if oldest < _PRINTS_MARKS:
         return
-    old = trial.change.old
-    pairs = [(argument, other) for argument in old.arguments if (other := counterpart(argument, old, new))]
+    old = ruling.change.old
+    successors = counterparts(old, new)
     same_results = len(old.results) == len(new.results)
-    before = _facts({argument.name: argument for argument, _ in pairs}, old.results if same_results else ())
-    after = _facts({argument.name: other for argument, other in pairs}, new.results if same_results else ())
+    old_arguments = {argument.name: argument for argument in successors}
+    new_arguments = {argument.name: successor for argument, successor in successors.items()}
+    before = _promises(old_arguments, old.results if same_results else ())
+    after = _promises(new_arguments, new.results if same_results else ())
+    differing = before ^ after
     if oldest < _PRINTS_ITEM_MARKS:
-        before, after = ({fact for fact in facts if _ITEM not in fact} for facts in (before, after))
-    # That a value may escape only makes the optimiser more careful.
-    gained = sorted(fact for fact in after - before if not fact.endswith(_ESCAPES))
-    if dropped := sorted(before - after):
+        differing = {promise for promise in differing if not promise.is_about_items}
+
+    dropped = differing & before
+    if dropped:
         message = (
-            f"the schema no longer says that {' and that '.join(dropped)}. Either saved calls now do something else, "
+            f"the schema no longer says that {_in_words(dropped)}. Either saved calls now do something else, "
             "or the optimiser may drop or reorder them wrongly"
         )
-        trial.add("alias-changed", message)
+        ruling.add("alias-changed", message)
+    # That a value may escape only makes the optimiser more careful.
+    gained = {promise for promise in differing & after if promise.effect != _Effect.ESCAPES}
     if gained:
         message = (
-            f"the schema now says that {' and that '.join(gained)}. Unless the kernel always did so, "
+            f"the schema now says that {_in_words(gained)}. Unless the kernel always did so, "
             "saved code that relies on the old promise gets other values"
         )
-        trial.add("alias-changed", message)
+        ruling.add("alias-changed", message)

@@ -14,7 +14,7 @@ from bc_suite.archive.craft import craft
 from bc_suite.archive.craft.bytecode import COUNTS_ARGUMENTS, BytecodeCall, CraftedBytecode
 from bc_suite.jobs.gate import scratch
 from bc_suite.jobs.gate.evidence import Evidence
-from bc_suite.jobs.gate.trial import SchemaTrial
+from bc_suite.jobs.gate.ruling import Ruling
 from bc_suite.readers import messages
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Request
@@ -67,7 +67,10 @@ def _spellings(old: Schema, version: int) -> list[list[Argument]]:
     has_outputs = any(argument.is_out for argument in old.arguments)
     omits_defaults = version >= (_OMITS_BEFORE_OUT if has_outputs else COUNTS_ARGUMENTS)
     droppable = omissible(old, releases.REFERENCE) if omits_defaults else []
-    return [[each for each in old.arguments if each not in droppable[:count]] for count in range(len(droppable) + 1)]
+    spellings = [list(old.arguments)]
+    for dropped in droppable:
+        spellings.append([argument for argument in spellings[-1] if argument != dropped])
+    return spellings
 
 
 def _probe_text(name: str, target: Schema) -> str:
@@ -104,10 +107,10 @@ def _misrouting(given: list[Argument], old: Schema, target: Schema, received: di
 
 
 def _kernel_line(target: Schema, received: dict[str, str]) -> str:
-    values = [
-        f"{each.name}=<{received[each.name]}>" if each.name in received else f"{each.name}={each.written_default}"
-        for each in target.arguments
-    ]
+    values = []
+    for argument in target.arguments:
+        value = f"<{received[argument.name]}>" if argument.name in received else argument.written_default
+        values.append(f"{argument.name}={value}")
     return f"kernel: {target.name}({', '.join(values)})"
 
 
@@ -127,9 +130,9 @@ class BytecodeJudge:
     evidence: Evidence
     _probes: int = field(default=0, init=False)
 
-    def try_calls(self, trial: SchemaTrial) -> bool:
+    def try_calls(self, ruling: Ruling) -> bool:
         """Whether saved bytecode could be tried at all."""
-        old, namesakes = trial.change.old, trial.change.namesakes
+        old, namesakes = ruling.change.old, ruling.change.namesakes
         if releases.minor(self.release) < WRITTEN_SINCE or len(namesakes) > 1:
             return False
         target = namesakes[0] if namesakes else None
@@ -137,16 +140,16 @@ class BytecodeJudge:
             return False
         build = self.worker.torch.build
         if not build.has_lite_interpreter:
-            trial.add("unproven", f"saved bytecode was not tried: torch {build.release} has no lite interpreter")
+            ruling.add("unproven", f"saved bytecode was not tried: torch {build.release} has no lite interpreter")
             return False
         probe = self._define_probe(target)
         try:
             faults = [fault for version in _VERSIONS for fault in self._faults(probe, old, target, version)]
         except WorkerDied as died:
-            trial.add("unproven", f"saved bytecode could not be tried: the lite interpreter {died}")
+            ruling.add("unproven", f"saved bytecode could not be tried: the lite interpreter {died}")
             return False
         if faults:
-            self._report(trial, target, faults)
+            self._report(ruling, target, faults)
         return True
 
     def _define_probe(self, target: Schema | None) -> str:
@@ -191,8 +194,8 @@ class BytecodeJudge:
                 return f"passes its {argument.written_type} unconverted, as `{intended.written_type} {intended.name}`"
         return None
 
-    def _report(self, trial: SchemaTrial, target: Schema | None, faults: list[_Fault]) -> None:
-        old = trial.change.old
+    def _report(self, ruling: Ruling, target: Schema | None, faults: list[_Fault]) -> None:
+        old = ruling.change.old
         shown = max(faults, key=lambda fault: fault.version)
         passed = ", ".join(f"<{argument.name}>" for argument in shown.given)
         lines = [f"call:   {old.full_name}({passed})", shown.seen]
@@ -202,14 +205,14 @@ class BytecodeJudge:
         detail = "\n".join(lines)
         if shown.version >= _OMITS_BEFORE_OUT:
             step = "Add arguments last, with a default, and keep each overload's name and types."
-            trial.add("bytecode-broken", message, new=target, detail=detail, next_step=step)
+            ruling.add("bytecode-broken", message, new=target, detail=detail, next_step=step)
         else:
             message += ". Later versions, which torch writes since 1.10, survive"
-            trial.add("bytecode-broken", message, severity="warning", new=target, detail=detail)
+            ruling.add("bytecode-broken", message, severity="warning", new=target, detail=detail)
 
     def _archive(self, old: Schema, fault: _Fault) -> bytes:
         """The call with the real operator's name and types, for a build that has the change."""
-        witness = next(each for each in witnesses(old, releases.REFERENCE) if list(each.given) == fault.given)
-        arguments = [None if each.name in witness.nones else parameter_name(each) for each in witness.given]
+        witness = next(built for built in witnesses(old, releases.REFERENCE) if list(built.given) == fault.given)
+        arguments = [None if argument.name in witness.nones else parameter_name(argument) for argument in witness.given]
         call = BytecodeCall("forward", old.operator, old.overload, arguments, len(old.results))
         return craft([witness.method()], bytecode=CraftedBytecode(fault.version, [call]))

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,24 +32,28 @@ def from_file(path: Path, baseline: Snapshot, corpus: Corpus, worker: Worker) ->
     if not native_yaml.is_yaml(path):
         snapshot = snapshots.read(path)
         return Described(str(path), snapshot.located(), snapshot.likely_release())
-    places = native_yaml.read(path)
-    # What the baseline's own YAML did not declare is carried over as it was, unless its `autogen:` is gone.
+    declared = native_yaml.read(path)
+    return Described(str(path), declared | _carried_over(path, declared, baseline, corpus, worker))
+
+
+def _carried_over(
+    path: Path, declared: Iterable[Schema], baseline: Snapshot, corpus: Corpus, worker: Worker
+) -> dict[Schema, str]:
+    """What the baseline's own YAML did not declare stays as it was, unless its `autogen:` is gone from this one."""
     undeclared = baseline.undeclared() or snapshots.baseline(releases.REFERENCE, corpus).undeclared()
     dropped = live.generated(worker) - native_yaml.generated(path)
-    carried = undeclared - dropped - {schema.full_name for schema in places}
-    for schema, place in baseline.located({name.partition(".")[0] for name in carried}).items():
-        if schema.full_name in carried:
-            places[schema] = place
-    return Described(str(path), places)
+    names = undeclared - dropped - {schema.full_name for schema in declared}
+    places = baseline.located({name.partition(".")[0] for name in names})
+    return {schema: place for schema, place in places.items() if schema.full_name in names}
 
 
 def yaml_baseline(path: Path, corpus: Corpus, worker: Worker) -> Snapshot:
     """What a YAML file declares, and the reference's overloads that none does."""
+    declared = native_yaml.read(path)
+    lines = {str(schema): place for schema, place in declared.items()}
     reference = snapshots.baseline(releases.REFERENCE, corpus)
-    lines = {}
-    for schema, place in from_file(path, reference, corpus, worker).places.items():
-        is_declared = place.startswith(f"{path}:")
-        lines[str(schema) if is_declared else f"{schema}{snapshots.UNDECLARED}"] = place
+    for schema, place in _carried_over(path, declared, reference, corpus, worker).items():
+        lines[f"{schema}{snapshots.UNDECLARED}"] = place
     return Snapshot(None, 0, lines)
 
 
@@ -87,8 +92,7 @@ def _unknown_type(schema: Schema) -> str | None:
 
 def _has_shared_its_name(schema: Schema) -> bool:
     """Some overloads did, above all the unnamed ones of early releases."""
-    history = snapshots.through_time(schema.operator)
-    having = [release for each in history if each.overload == schema.overload for release in history[each]]
+    having = snapshots.releases_with(schema)
     return len(set(having)) < len(having)
 
 

@@ -1,6 +1,6 @@
 """The two sides of the gate, and the differences between them that are in its scope."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -49,7 +49,8 @@ class SchemaComparison:
 
     @cached_property
     def compared(self) -> list[Schema]:
-        return [each for each in self.baseline.schemas if self._in_scope(each) and each not in self.unavailable]
+        in_scope = filter(self._in_scope, self.baseline.schemas)
+        return [schema for schema in in_scope if schema not in self.unavailable]
 
     @cached_property
     def changes(self) -> list[SchemaChange]:
@@ -62,13 +63,34 @@ class SchemaComparison:
         added = filter(self._in_scope, difference.additions(self.baseline.schemas, self.candidate.schemas))
         return [schema for schema in added if schema.full_name in known or not self.baseline.only_leaves_out(schema)]
 
+    @cached_property
+    def without_baseline(self) -> list[Schema]:
+        """The candidate's schemas in namespaces of which the baseline says nothing.
+
+        A whole dump does say that its torch had none of torch's own, but it knows of no library that wasn't loaded.
+        """
+        listed = self.snapshot.namespaces() | self.baseline.namespaces
+        unlisted = []
+        for schema in self.candidate.schemas:
+            if schema.namespace in listed or not (self.all_ops or schema.takes_options):
+                continue
+            if snapshots.is_from_library(schema) or not self.baseline.covers(area(schema)):
+                unlisted.append(schema)
+        return unlisted
+
     @property
     def not_compared(self) -> list[str]:
-        areas = self.baseline.areas | self.candidate.areas if self.all_ops else set()
-        return sorted(name for name in areas if not self.is_shared(name))
+        if not self.all_ops:
+            return []
+        return sorted(name for name in self.baseline.areas | self.candidate.areas if not self.is_shared(name))
 
 
-def _baseline(reader: Reader, choice: str | None, corpus: Corpus) -> Snapshot:
+def _baseline(reader: Reader, options: GateOptions, corpus: Corpus) -> Snapshot:
+    if options.from_python is not None:
+        settings = replace(reader.settings, python=options.from_python, torch=None)
+        with Reader(settings, reader.progress) as base:
+            return take(base.worker, with_yaml=options.schemas is not None)
+    choice = options.baseline
     if choice and Path(choice).is_file() and native_yaml.is_yaml(Path(choice)):
         return candidates.yaml_baseline(Path(choice), corpus, reader.worker)
     return snapshots.baseline(choice, corpus)
@@ -84,12 +106,19 @@ def _describe(
     return None
 
 
+def _label(snapshot: Snapshot, options: GateOptions) -> str:
+    if options.from_python is not None:
+        return f"{snapshot.release} of {options.from_python}"
+    return snapshot.release or str(options.baseline)
+
+
 def compare(reader: Reader, options: GateOptions, corpus: Corpus, *, whole: bool) -> SchemaComparison:
     """Unless every schema is wanted, only the operators that can take TensorOptions are parsed."""
-    snapshot = _baseline(reader, options.baseline, corpus)
+    snapshot = _baseline(reader, options, corpus)
     release = snapshot.likely_release() or releases.REFERENCE
-    is_stored = snapshot.release is not None and not Path(options.baseline or "").is_file()
-    operators = snapshot.option_operators() if is_stored and not whole and options.schemas is None else None
+    # A file that someone may have typed is parsed whole, so that each mistake in it is found.
+    is_typed = Path(options.baseline or "").is_file() or options.schemas is not None
+    operators = None if whole or is_typed else snapshot.option_operators()
     old = snapshot.parsed(operators)
     described = _describe(reader, options, snapshot, old, corpus)
     if described:
@@ -101,7 +130,7 @@ def compare(reader: Reader, options: GateOptions, corpus: Corpus, *, whole: bool
             old += snapshot.parsed(gained)
             operators |= gained
         candidate = Side(f"torch {live.release}", reader.build.release, live.parsed(operators), is_live=True)
-    baseline = Side(snapshot.release or str(options.baseline), release, old)
+    baseline = Side(_label(snapshot, options), release, old)
     comparison = SchemaComparison(baseline, candidate, snapshot, described, options.all_ops)
     if comparison.compared or comparison.unavailable:
         return comparison

@@ -11,7 +11,7 @@ from bc_suite.archive.craft import Method, craft
 from bc_suite.findings import count
 from bc_suite.golden.values import Value, show
 from bc_suite.jobs.gate.loader import Loaded
-from bc_suite.jobs.gate.trial import SchemaTrial
+from bc_suite.jobs.gate.ruling import Ruling
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Worker
@@ -61,7 +61,9 @@ class _Default:
         if len(values) == 1:
             return True
         numbers = [value for value in values if value and re.match(r"\[?-?\d", value)]
-        return "None" in values and (self.before.name in _ENUMS or all(each in _NEUTRAL_NUMBERS for each in numbers))
+        return "None" in values and (
+            self.before.name in _ENUMS or all(number in _NEUTRAL_NUMBERS for number in numbers)
+        )
 
 
 def _changed(old: Schema, new: Schema, among: list[Argument]) -> Iterator[_Default]:
@@ -84,8 +86,8 @@ class DefaultsJudge:
     worker: Worker
     release: str
 
-    def judge(self, trial: SchemaTrial, accepted: list[Loaded]) -> None:
-        old, successor = trial.change.old, trial.change.new
+    def judge(self, ruling: Ruling, accepted: list[Loaded]) -> None:
+        old, successor = ruling.change.old, ruling.change.new
         relying: dict[_Default, list[Witness]] = {}
         for loaded in accepted:
             new = loaded.overload or successor
@@ -94,26 +96,32 @@ class DefaultsJudge:
             lost = [argument.name for argument in loaded.witness.omitted if not counterpart(argument, old, new)]
             if lost and new != successor:
                 message = f"a call that omits {lost[0]} now goes to an overload without it, which may not mean the same"
-                trial.add("unproven", message, new=new, detail=f"call:   {loaded.witness.call()}")
+                ruling.add("unproven", message, new=new, detail=f"call:   {loaded.witness.call()}")
             for default in _changed(old, new, loaded.witness.omitted):
                 relying.setdefault(default, []).append(loaded.witness)
         for default, calls in relying.items():
-            self._relied_on(trial, default, calls)
-        if successor and accepted and not trial.rejected:
+            self._relied_on(ruling, default, calls)
+        if successor and accepted and not ruling.rejected:
             relied_on = {default.before for default in relying}
-            for default in _changed(old, successor, [each for each in old.arguments if each not in relied_on]):
-                self._not_relied_on(trial, default)
+            for default in _changed(
+                old, successor, [argument for argument in old.arguments if argument not in relied_on]
+            ):
+                self._not_relied_on(ruling, default)
 
-    def _not_relied_on(self, trial: SchemaTrial, default: _Default) -> None:
+    def _not_relied_on(self, ruling: Ruling, default: _Default) -> None:
         why = f"torch {self.release} always wrote it out"
         if default.before in omissible(default.old, self.release):
             why = "another overload takes the calls that omit it"
-        trial.add("default-changed", f"{default}; no saved archive relies on it, since {why}", severity="note")
+        ruling.add("default-changed", f"{default}; no saved archive relies on it, since {why}", severity="note")
 
-    def _relied_on(self, trial: SchemaTrial, default: _Default, calls: list[Witness]) -> None:
+    def _relied_on(self, ruling: Ruling, default: _Default, calls: list[Witness]) -> None:
         comparisons = [self._compare(default, witness) for witness in calls]
         agreed = sum(comparison.agreed for comparison in comparisons)
-        differing = [(call, each.differs_on) for call, each in zip(calls, comparisons, strict=True) if each.differs_on]
+        differing = [
+            (call, comparison.differs_on)
+            for call, comparison in zip(calls, comparisons, strict=True)
+            if comparison.differs_on
+        ]
         release = self.worker.torch.build.release
         call, remark = calls[0], "results: not compared, since no sample runs with both defaults here"
         if differing:
@@ -121,12 +129,12 @@ class DefaultsJudge:
             remark = f"results: differ under torch {release}, for the inputs {show(inputs)}"
         elif agreed and default.may_be_respelling:
             message = f"{default}; under torch {release} both give identical results on {count(agreed, 'sample')}"
-            trial.add("default-changed", message, severity="note", new=default.new, detail=f"call:   {call.call()}")
+            ruling.add("default-changed", message, severity="note", new=default.new, detail=f"call:   {call.call()}")
             return
         elif agreed:
             remark = f"results: equal on {count(agreed, 'sample')}, which does not make two different values the same"
         message = f"{default}, so archives that omit it silently change"
-        trial.add("default-changed", message, new=default.new, detail=f"call:   {call.call()}\n{remark}")
+        ruling.add("default-changed", message, new=default.new, detail=f"call:   {call.call()}\n{remark}")
 
     @cached_property
     def _running(self) -> Snapshot:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bc_suite.schemas.difference import counterpart
+from bc_suite.schemas.difference import counterparts
 from bc_suite.schemas.schema import Argument, Schema
 
 
@@ -19,7 +19,7 @@ def _of_argument(before: Argument, after: Argument) -> Iterator[str]:
 
 def harmless(old: Schema, new: Schema) -> list[str]:
     """For a change whose witnesses all pass."""
-    pairs = [(argument, other) for argument in old.arguments if (other := counterpart(argument, old, new))]
+    pairs = list(counterparts(old, new).items())
     reasons = [reason for before, after in pairs for reason in _of_argument(before, after)]
     if old.overload != new.overload:
         reasons.append("the overload has another name, but archived source never names one")

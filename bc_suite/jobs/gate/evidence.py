@@ -14,7 +14,7 @@ from bc_suite.schemas.difference import SchemaChange
 from bc_suite.schemas.history import bind
 from bc_suite.schemas.schema import Schema
 from bc_suite.schemas.witnesses import Witness
-from bc_suite.script.source import Operator
+from bc_suite.script.source import Invocation
 
 
 def _fits_any(call: ast.expr, schemas: list[Schema]) -> bool:
@@ -29,7 +29,7 @@ class Evidence:
         self._corpus = corpus
         self._fixtures = [name for entry in corpus.index.cases.values() for name in entry.fixtures]
         self._kept: dict[Path, bytes] = {}
-        self._calls: dict[str, list[Operator]] = {}
+        self._calls: dict[str, list[Invocation]] = {}
 
     def keep(self, schema: Schema, archive: bytes, suffix: str) -> Path:
         """The path that `write` will give it."""
@@ -50,7 +50,7 @@ class Evidence:
         paths = {name: store.graph_path(self._corpus.folder / name) for name in self._fixtures}
         return {name: path.read_text(errors="replace") for name, path in paths.items() if path.is_file()}
 
-    def _calls_in(self, name: str) -> list[Operator]:
+    def _calls_in(self, name: str) -> list[Invocation]:
         if name not in self._calls:
             try:
                 with Archive.open(self._corpus.folder / name) as archive:
@@ -63,9 +63,9 @@ class Evidence:
         """The stored fixtures with a call that will be rejected as these witnesses were."""
         old = change.old
         # A call that fits a candidate overload and was still rejected failed on its types, as its likes will.
-        on_types = any(_fits_any(ast.parse(each.call(), mode="eval").body, change.overloads) for each in rejected)
+        on_types = any(_fits_any(ast.parse(witness.call(), mode="eval").body, change.overloads) for witness in rejected)
 
-        def is_rejected(call: Operator) -> bool:
+        def is_rejected(call: Invocation) -> bool:
             if call.name != old.operator or not _fits_any(call.node, [old]):
                 return False
             return on_types or not _fits_any(call.node, change.overloads)

@@ -7,7 +7,7 @@ from bc_suite.findings import Finding, Severity
 from bc_suite.jobs.gate import scratch
 from bc_suite.jobs.gate.bytecode import WRITTEN_SINCE
 from bc_suite.jobs.gate.loader import Loaded, Loader
-from bc_suite.jobs.gate.trial import about
+from bc_suite.jobs.gate.ruling import about
 from bc_suite.schemas.schema import Schema
 from bc_suite.schemas.witnesses import Unbuildable, Unsaveable, witnesses
 
@@ -21,13 +21,15 @@ def _culprit(answers: list[Loaded]) -> str:
     if not accepted:
         return _NO_CALL
     for argument in rejected[0].schema.arguments:
-        name = argument.name
-        if all(argument in each.given for each in rejected) and not any(argument in each.given for each in accepted):
-            return f"no call that gives {name}"
-        if all(name in each.nones for each in rejected) and not any(name in each.nones for each in accepted):
-            return f"no call that gives None for {name}"
-        if not any(argument in each.given for each in rejected) and all(argument in each.given for each in accepted):
-            return f"no call that omits {name}"
+        rejected_giving = sum(argument in call.given for call in rejected)
+        accepted_giving = sum(argument in call.given for call in accepted)
+        if rejected_giving == len(rejected) and accepted_giving == 0:
+            return f"no call that gives {argument.name}"
+        is_none_when_rejected = all(argument.name in call.nones for call in rejected)
+        if is_none_when_rejected and not any(argument.name in call.nones for call in accepted):
+            return f"no call that gives None for {argument.name}"
+        if rejected_giving == 0 and accepted_giving == len(accepted):
+            return f"no call that omits {argument.name}"
     return f"only {len(accepted)} of {len(answers)} ways to save the call"
 
 

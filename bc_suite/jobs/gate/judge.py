@@ -7,11 +7,11 @@ from bc_suite.jobs.gate import aliasing, edits, methods, scratch
 from bc_suite.jobs.gate.bytecode import BytecodeJudge
 from bc_suite.jobs.gate.defaults import DefaultsJudge
 from bc_suite.jobs.gate.loader import ScratchLoader
+from bc_suite.jobs.gate.ruling import Ruling
 from bc_suite.jobs.gate.source import SourceJudge
-from bc_suite.jobs.gate.trial import SchemaTrial
 from bc_suite.readers.workers import Worker
 from bc_suite.releases import Minor
-from bc_suite.schemas.difference import SchemaChange, counterpart, moved
+from bc_suite.schemas.difference import SchemaChange, counterparts, moved
 from bc_suite.schemas.schema import Schema, parse
 from bc_suite.schemas.witnesses import Unbuildable, Unsaveable
 
@@ -39,15 +39,15 @@ class SchemaJudge:
     bytecode: BytecodeJudge
     defaults: DefaultsJudge
 
-    def judge(self, change: SchemaChange) -> SchemaTrial:
-        trial = SchemaTrial(change)
+    def judge(self, change: SchemaChange) -> Ruling:
+        ruling = Ruling(change)
         if change.old.is_method:
-            methods.judge(self.worker, trial, self.baseline[change.old.operator])
+            methods.judge(self.worker, ruling, self.baseline[change.old.operator])
         elif is_never_saved(change.old):
-            trial.add("edit-harmless", "torch's executors make this operator as they run, so no archive holds it")
+            ruling.add("edit-harmless", "torch's executors make this operator as they run, so no archive holds it")
         else:
-            self._judge_operator(trial)
-        return trial
+            self._judge_operator(ruling)
+        return ruling
 
     def _upgrader(self, change: SchemaChange) -> str | None:
         """The running torch's, which speaks for a described candidate only if that ends at the same schema."""
@@ -59,88 +59,89 @@ class SchemaJudge:
                 return upgrader.name
         return None
 
-    def _judge_operator(self, trial: SchemaTrial) -> None:
-        if upgrader := self._upgrader(trial.change):
+    def _judge_operator(self, ruling: Ruling) -> None:
+        if upgrader := self._upgrader(ruling.change):
             # An upgrader calls torch's own operator, so only a live candidate can be tried with it.
             if not isinstance(self.source.candidate, ScratchLoader):
-                self.source.try_calls(trial)
-            if not trial.rejected:
+                self.source.try_calls(ruling)
+            if not ruling.rejected:
                 message = f"the upgrader {upgrader} keeps the old meaning in source. Saved bytecode was not tried"
-                trial.add("schema-upgraded", message)
+                ruling.add("schema-upgraded", message)
             return
         accepted = []
         try:
-            accepted = self.source.try_calls(trial)
+            accepted = self.source.try_calls(ruling)
         except Unsaveable as cause:
-            trial.add("edit-harmless", f"no saved call exists, since {cause}")
+            ruling.add("edit-harmless", f"no saved call exists, since {cause}")
             return
         except Unbuildable as cause:
-            trial.add("unproven", f"the schema changed, and no witness can be built: {cause}")
-        self.defaults.judge(trial, accepted)
-        if trial.rejected:
+            ruling.add("unproven", f"the schema changed, and no witness can be built: {cause}")
+        self.defaults.judge(ruling, accepted)
+        if ruling.rejected:
             return
         if not accepted:
-            self._judge_without_witness(trial)
+            self._judge_without_witness(ruling)
             return
-        bytecode_tried = self.bytecode.try_calls(trial)
-        if new := trial.change.new:
-            self._judge_positions(trial, new)
-            self._judge_kinds(trial, new)
-            self._judge_results(trial, new)
-            aliasing.judge(trial, new, self.oldest)
-        if not trial.failed and not self._upstream_accepts(trial.change):
-            self._explain_harmless(trial, bytecode_tried)
+        bytecode_tried = self.bytecode.try_calls(ruling)
+        if new := ruling.change.new:
+            self._judge_positions(ruling, new)
+            self._judge_kinds(ruling, new)
+            self._judge_results(ruling, new)
+            aliasing.judge(ruling, new, self.oldest)
+        if not ruling.failed and not self._upstream_accepts(ruling.change):
+            self._explain_harmless(ruling, bytecode_tried)
 
     def _upstream_accepts(self, change: SchemaChange) -> bool:
         return any(scratch.upstream_accepts(self.worker, change.old, new) for new in change.namesakes)
 
-    def _judge_without_witness(self, trial: SchemaTrial) -> None:
-        if trial.change.new is None:
-            trial.add("operator-removed", "the overload is gone, and no witness shows that another takes its calls")
-        elif not self._upstream_accepts(trial.change):
-            trial.add("schema-incompatible", "torch's own rule rejects this edit, and no witness shows it harmless")
+    def _judge_without_witness(self, ruling: Ruling) -> None:
+        if ruling.change.new is None:
+            ruling.add("operator-removed", "the overload is gone, and no witness shows that another takes its calls")
+        elif not self._upstream_accepts(ruling.change):
+            ruling.add("schema-incompatible", "torch's own rule rejects this edit, and no witness shows it harmless")
 
-    def _judge_positions(self, trial: SchemaTrial, new: Schema) -> None:
-        places = {argument.name: index for index, argument in enumerate(new.arguments)}
-        inputs = [(index, argument) for index, argument in enumerate(trial.change.old.arguments) if not argument.is_out]
-        shifted = [argument for index, argument in inputs if places.get(argument.name, index) != index]
-        if misbound := ", ".join(argument.name for argument in shifted if not argument.keyword):
-            trial.add("argument-moved", f"saved calls still load, but pass their {misbound} to another parameter")
-        elif shifted and not trial.has("bytecode-broken"):
+    def _judge_positions(self, ruling: Ruling, new: Schema) -> None:
+        old = ruling.change.old
+        elsewhere = moved(old.arguments, new.arguments)
+        shifted = [argument for argument in old.arguments if argument.name in elsewhere and not argument.is_out]
+        misbound = ", ".join(argument.name for argument in shifted if not argument.keyword)
+        if misbound:
+            ruling.add("argument-moved", f"saved calls still load, but pass their {misbound} to another parameter")
+        elif shifted and not ruling.has("bytecode-broken"):
             names = ", ".join(argument.name for argument in shifted)
-            trial.add("position-changed", f"{names} moved: source archives survive, but positional callers may not")
+            ruling.add("position-changed", f"{names} moved: source archives survive, but positional callers may not")
 
-    def _judge_kinds(self, trial: SchemaTrial, new: Schema) -> None:
+    def _judge_kinds(self, ruling: Ruling, new: Schema) -> None:
         """What a witness can't spell: the meaning of an integer, and any number of further arguments."""
-        old = trial.change.old
-        for before in old.arguments:
-            if (after := counterpart(before, old, new)) and before.is_other_enum(after):
+        old = ruling.change.old
+        for before, after in counterparts(old, new).items():
+            if before.is_other_enum(after):
                 message = f"saved calls still load, but pass their `{before}` as `{after}`, another enum"
-                trial.add("argument-moved", message)
+                ruling.add("argument-moved", message)
         if old.variadic != new.variadic:
             message = f"it {'now' if new.variadic else 'no longer'} takes any number of arguments"
-            trial.add("schema-incompatible", f"{message}, which changes how saved calls pass them")
+            ruling.add("schema-incompatible", f"{message}, which changes how saved calls pass them")
 
-    def _judge_results(self, trial: SchemaTrial, new: Schema) -> None:
+    def _judge_results(self, ruling: Ruling, new: Schema) -> None:
         """A witness may load though its result changed: the loader converts some, and may ignore others."""
-        before, after = trial.change.old.return_types, new.return_types
+        before, after = ruling.change.old.return_types, new.return_types
         pairs = zip(after, before, strict=True)
         if len(before) != len(after) or not all(scratch.fits(self.worker, now, then) for now, then in pairs):
-            trial.add("result-changed", f"saved code expects {trial.change.old.returns}, and gets {new.returns}")
-        elif names := moved(trial.change.old.results, new.results):
-            trial.add("result-changed", f"saved code takes results by position, and these moved: {', '.join(names)}")
+            ruling.add("result-changed", f"saved code expects {ruling.change.old.returns}, and gets {new.returns}")
+        elif names := moved(ruling.change.old.results, new.results):
+            ruling.add("result-changed", f"saved code takes results by position, and these moved: {', '.join(names)}")
 
-    def _explain_harmless(self, trial: SchemaTrial, bytecode_tried: bool) -> None:
+    def _explain_harmless(self, ruling: Ruling, bytecode_tried: bool) -> None:
         """For an edit that PyTorch's own check rejects."""
-        if trial.change.new is None:
-            trial.add("overload-replaced", "the overload is gone, but another takes its calls")
+        if ruling.change.new is None:
+            ruling.add("overload-replaced", "the overload is gone, but another takes its calls")
             return
-        if trial.has("unproven"):
-            trial.add("schema-incompatible", "torch's own rule rejects this edit, and not all of it is shown harmless")
+        if ruling.has("unproven"):
+            ruling.add("schema-incompatible", "torch's own rule rejects this edit, and not all of it is shown harmless")
             return
-        proof = f"every witness loads ({trial.accepted} tried)"
+        proof = f"every witness loads ({ruling.accepted} tried)"
         if bytecode_tried:
             proof += ", and today's bytecode reaches the right parameters"
-        reasons = edits.harmless(trial.change.old, trial.change.new)
+        reasons = edits.harmless(ruling.change.old, ruling.change.new)
         message = f"torch's own rule rejects this edit, but {proof}"
-        trial.add("edit-harmless", message, detail="\n".join(reasons) or None)
+        ruling.add("edit-harmless", message, detail="\n".join(reasons) or None)

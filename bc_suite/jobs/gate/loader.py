@@ -1,4 +1,4 @@
-"""Asking a real loader about witnesses: against torch's own operators, or trial ones in a scratch namespace."""
+"""Asking a real loader about witnesses: against torch's own operators, or copies in a scratch namespace."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -106,7 +106,9 @@ class ScratchLoader(Loader):
         for overload, schema in self._registered.items():
             by_namespace[self._namespace(schema)][overload] = schema
         for namespace, named in by_namespace.items():
-            request = scratch.Register(namespace, [scratch.scratch_text(each, name) for name, each in named.items()])
+            request = scratch.Register(
+                namespace, [scratch.scratch_text(schema, name) for name, schema in named.items()]
+            )
             answers = zip(named.values(), worker.ask(request), strict=True)
             self._refusals.update({schema: refusal for schema, refusal in answers if refusal})
             worker.on_restart.append(request)
@@ -126,6 +128,6 @@ class ScratchLoader(Loader):
         return self._registered[text.partition("(")[0].partition(".")[2]]
 
     def _reason(self, error: str, schema: Schema) -> str:
-        overloads = [each for each in self._registered.values() if each.operator == schema.operator]
+        overloads = [overload for overload in self._registered.values() if overload.operator == schema.operator]
         error = scratch.without_stand_ins(error, [schema, *overloads])
         return messages.reason(error).replace(f"{self._prefix}_", "")

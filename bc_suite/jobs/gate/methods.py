@@ -1,10 +1,10 @@
 """Custom classes: the methods that archives call, and the state that they hold pickled.
 
-A class can't be registered for a trial, so no witness is loaded. torch's own subtyping judges each type.
+A class can't be registered in a scratch namespace, so no witness is loaded. torch's own subtyping judges each type.
 """
 
 from bc_suite.jobs.gate import scratch
-from bc_suite.jobs.gate.trial import SchemaTrial
+from bc_suite.jobs.gate.ruling import Ruling
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas.difference import moved
 from bc_suite.schemas.schema import Schema
@@ -28,39 +28,41 @@ def _call_problem(worker: Worker, old: Schema, new: Schema) -> str | None:
     return None
 
 
-def _judge_state(worker: Worker, trial: SchemaTrial, stored: str) -> None:
+def _judge_state(worker: Worker, ruling: Ruling, stored: str) -> None:
     """`stored` is the type of the state in saved archives."""
-    setters = [each for each in trial.change.overloads if each.overload == "__setstate__" and len(each.arguments) == 2]
+    setters = [
+        method for method in ruling.change.overloads if method.overload == "__setstate__" and len(method.arguments) == 2
+    ]
     if not setters:
-        trial.add("state-rejected", f"archives hold its state as {stored}, and it has no __setstate__ now")
+        ruling.add("state-rejected", f"archives hold its state as {stored}, and it has no __setstate__ now")
         return
     taken = setters[0].arguments[1].type
     if not scratch.fits(worker, stored, taken):
-        trial.add("state-rejected", f"archives hold its state as {stored}, and __setstate__ takes {taken}")
+        ruling.add("state-rejected", f"archives hold its state as {stored}, and __setstate__ takes {taken}")
     elif taken == "Any":
         message = (
             f"archives hold its state as {stored}. __setstate__ takes Any, so its schema can't show that they load"
         )
-        trial.add("schema-incompatible", message)
+        ruling.add("schema-incompatible", message)
     else:
-        trial.add("edit-harmless", f"archives hold its state as {stored}, which __setstate__ still takes")
+        ruling.add("edit-harmless", f"archives hold its state as {stored}, which __setstate__ still takes")
 
 
-def judge(worker: Worker, trial: SchemaTrial, baseline: list[Schema]) -> None:
+def judge(worker: Worker, ruling: Ruling, baseline: list[Schema]) -> None:
     """`baseline` has the old methods of this class."""
-    old, new = trial.change.old, trial.change.new
-    getters = [each for each in baseline if each.overload == "__getstate__" and len(each.results) == 1]
+    old, new = ruling.change.old, ruling.change.new
+    getters = [method for method in baseline if method.overload == "__getstate__" and len(method.results) == 1]
     if new is None:
-        gone = "method" if trial.change.overloads else "class"
+        gone = "method" if ruling.change.overloads else "class"
         use = "hold an object of it" if old.overload in ("__getstate__", "__setstate__") else "call the method"
-        trial.add("operator-removed", f"the {gone} is gone, so archives that {use} no longer load")
+        ruling.add("operator-removed", f"the {gone} is gone, so archives that {use} no longer load")
     elif getters and old.overload in ("__getstate__", "__setstate__"):
-        _judge_state(worker, trial, getters[0].return_types[0])
+        _judge_state(worker, ruling, getters[0].return_types[0])
     elif problem := _call_problem(worker, old, new):
-        trial.add("call-rejected", problem)
+        ruling.add("call-rejected", problem)
     elif names := moved(old.arguments, new.arguments):
-        trial.add("argument-moved", f"saved calls still load, but pass their {', '.join(names)} to another parameter")
+        ruling.add("argument-moved", f"saved calls still load, but pass their {', '.join(names)} to another parameter")
     else:
         if len(new.arguments) > len(old.arguments):
-            trial.add("unproven", "saved bytecode does not pass the new arguments, and no witness can call a method")
-        trial.add("edit-harmless", "saved calls pass each argument by position, and every type still fits")
+            ruling.add("unproven", "saved bytecode does not pass the new arguments, and no witness can call a method")
+        ruling.add("edit-harmless", "saved calls pass each argument by position, and every type still fits")

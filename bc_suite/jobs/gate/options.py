@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from bc_suite.files import StrPath
-from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Finding, errors
+from bc_suite.findings import BcSuiteError, Finding, errors, exit_code
+from bc_suite.findings.catalogue import KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +12,7 @@ class GateOptions:
     """Each field is named after its option."""
 
     baseline: str | None = None
+    from_python: StrPath | None = None
     schemas: StrPath | None = None
     add_field: str | None = None
     after: str | None = None
@@ -21,6 +23,8 @@ class GateOptions:
     corpus: StrPath | None = None
 
     def __post_init__(self) -> None:
+        if self.baseline is not None and self.from_python is not None:
+            raise BcSuiteError("--baseline and --from-python both name the baseline; give only one")
         if self.schemas is not None and self.add_field is not None:
             raise BcSuiteError("--schemas and --add-field both describe the candidate; give only one")
         if self.after is not None and self.add_field is None:
@@ -28,7 +32,7 @@ class GateOptions:
 
     @property
     def files(self) -> list[StrPath]:
-        return [path for path in (self.baseline, self.schemas, self.known_breaks) if path]
+        return [path for path in (self.baseline, self.from_python, self.schemas, self.known_breaks) if path]
 
 
 @dataclass(frozen=True)
@@ -50,4 +54,4 @@ class GateReport:
 
     @property
     def exit_code(self) -> int:
-        return EXIT_INCOMPATIBLE if errors(self.findings) else EXIT_OK
+        return exit_code(KINDS[finding.id].verdict for finding in errors(self.findings))

@@ -17,9 +17,9 @@ from bc_suite.jobs.gate.forward import ForwardJudge
 from bc_suite.jobs.gate.judge import SchemaJudge, is_never_saved
 from bc_suite.jobs.gate.loader import Loader, ScratchLoader
 from bc_suite.jobs.gate.rivals import RivalJudge
+from bc_suite.jobs.gate.ruling import Ruling, about, public_first
 from bc_suite.jobs.gate.scratch import SCRATCH_SINCE
 from bc_suite.jobs.gate.source import SourceJudge
-from bc_suite.jobs.gate.trial import SchemaTrial, about, public_first
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
@@ -40,15 +40,15 @@ def _by_name(schemas: Iterable[Schema]) -> list[Schema]:
     return sorted(schemas, key=lambda schema: schema.full_name)
 
 
-def _acceptance(trials: list[SchemaTrial], release: str) -> Iterator[Finding]:
-    whole = [trial for trial in trials if trial.accepted and not trial.rejected]
+def _acceptance(rulings: list[Ruling], release: str) -> Iterator[Finding]:
+    whole = [ruling for ruling in rulings if ruling.accepted and not ruling.rejected]
     if whole:
-        loaded = count(sum(trial.accepted for trial in whole), "witness")
+        loaded = count(sum(ruling.accepted for ruling in whole), "witness")
         message = (
             f"source as torch {release} saved it is still accepted: "
             f"{loaded} of {count(len(whole), 'changed schema')} load"
         )
-        first = min((trial.change.old.full_name for trial in whole), key=public_first)
+        first = min((ruling.change.old.full_name for ruling in whole), key=public_first)
         yield about(first, "calls-accepted", message)
 
 
@@ -96,18 +96,18 @@ class _Panel:
             bytecode=BytecodeJudge(self.scratch, self.release, self.evidence),
             defaults=DefaultsJudge(self.reader.worker, self.release),
         )
-        trials = []
+        rulings = []
         for done, change in enumerate(changes, 1):
-            trials.append(judge.judge(change))
-            yield from trials[-1].findings
+            rulings.append(judge.judge(change))
+            yield from rulings[-1].findings
             self.reader.progress(Step("changed schemas", done, len(changes)))
-        yield from _acceptance(trials, self.release)
+        yield from _acceptance(rulings, self.release)
 
     def rivalled(self) -> Iterator[Finding]:
         changed = {change.old for change in self.comparison.changes}
         successors = {change.new for change in self.comparison.changes}
-        added = [each for each in self.comparison.additions if each not in successors and not each.is_method]
-        rivals = difference.by_operator(each for each in added if each.operator in self.baseline)
+        added = [schema for schema in self.comparison.additions if schema not in successors and not schema.is_method]
+        rivals = difference.by_operator(schema for schema in added if schema.operator in self.baseline)
         kept = [old for operator in rivals for old in self.baseline[operator] if old not in changed]
         ordered = [rival for overloads in rivals.values() for rival in overloads] + _by_name(kept)
         judge = RivalJudge(self.release, self.control, self._candidate("bc_rival", ordered))

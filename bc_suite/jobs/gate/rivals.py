@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bc_suite.findings import Finding
 from bc_suite.jobs.gate.loader import Loaded, Loader, ScratchLoader
-from bc_suite.jobs.gate.trial import about
+from bc_suite.jobs.gate.ruling import about
 from bc_suite.schemas.history import bind
 from bc_suite.schemas.schema import Schema
 from bc_suite.schemas.witnesses import Unbuildable, Witness, witnesses

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bc_suite import releases
-from bc_suite.findings import Finding, count
+from bc_suite.findings import Finding, Severity, count
 from bc_suite.golden.corpus import bundled
-from bc_suite.jobs.gate.trial import about
+from bc_suite.jobs.gate.ruling import about
+from bc_suite.readers.settings import RunSettings
 from bc_suite.schemas import snapshots
 from bc_suite.schemas.schema import Schema
 
@@ -35,7 +36,7 @@ class Side:
         return set(map(area, self.schemas))
 
     @cached_property
-    def _namespaces(self) -> set[str]:
+    def namespaces(self) -> set[str]:
         return {schema.namespace for schema in self.schemas}
 
     def covers(self, name: str) -> bool:
@@ -46,11 +47,10 @@ class Side:
         """Whether its release has a schema that it lacks, given the right build options and imports."""
         if schema.namespace in _IN_EVERY_BUILD:
             return False
-        has_namespace = schema.namespace in self._namespaces
-        if has_namespace and schema.namespace not in snapshots.namespaces():
+        has_namespace = schema.namespace in self.namespaces
+        if has_namespace and snapshots.is_from_library(schema):
             return False  # Someone's own library, which is loaded.
-        history = snapshots.through_time(schema.operator)
-        having = {releases.minor(each) for old in history if old.overload == schema.overload for each in history[old]}
+        having = set(map(releases.minor, snapshots.releases_with(schema)))
         if not having:
             # No plain `import torch` ever had it, so another import registers it.
             return self.is_live or not has_namespace
@@ -71,3 +71,20 @@ def unavailable(schemas: list[Schema], candidate: Side) -> Iterator[Finding]:
         )
         detail = ", ".join(name.partition("::")[2] for name in names)
         yield about(names[0], "operator-unavailable", message, detail=detail)
+
+
+def without_baseline(schemas: list[Schema], baseline: Side, settings: RunSettings) -> Iterator[Finding]:
+    """`schemas` are the candidate's, in namespaces of which the baseline says nothing."""
+    # Whoever loads a library is asking about it, so that question must not end in a pass.
+    has_libraries = bool(settings.imports or settings.load_libraries)
+    by_severity: dict[Severity, list[Schema]] = defaultdict(list)
+    for schema in schemas:
+        is_asked_about = has_libraries and snapshots.is_from_library(schema)
+        by_severity["error" if is_asked_about else "warning"].append(schema)
+    for severity, unjudged in by_severity.items():
+        namespaces = ", ".join(sorted({f"{schema.namespace}::" for schema in unjudged}))
+        message = (
+            f"the baseline {baseline.label} has nothing of {namespaces}, "
+            f"so {count(len(unjudged), 'schema')} could not be compared"
+        )
+        yield about(unjudged[0].full_name, "no-baseline", message, severity=severity)

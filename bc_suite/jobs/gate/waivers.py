@@ -10,12 +10,14 @@ from functools import cached_property
 
 from bc_suite.findings import Finding, errors
 from bc_suite.jobs.gate.comparison import SchemaComparison
+from bc_suite.jobs.gate.ruling import about
 from bc_suite.jobs.gate.scope import area
-from bc_suite.jobs.gate.trial import about
 from bc_suite.known_breaks import OperatorBreak
 from bc_suite.schemas import snapshots
 
 _FORWARD = "baseline-cannot-load"
+# These say that the question was put wrongly, not that something broke.
+_NEVER_MEANT = ("stale-known-break", "no-baseline")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Waivers:
     def _is_unlisted(self, name: str) -> bool:
         """Whether some release has this operator, in an area of which one side says nothing."""
         history = snapshots.through_time(name.partition(".")[0])
-        return any(each.full_name == name and not self.comparison.is_shared(area(each)) for each in history)
+        return any(schema.full_name == name and not self.comparison.is_shared(area(schema)) for schema in history)
 
     def apply(self, findings: list[Finding]) -> list[Finding]:
         """Errors that an entry accepts become notes, and each fault of an entry is a finding."""
@@ -53,7 +55,11 @@ class Waivers:
                     excused |= hits
                 elif fault := self._unused(entry, name):
                     faults.append(fault)
-        return [_excused(each) if _key(each) in excused else each for each in findings] + faults
+        kept = []
+        for finding in findings:
+            is_excused = finding.severity == "error" and (finding.operator, finding.id) in excused
+            kept.append(_excused(finding) if is_excused else finding)
+        return kept + faults
 
     def _unused(self, entry: OperatorBreak, name: str) -> Finding | None:
         if name not in self._existing and not self._is_unlisted(name):
@@ -65,10 +71,6 @@ class Waivers:
             return None
         message = f"the known break {name} expects {' or '.join(entry.findings)} here, and there is none"
         return about(name, "stale-known-break", message)
-
-
-def _key(finding: Finding) -> tuple[str | None, str] | None:
-    return (finding.operator, finding.id) if finding.severity == "error" else None
 
 
 def _excused(finding: Finding) -> Finding:
@@ -87,14 +89,14 @@ def _toml(values: Iterable[str]) -> str:
         return quoted[0]
     if len(quoted) == 2:
         return f"[{', '.join(quoted)}]"
-    return "[\n" + "".join(f"  {each},\n" for each in quoted) + "]"
+    return "[\n" + "".join(f"  {text},\n" for text in quoted) + "]"
 
 
 def accepting(findings: list[Finding]) -> str:
     """Entries that would accept the errors: one for all the operators that have the same ones."""
     ids_of = defaultdict(set)
     for finding in errors(findings):
-        if finding.operator and finding.id != "stale-known-break":
+        if finding.operator and finding.id not in _NEVER_MEANT:
             ids_of[finding.operator].add(finding.id)
     names_of = defaultdict(list)
     for name, ids in sorted(ids_of.items()):

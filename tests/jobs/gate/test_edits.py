@@ -146,7 +146,11 @@ def test_a_live_torch_shows_which_overload_takes_the_call(order, result, expecte
     run = cli(
         "gate", "--all-ops", "--baseline", tmp_path / "old.txt", "--import", tmp_path / "mine.py", "--format=json"
     )
-    assert [each["id"] for each in run.json["findings"] if each["severity"] != "note"] == expected
+    # The baseline lists this library alone.
+    assert [finding["id"] for finding in run.json["findings"] if finding["severity"] != "note"] == [
+        *expected,
+        "no-baseline",
+    ]
 
 
 @pytest.mark.parametrize(

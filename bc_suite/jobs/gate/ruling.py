@@ -38,7 +38,7 @@ def public_first(name: str | None) -> tuple[bool, str]:
 
 
 @dataclass
-class SchemaTrial:
+class Ruling:
     """The findings on one change, with the numbers of witnesses that the candidate accepted and rejected."""
 
     change: SchemaChange
@@ -64,7 +64,7 @@ class SchemaTrial:
         next_step: str | None = None,
     ) -> None:
         """Several witnesses may show the same thing, which is said once."""
-        if any((each.id, each.message) == (id, message) for each in self.findings):
+        if any((finding.id, finding.message) == (id, message) for finding in self.findings):
             return
         old, new = self.change.old, new or self.change.new
         self.findings.append(
