@@ -72,7 +72,7 @@ def draft(case: Case, recorder: Recorder, folder: Path, *, is_new: bool) -> Draf
     try:
         made = Draft(path, golden_of(recorder, case, path))
     except Unreadable as error:
-        ran = unsaved is not None and all(each.error is None for each in unsaved.first_round)
+        ran = unsaved is not None and all(outcome.error is None for outcome in unsaved.first_round)
         if ran and must_read_its_own(worker) and not case.unreadable:
             raise LostInSaving(error) from None
         raise

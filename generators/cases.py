@@ -63,8 +63,9 @@ class Case:
     `raises` holds phrases, one of which the run's error must have; with `may_raise`, a run may also succeed.
     `rejected` does the same for loading. `then` is more calls on the same load, each a method and its inputs.
     `mobile` saves it with bytecode. `gradients` records those of the inputs that require grad.
-    `writers` are the past releases that write it, if not all do. `unreadable` is for a break in which today's releases
-    can't load what they save, which is otherwise a fault to stop at. So is a module that is `changed_by_saving`.
+    `writers` are the past releases that write it, or that may record a crafted one, if not all do. `unreadable` is for
+    a break in which today's releases can't load what they save, which is otherwise a fault to stop at. So is a module
+    that is `changed_by_saving`, and a case that no release can express, unless it `may_be_inexpressible`.
     """
 
     name: str
@@ -89,6 +90,7 @@ class Case:
     writers: tuple[str, ...] = ()
     unreadable: bool = False
     changed_by_saving: bool = False
+    may_be_inexpressible: bool = False
 
     @property
     def conditions(self) -> Conditions | None:
@@ -109,12 +111,7 @@ class Case:
     @property
     def examples(self) -> list[Example]:
         results: list[Expected | None] = [Expected(raises=list(self.raises))] if self.raises else []
-        calls = [("forward", list(self.inputs.values())), *self.then]
-        return [
-            Example(
-                calls=[
-                    RecordedCall(method=m, inputs=given, metadata_only=self.metadata_only, results=results)
-                    for m, given in calls
-                ]
-            )
-        ]
+        calls = []
+        for method, given in [("forward", list(self.inputs.values())), *self.then]:
+            calls.append(RecordedCall(method=method, inputs=given, metadata_only=self.metadata_only, results=results))
+        return [Example(calls=calls)]

@@ -10,7 +10,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.compare import runs
 from bc_suite.compare.outputs import Comparison
 from bc_suite.golden import store
-from bc_suite.golden.record import Expected, Golden, RecordedCall
+from bc_suite.golden.record import Example, Expected, Golden, RecordedCall
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, Outcome, Played
 
@@ -18,9 +18,13 @@ _LONGEST_REASON = 160
 
 
 class Inexpressible(Exception):
-    """A release can't write, load or run a case. The text is short, and free of paths and addresses."""
+    """A release can't write, load or run a case. The text is short, and free of paths and addresses.
+
+    `complaint` is all that the release said.
+    """
 
     def __init__(self, cause: object) -> None:
+        self.complaint = str(cause).strip()
         text = re.sub(r"(?<![\w.])/[\w.+/-]+|0x[0-9a-f]{6,}", "...", messages.reason(str(cause)))
         super().__init__(text if len(text) <= _LONGEST_REASON else text[: _LONGEST_REASON - 3] + "...")
 
@@ -53,6 +57,10 @@ def _outcome(call: RecordedCall, turn: int) -> Outcome:
     return Outcome(output=result.output, mutated=result.mutated, gradients=result.gradients, error=error)
 
 
+def _calls(golden: Golden) -> list[Example]:
+    return [example.without_results() for example in golden.examples]
+
+
 def _first_difference(golden: Golden, examples: list[Played]) -> str | None:
     findings = runs.calls(golden, Observation(examples=examples), Comparison(golden.tolerance))
     return findings[0].message if findings else None
@@ -73,7 +81,7 @@ class Draft:
         if frozen.rejected or frozen.needs_accelerator or fresh.rejected or fresh.needs_accelerator:
             same = (frozen.rejected, frozen.examples) == (fresh.rejected, fresh.examples)
             return None if same else "the case itself has changed"
-        if [each.without_results() for each in frozen.examples] != [each.without_results() for each in fresh.examples]:
+        if _calls(frozen) != _calls(fresh):
             return "the case's inputs have changed"
         replayed = [
             Played([[_outcome(call, turn) for call in example.calls] for turn in range(fresh.rounds)])

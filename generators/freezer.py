@@ -1,7 +1,7 @@
 """Adding cases to a corpus: what is new is stored, and what is frozen must come out the same."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from bc_suite import releases
 from bc_suite.files import write_file
 from bc_suite.findings import Finding
 from bc_suite.golden import snapshot, store
-from bc_suite.golden.corpus import CRAFTED, Corpus, Entry
+from bc_suite.golden.corpus import CRAFTED, Corpus, Entry, Twin
 from bc_suite.golden.record import Golden
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.replay import Replay
@@ -22,21 +22,20 @@ from generators.drafts import Draft, Inexpressible, LostInSaving
 from generators.recording import golden_of, raised, snapshot_of
 from generators.torches import Torches
 
-# A crafted archive's results come from the first of these that runs it.
-RECORDERS = ("1.0.1", "1.1.0", "1.6.0", "2.13.0", "2.16.0")
-# The last release that reads model.json, for spellings such as the meta device that came after 1.6.
-LAST_LEGACY_READER = "1.10.2"
-
 # Given a release's recorder and an empty folder, it writes and records one case.
 Author = Callable[[Recorder, Path], Draft]
 
 
 @dataclass
 class Freezer:
+    """Adds to a corpus, counting the fixtures and gathering what went wrong."""
+
     corpus: Corpus
     torches: Torches
     added: int = 0
     problems: list[Finding] = field(default_factory=list)
+    # By case, all that the last release to fail at it said. The index keeps only a line of that.
+    _complaints: dict[str, str] = field(default_factory=dict)
 
     def entry(self, case: str) -> Entry:
         return self.corpus.index.cases.setdefault(case, Entry())
@@ -46,14 +45,23 @@ class Freezer:
         entry = self.corpus.index.cases.get(case)
         return entry is not None and bool(entry.fixture_of(release) or entry.error_of(release))
 
-    def forget(self, case: str) -> list[str]:
-        """Removes its fixtures, and returns the releases that had written or tried it."""
-        entry = self.corpus.index.cases.pop(case)
-        for name in entry.fixtures:
-            path = self.corpus.folder / name
-            for each in (path, store.golden_path(path), store.graph_path(path)):
-                each.unlink(missing_ok=True)
-        return [release for writers in (*entry.fixtures.values(), *entry.inexpressible.values()) for release in writers]
+    def label(self, case: str, group: str, twin: Twin | None = None, *, changed_by_saving: bool = False) -> None:
+        entry = self.corpus.index.cases.get(case)
+        if entry:  # One that was refused has none.
+            entry.group, entry.twin, entry.changed_by_saving = group, twin, changed_by_saving
+
+    def require_fixture(self, case: Case) -> None:
+        """A case that no release has expressed is a mistake, and is taken out of the index."""
+        entry = self.corpus.index.cases.get(case.name)
+        if entry is None or entry.fixtures or case.may_be_inexpressible:
+            return
+        del self.corpus.index.cases[case.name]
+        message = f"no release can express it; tried: {releases.spans(entry.releases)}"
+        detail = self._complaints.get(case.name) or "\n".join(entry.inexpressible)
+        step = "Mend the case. If it is for other releases, name them with RELEASES=."
+        self.problems.append(
+            Finding("case-inexpressible", "error", message, place=case.name, detail=detail, next_step=step)
+        )
 
     def _changed(self, case: str, release: str, message: str) -> None:
         step = f"If the generator was at fault: make archives ARGS='--replace {case}'"
@@ -65,8 +73,7 @@ class Freezer:
         self.problems.append(Finding("round-trip-changed", "error", message, place=f"{case}, torch {release}"))
 
     def _store(self, case: str, folder: str, release: str, draft: Draft) -> None:
-        own_is_unreleased = release == self.torches.own and release not in releases.RELEASES
-        reference = self.torches.recorder(release if own_is_unreleased else releases.REFERENCE).first
+        reference = self.torches.reference_for(release).first
         graph = snapshot_of(draft.path, reference, self.torches.recorder(release).first)
         name = f"{folder}/{case}{draft.path.suffix}"
         target = self.corpus.folder / name
@@ -93,10 +100,17 @@ class Freezer:
 
     def _note_failure(self, case: str, release: str, error: Inexpressible) -> None:
         entry = self.entry(case)
+        self._complaints[case] = error.complaint
         if frozen := entry.fixture_of(release):
             self._changed(case, release, f"it wrote {frozen}, and now fails: {error}")
         elif not entry.error_of(release):
             entry.inexpressible.setdefault(str(error), []).append(release)
+
+    def _same_fixture(self, entry: Entry, draft: Draft) -> str | None:
+        for name in reversed(entry.fixtures):
+            if not self._difference(name, draft):
+                return name
+        return None
 
     def _keep(self, case: str, release: str, draft: Draft) -> None:
         entry = self.entry(case)
@@ -105,12 +119,12 @@ class Freezer:
         elif frozen := entry.fixture_of(release):
             if difference := self._difference(frozen, draft):
                 self._changed(case, release, f"it no longer gives {frozen}: {difference}")
-        elif same := next((name for name in reversed(entry.fixtures) if not self._difference(name, draft)), None):
+        elif same := self._same_fixture(entry, draft):
             entry.fixtures[same].append(release)
         else:
             self._store(case, release, release, draft)
 
-    def craft(self, case: Case, at_hand: list[str], recorders: list[str]) -> None:
+    def craft(self, case: Case, at_hand: Collection[str], recorders: list[str]) -> None:
         """A frozen one is recorded again if its release is `at_hand`; a new one by the first able recorder."""
         entry, name = self.entry(case.name), f"{CRAFTED}/{case.name}.pt"
         entry.twin = case.twin
@@ -122,7 +136,7 @@ class Freezer:
             elif not entry.inexpressible:
                 self._craft_new(case, path, recorders)
 
-    def _craft_again(self, case: Case, name: str, path: Path, release: str, at_hand: list[str]) -> None:
+    def _craft_again(self, case: Case, name: str, path: Path, release: str, at_hand: Collection[str]) -> None:
         if store.sha256(self.corpus.folder / name) != store.sha256(path):
             self._changed(case.name, release, f"the templates no longer give the bytes of {name}")
         elif release in at_hand:
@@ -133,8 +147,8 @@ class Freezer:
             if difference:
                 self._changed(case.name, release, f"it no longer gives the results of {name}: {difference}")
 
-    def _raises_today(self, case: Case, path: Path) -> bool:
-        seen = observe(self.torches.recorder(releases.REFERENCE).first, Replay(path, case.examples))
+    def _raises_today(self, case: Case, path: Path, release: str) -> bool:
+        seen = observe(self.torches.reference_for(release).first, Replay(path, case.examples))
         return seen.load_error is not None or seen.first.error is not None
 
     def _craft_new(self, case: Case, path: Path, recorders: list[str]) -> None:
@@ -145,6 +159,7 @@ class Freezer:
                 golden = golden_of(self.torches.recorder(release), case, path)
             except Inexpressible as error:
                 errors.setdefault(str(error), []).append(release)
+                self._complaints[case.name] = error.complaint
                 continue
             if not (case.may_raise and raised(golden)):
                 self._store(case.name, CRAFTED, release, Draft(path, golden))
@@ -152,7 +167,7 @@ class Freezer:
             refusals[release] = golden
             errors.setdefault("forward raises", []).append(release)
         # What a later torch has learnt to run is no error to hold it to.
-        if not refusals or not self._raises_today(case, path):
+        if not refusals or not self._raises_today(case, path, list(refusals)[-1]):
             self.entry(case.name).inexpressible = errors
             return
         # No release runs it, so its error is the result: the reference's, or the nearest to that.

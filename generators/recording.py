@@ -11,7 +11,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
-from bc_suite.jobs.record.recorder import Recorder
+from bc_suite.jobs.record.recorder import Recorder, Refused
 from bc_suite.readers import messages
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.replay import Replay, replay
@@ -28,9 +28,9 @@ def as_inexpressible() -> Iterator[None]:
         yield
     except WorkerDied as died:
         raise Inexpressible(died) from None
+    except Refused as refused:
+        raise Unreadable(refused.cause) from None
     except BcSuiteError as error:
-        if error.id == "record-refused":
-            raise Unreadable(str(error).partition("\n")[0]) from None
         if error.id in ("result-varies", "worker-error"):
             raise Inexpressible(error) from None
         raise

@@ -1,8 +1,10 @@
 """The releases that one run of the generators needs, each started only when it is first wanted."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Self
 
+from bc_suite import releases
 from bc_suite.findings import Progress
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.envs import choose_python
@@ -23,14 +25,15 @@ _ANOTHER_MACHINE = {
 
 
 class Torches:
-    """`own` is the interpreter whose torch counts as the installed release."""
+    """`own` is the release of the torch that `settings` choose. Only it gets their imports and libraries."""
 
-    def __init__(self, own: str, progress: Progress) -> None:
+    def __init__(self, settings: RunSettings, progress: Progress) -> None:
+        self.settings = settings
         self._progress = progress
         self._open: dict[str, tuple[ExitStack, Recorder]] = {}
-        started = self._start(own)
-        self.own = started[1].first.torch.build.release
-        self._open[self.own] = started
+        stack, recorder = self._start(settings)
+        self.own = recorder.first.torch.build.release
+        self._open[self.own] = stack, recorder
 
     def __enter__(self) -> Self:
         return self
@@ -39,19 +42,26 @@ class Torches:
         for stack, _recorder in self._open.values():
             stack.close()
 
-    @staticmethod
-    def _start(python: str) -> tuple[ExitStack, Recorder]:
+    def _start(self, settings: RunSettings) -> tuple[ExitStack, Recorder]:
+        python = choose_python(settings.python, settings.torch, self._progress)
         stack = ExitStack()
-        launches = [
-            stack.enter_context(Torch(python, RunSettings(timeout=_TIMEOUT), environment=each))
-            for each in (_WRITER, _ANOTHER_MACHINE)
-        ]
-        return stack, Recorder(*(stack.enter_context(Worker(launch)) for launch in launches))
+        workers = []
+        for environment in (_WRITER, _ANOTHER_MACHINE):
+            launch = stack.enter_context(Torch(python, replace(settings, timeout=_TIMEOUT), environment=environment))
+            workers.append(stack.enter_context(Worker(launch)))
+        return stack, Recorder(*workers)
 
     def recorder(self, release: str) -> Recorder:
         if release not in self._open:
-            self._open[release] = self._start(choose_python(torch=release, progress=self._progress))
+            self._open[release] = self._start(RunSettings(torch=release))
         return self._open[release][1]
+
+    def reference_for(self, writer: str) -> Recorder:
+        """The torch that says what a writer's archive means today: the reference, unless no release is like it."""
+        has_additions = bool(self.settings.imports or self.settings.load_libraries)
+        if writer == self.own and (has_additions or writer not in releases.RELEASES):
+            return self.recorder(writer)
+        return self.recorder(releases.REFERENCE)
 
     def close(self, release: str) -> None:
         if release != self.own and release in self._open:

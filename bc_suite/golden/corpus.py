@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,7 +13,8 @@ from bc_suite.files import read_text, write_file
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import jsontext
 
-FORMAT = 1
+# Format 1 has no `fields`.
+FORMAT = 2
 INDEX = "index.json"
 CRAFTED = "crafted"
 _Release = Annotated[str, msgspec.Meta(pattern=r"^\d+\.\d+")]
@@ -22,14 +24,21 @@ _Fixture = Annotated[str, msgspec.Meta(pattern=r"^\w[^/]*/[^/]+\.ptl?$")]
 class Twin(msgspec.Struct, omit_defaults=True, frozen=True):
     """How a case relates to `of`, which spells the same call without `field`.
 
-    same: equal graph and outputs. contrast: the outputs differ. pinned: equal outputs, in pinned memory.
-    inert: equal outputs, though the graph has the field.
+    same: equal outputs, and equal graphs but for the field. contrast: the outputs differ.
+    pinned: equal outputs, in pinned memory. inert: equal outputs, though the graph has the field.
     """
 
     of: str
     field: str | None = None
     kind: Literal["same", "contrast", "pinned", "inert"] = "same"
     writers: str = ""
+
+
+class Spellings(msgspec.Struct, frozen=True):
+    """A field's values, as code: those that mean the `same` as leaving it out, and a `contrast` that does not."""
+
+    same: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    contrast: str
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
@@ -45,16 +54,38 @@ class Entry(msgspec.Struct, omit_defaults=True):
     fixtures: dict[_Fixture, Annotated[list[_Release], msgspec.Meta(min_length=1)]] = {}
     inexpressible: dict[str, list[_Release]] = {}
 
+    @property
+    def releases(self) -> list[str]:
+        """Those that have written it, or tried to."""
+        return list(chain(*self.fixtures.values(), *self.inexpressible.values()))
+
+    @property
+    def crafted_fixture(self) -> str | None:
+        for name in self.fixtures:
+            if name.startswith(f"{CRAFTED}/"):
+                return name
+        return None
+
     def fixture_of(self, release: str) -> str | None:
-        return next((name for name, writers in self.fixtures.items() if release in writers), None)
+        return _key_of(release, self.fixtures)
 
     def error_of(self, release: str) -> str | None:
-        return next((error for error, writers in self.inexpressible.items() if release in writers), None)
+        return _key_of(release, self.inexpressible)
+
+
+def _key_of(release: str, table: dict[str, list[str]]) -> str | None:
+    for key, writers in table.items():
+        if release in writers:
+            return key
+    return None
 
 
 class Index(msgspec.Struct):
+    """`baseline` is a release, or a file among the corpus's snapshots. `fields` are those covered in every spelling."""
+
     corpus_format: int
     baseline: str = releases.REFERENCE
+    fields: dict[str, Spellings] = {}
     cases: dict[str, Entry] = {}
 
 
@@ -75,6 +106,7 @@ class Corpus:
         return cls(folder, index)
 
     def save(self) -> None:
+        self.index.corpus_format = FORMAT
         self.index.cases = dict(sorted(self.index.cases.items()))
         for entry in self.index.cases.values():
             for writers in (*entry.fixtures.values(), *entry.inexpressible.values()):
@@ -89,7 +121,7 @@ class Corpus:
         """
         twins = {name: entry.twin for name, entry in self.index.cases.items() if entry.twin}
         pinning_fields = {twin.field for twin in twins.values() if twin.kind == "pinned"}
-        names = set()
+        names: set[str] = set()
         for name, twin in twins.items():
             if twin.field in pinning_fields:
                 names.update((name, twin.of))
@@ -101,9 +133,13 @@ class Corpus:
         if not entry.twin or entry.twin.of not in self.index.cases:
             return None
         other = self.index.cases[entry.twin.of]
-        writers = [writer for writer in entry.fixtures[fixture] if releases.within(writer, entry.twin.writers)]
-        crafted = [name for name in other.fixtures if name.startswith(f"{CRAFTED}/")]
-        return next(iter(crafted or filter(None, map(other.fixture_of, writers))), None) if writers else None
+        for writer in entry.fixtures[fixture]:
+            if not releases.within(writer, entry.twin.writers):
+                continue
+            anchor = other.crafted_fixture or other.fixture_of(writer)
+            if anchor:
+                return anchor
+        return None
 
 
 def bundled() -> Path:

@@ -3,16 +3,18 @@
 from collections import Counter
 
 from bc_suite.findings import BcSuiteError
-from bc_suite.schemas.schema import Schema
+from bc_suite.golden.corpus import Corpus
+from bc_suite.schemas import snapshots
 from generators.cases import Case
-from generators.catalogue import breaks, constructors, errors, language, mobile, modules, overloads, upgraders
+from generators.catalogue import breaks, constructors, errors, language, mobile, modules, overloads, pinning, upgraders
 
 
-def groups(schemas: list[Schema]) -> dict[str, list[Case]]:
-    """The cases by the name that `-k` knows their group by. `schemas` are the TensorOptions operators."""
+def groups(corpus: Corpus) -> dict[str, list[Case]]:
+    """The cases by the name that `-k` knows their group by. Some are made from the corpus's baseline and fields."""
+    schemas = [schema for schema in snapshots.baseline(None, corpus).options() if schema.namespace == "aten"]
     cases = {
         "constructors": list(constructors.cases()),
-        "overloads": list(overloads.cases(schemas)),
+        "overloads": [*overloads.cases(schemas, overloads.spellings_in(corpus)), *pinning.cases(schemas)],
         "upgraders": upgraders.CASES,
         "modules": modules.CASES,
         "language": language.CASES,

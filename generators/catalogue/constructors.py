@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from bc_suite.archive.objects import DTYPES
 from bc_suite.archive.read import LEGACY
@@ -44,6 +45,11 @@ class Constructor:
         spelled = {"dtype": dtype, "layout": layout, "device": CPU}
         return [f"{field}={value}" for field, value in spelled.items() if field in self.fields]
 
+    @property
+    def scripted_fields(self) -> list[str]:
+        """The fields that came before pin_memory, as Python spells their defaults."""
+        return self.old_fields(f"torch.{DTYPES[self.dtype].name}", "torch.strided")
+
 
 _WITH_FORMAT = (*Constructor.fields, "memory_format")
 CONSTRUCTORS = (
@@ -59,22 +65,32 @@ CONSTRUCTORS = (
 )
 
 
-def _pinned(constructor: Constructor, case: Case, anchor: str) -> Case:
+def pinning_twin(constructor: Constructor, case: Case, value: str, anchor: str) -> Case:
+    """A case that gives pin_memory that value, as the twin of one that leaves it out."""
+    if value != "True":
+        return replace(case, twin=Twin(anchor, "pin_memory"))
     # `to` takes the keyword but never pins.
     twin = Twin(anchor, "pin_memory", "inert" if constructor.name == "to" else "pinned")
     return replace(case, twin=twin, needs_accelerator=True)
 
 
+def as_python(case: Case) -> Case:
+    """Python has no torch.to, only the method."""
+    return replace(case, code=case.code.replace("torch.to(x, ", "x.to(").replace("torch.to(x)", "x.to()"))
+
+
 def _written(constructor: Constructor) -> Iterator[Case]:
-    name, fields = constructor.name, constructor.old_fields(f"torch.{DTYPES[constructor.dtype].name}", "torch.strided")
+    name, fields = constructor.name, constructor.scripted_fields
     # Later tracers leave some fields as None, which is another call.
     twin = Twin(f"{name}-fields", "pin_memory", writers="<1.2") if name != "tensor" else None
     yield replace(constructor.case("", *([CPU] if name == "to" else [])), how="trace", twin=twin)
     yield constructor.case("scripted")
     yield constructor.case("scripted-fields", *fields)
     anchor = f"{name}-scripted-fields"
-    yield replace(constructor.case("scripted-pin-false", *fields, "pin_memory=False"), twin=Twin(anchor, "pin_memory"))
-    yield _pinned(constructor, constructor.case("scripted-pin-true", *fields, "pin_memory=True"), anchor)
+    for value in ("False", "True"):
+        case = constructor.case(f"scripted-pin-{value.lower()}", *fields, f"pin_memory={value}")
+        case = pinning_twin(constructor, case, value, anchor)
+        yield replace(case, may_be_inexpressible="pin_memory" not in constructor.fields)
 
 
 def _crafted(constructor: Constructor) -> Iterator[Case]:
@@ -83,12 +99,10 @@ def _crafted(constructor: Constructor) -> Iterator[Case]:
     yield constructor.case("fields", *fields)
     for value in ("False", "None", "True"):
         case = constructor.case(f"pin-{value.lower()}", *fields, f"pin_memory={value}")
-        if "pin_memory" not in constructor.fields:
-            yield replace(case, rejected=_UNKNOWN_KEYWORD)
-        elif value == "True":
-            yield _pinned(constructor, case, f"{name}-fields")
+        if "pin_memory" in constructor.fields:
+            yield pinning_twin(constructor, case, value, f"{name}-fields")
         else:
-            yield replace(case, twin=Twin(f"{name}-fields", "pin_memory"))
+            yield replace(case, rejected=_UNKNOWN_KEYWORD)
     for field, (value, refusals) in CONTRASTS.items():
         if field in constructor.fields:
             case = constructor.case(field, f"{field}={value}")
@@ -102,12 +116,18 @@ def _rejected() -> Iterator[Case]:
     yield replace(zeros.case("future-format"), format_version=9999, rejected=("maximum supported version",))
 
 
+def _in_both_containers(case: Case) -> Iterator[Case]:
+    case = replace(case, how="craft")
+    yield case
+    twin = case.twin
+    if twin is None and not case.rejected:
+        twin = Twin(case.name)
+    # Some contrasts, such as the meta device, came after the last release that reads this container.
+    yield replace(case, name=f"{case.name}-legacy", container=LEGACY, twin=twin, may_be_inexpressible=case.may_raise)
+
+
 def cases() -> Iterator[Case]:
     for constructor in CONSTRUCTORS:
-        for case in _written(constructor):
-            # Python has no torch.to, only the method.
-            yield replace(case, code=case.code.replace("torch.to(x, ", "x.to(").replace("torch.to(x)", "x.to()"))
-    for case in (*(case for constructor in CONSTRUCTORS for case in _crafted(constructor)), *_rejected()):
-        yield replace(case, how="craft")
-        twin = case.twin or (None if case.rejected else Twin(case.name))
-        yield replace(case, how="craft", name=f"{case.name}-legacy", container=LEGACY, twin=twin)
+        yield from map(as_python, _written(constructor))
+    for case in chain(*map(_crafted, CONSTRUCTORS), _rejected()):
+        yield from _in_both_containers(case)

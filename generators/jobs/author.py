@@ -58,10 +58,10 @@ def _fill_weights(model: Any) -> None:
 def _extra_files(files: dict[str, str]) -> Any:
     if not hasattr(torch._C, "ExtraFilesMap"):
         return files
-    found = torch._C.ExtraFilesMap()
+    files_map = torch._C.ExtraFilesMap()
     for name, text in files.items():
-        found[name] = text
-    return found
+        files_map[name] = text
+    return files_map
 
 
 def _instantiate(source: str, traced: bool) -> tuple[Any, Any]:

@@ -46,10 +46,12 @@ def _has_gradients(function: Callable[..., Any], specs: list[Any], positions: li
     leaves = [inputs[position].requires_grad_() for position in positions]
     try:
         outputs = [tensor for tensor in _tensors(function(*inputs)) if tensor.requires_grad]
-        found = torch.autograd.grad(outputs, leaves, [torch.ones_like(each) for each in outputs], allow_unused=True)
+        gradients = torch.autograd.grad(
+            outputs, leaves, [torch.ones_like(output) for output in outputs], allow_unused=True
+        )
     except Exception:
         return False
-    return any(gradient is not None for gradient in found)
+    return any(gradient is not None for gradient in gradients)
 
 
 def _differentiable(function: Callable[..., Any], specs: list[Any], wanted: list[int]) -> list[int]:

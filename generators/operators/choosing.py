@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from math import prod
 
 import numpy as np
@@ -73,12 +72,15 @@ def _elements(*held: Value) -> int:
 def _survives_rounding(single: Attempt, double: Attempt) -> bool:
     if double.error is not None:
         return True
-    left, right = (tensors_in(each.outcomes[0].output) for each in (single, double))
-    return len(left) == len(right) and all(
-        one.shape == other.shape and np.allclose(one.array(), other.array(), equal_nan=True, **_ROUNDING)
-        for one, other in zip(left, right, strict=True)
-        if one.has_elements
-    )
+    left, right = (tensors_in(tried.outcomes[0].output) for tried in (single, double))
+    if len(left) != len(right):
+        return False
+    for one, other in zip(left, right, strict=True):
+        if not one.has_elements:
+            continue
+        if one.shape != other.shape or not np.allclose(one.array(), other.array(), equal_nan=True, **_ROUNDING):
+            return False
+    return True
 
 
 def _inputs(schema: Schema) -> set[tuple[str, str]]:
@@ -127,33 +129,37 @@ class Family:
         )
 
     def _first(self, alternatives: Iterable[Sample], most_elements: int = _SMALL) -> Chosen | None:
-        return next(filter(None, (self._try(sample, most_elements) for sample in alternatives)), None)
+        for sample in alternatives:
+            call = self._try(sample, most_elements)
+            if call:
+                return call
+        return None
 
     def _keep(self, alternatives: Iterable[Sample], most_elements: int = _SMALL) -> Chosen | None:
-        found = self._first(alternatives, most_elements)
-        if found:
-            self._add(found)
-        return found
+        call = self._first(alternatives, most_elements)
+        if call:
+            self._add(call)
+        return call
 
     def _add(self, call: Chosen) -> None:
-        if not any(call.invocation.is_same_call(each.invocation) for each in self.chosen):
+        if not any(call.invocation.is_same_call(known.invocation) for known in self.chosen):
             self.chosen.append(call)
 
     def _of(self, schema: Schema) -> list[Chosen]:
-        return [each for each in self.chosen if each.sample.schema == schema]
+        return [call for call in self.chosen if call.sample.schema == schema]
 
     def _take_captured(self, schema: Schema) -> None:
         samples = [Sample(schema, arguments) for arguments in self.captured.get(schema.full_name, [])]
         for sample in samples[:_SAMPLES_KEPT]:
-            found = self._keep(variants.livened(sample))
-            if found and (found.is_alias or _is_copy_of_another(schema)):
+            call = self._keep(variants.livened(sample))
+            if call and (call.is_alias or _is_copy_of_another(schema)):
                 return
         if not any(map(_takes_floats, self._of(schema))) and not hint(schema):
-            self._keep((each for sample in samples for each in variants.livened(sample)), _LARGE)
+            self._keep((livened for sample in samples for livened in variants.livened(sample)), _LARGE)
 
     def _donors(self, schema: Schema) -> list[Chosen]:
         """The calls so far whose overloads are most like this one."""
-        donors = [each for each in self.chosen if not is_builtin(each.sample.schema)]
+        donors = [call for call in self.chosen if not is_builtin(call.sample.schema)]
         donors.sort(key=lambda donor: len(_inputs(schema) ^ _inputs(donor.sample.schema)))
         return donors[:_DONORS_TRIED]
 
@@ -165,25 +171,26 @@ class Family:
 
     def _take_out(self, schema: Schema) -> None:
         """Each `out` has the dtype that the same call returns without it."""
-        outs = [each.name for each in schema.arguments if each.is_out]
+        outs = [argument.name for argument in schema.arguments if argument.is_out]
         for donor in self._donors(schema):
             results = donor.output.items if isinstance(donor.output, values.Tuple) else [donor.output]
             if len(results) == len(outs) and donor.sample.returned == "result":
                 empties = {name: _empty_like(result) for name, result in zip(outs, results, strict=True)}
                 sample = replace(guesses.borrowed(schema, donor.sample).changed(empties), with_gradients=False)
-                found = self._first([sample])
-                if found and not _has_new_nans(found.output, donor.output):
-                    self._add(found)
+                call = self._first([sample])
+                if call and not _has_new_nans(call.output, donor.output):
+                    self._add(call)
                     return
 
     def _vary(self, base: Chosen, *, fully: bool) -> None:
         sample, schema = replace(base.sample, returned="result"), base.sample.schema
-        if plain := self._keep([variants.at_defaults(sample, ["dtype"])]):  # Or float32's own kernel would never run.
+        plain = self._keep([variants.at_defaults(sample, ["dtype"])])  # Or float32's own kernel would never run.
+        if plain:
             sample = replace(plain.sample, returned="result")
         self._keep([variants.at_defaults(sample, sample.arguments)])
-        for mode in variants.modes(sample, [each.sample for each in self._of(schema)]):
+        for mode in variants.modes(sample, [call.sample for call in self._of(schema)]):
             self._keep([mode])
-        for numbered in variants.optional_numbers(sample, [each.sample for each in self._of(schema)]):
+        for numbered in variants.optional_numbers(sample, [call.sample for call in self._of(schema)]):
             self._keep([numbered])
         forward = replace(sample, with_gradients=False)
         is_view = "(a" in schema.returns
@@ -194,21 +201,30 @@ class Family:
                 self._keep(variants.on_boundaries(sample))
             if invariants.returns_positions(schema) or re.fullmatch("a?m(ax|in)|(nan)?median", schema.name):
                 self._keep(variants.tied(sample))
-        if not fully:
-            return
-        firsts = [tensor for each in self._of(schema) for tensor in islice(each.sample.tensors.values(), 1)]
-        if all(tensor.dtype != "int64" for tensor in firsts):
+        if fully:
+            self._vary_tensors(base, sample)
+
+    def _vary_tensors(self, base: Chosen, sample: Sample) -> None:
+        """Other dtypes, shapes, strides and magnitudes, which one overload of a family gets for all."""
+        forward = replace(sample, with_gradients=False)
+        is_view = "(a" in sample.schema.returns
+        if not any(map(_starts_with_integers, self._of(sample.schema))):
             self._keep([variants.retyped(forward, "int64")])
         self._keep([variants.zero_dimensional(forward)])
         if not is_view and _is_elementwise(base):
-            longer = filter(None, (self._first([variants.lengthened(sample, signs)]) for signs in ([1, -1], [1])))
-            for call in islice((each for each in longer if not _has_new_nans(each.output, base.output)), 1):
-                self._add(call)
+            self._lengthen(base, sample)
         self._keep(variants.non_contiguous(invariants.factored(forward)))
         tiny = self._first([variants.tiny(forward)])
         # A result that is tiny too lies within the tolerance, whatever it is.
         if tiny and not is_view and _depends_on_scale(tiny.output):
             self._add(tiny)
+
+    def _lengthen(self, base: Chosen, sample: Sample) -> None:
+        for signs in ([1, -1], [1]):
+            longer = self._first([variants.lengthened(sample, signs)])
+            if longer and not _has_new_nans(longer.output, base.output):
+                self._add(longer)
+                return
 
     def _take_tensor_calls(self, schema: Schema) -> None:
         steps = [self._take_captured, self._take_guessed]
@@ -218,8 +234,10 @@ class Family:
             if not self._of(schema):
                 take(schema)
         calls = self._of(schema)
-        base = next(iter([*filter(_takes_floats, calls), *calls]), None)
-        if not base or base.is_alias or not base.sample.tensors:
+        if not calls:
+            return
+        base = next(filter(_takes_floats, calls), calls[0])
+        if base.is_alias or not base.sample.tensors:
             return
         if schema.namespace == "aten" and not _is_copy_of_another(schema) and self.varied < _OVERLOADS_VARIED:
             self._vary(base, fully=not self.varied)
@@ -243,10 +261,13 @@ class Family:
         return self.chosen
 
 
+def _has_nans(output: Value) -> bool:
+    return any("nan" in (tensor.values or ()) for tensor in tensors_in(output))
+
+
 def _has_new_nans(output: Value, usual: Value) -> bool:
     """A NaN that was not meant says little about the operator."""
-    has_nans = [any("nan" in (tensor.values or ()) for tensor in tensors_in(each)) for each in (output, usual)]
-    return has_nans == [True, False]
+    return _has_nans(output) and not _has_nans(usual)
 
 
 def _is_out_of_domain(invocation: Invocation, outputs: list[Tensor]) -> bool:
@@ -254,6 +275,11 @@ def _is_out_of_domain(invocation: Invocation, outputs: list[Tensor]) -> bool:
     given = {number for value in invocation.inputs for tensor in tensors_in(value) for number in tensor.values or ()}
     results = {number for tensor in outputs for number in tensor.values or ()}
     return results == {"nan"} and not given & {"nan", "inf", "-inf"}
+
+
+def _starts_with_integers(call: Chosen) -> bool:
+    tensors = list(call.sample.tensors.values())
+    return bool(tensors) and tensors[0].dtype == "int64"
 
 
 def _takes_floats(call: Chosen) -> bool:
@@ -278,4 +304,4 @@ def _empty_like(result: Value) -> Given:
 
 def _depends_on_scale(output: Value) -> bool:
     floats = [tensor.array() for tensor in tensors_in(output) if variants.is_float(tensor)]
-    return any(np.ptp(each[np.isfinite(each)]) > 0.001 for each in floats if np.isfinite(each).any())
+    return any(np.ptp(array[np.isfinite(array)]) > 0.001 for array in floats if np.isfinite(array).any())

@@ -47,7 +47,7 @@ def family(schema: Schema) -> str:
 
 
 def _required(schema: Schema) -> list[Argument]:
-    return [each for each in schema.arguments if each.default is None and not each.is_out]
+    return [argument for argument in schema.arguments if argument.default is None and not argument.is_out]
 
 
 def _converted(given: Given, kind: str) -> Iterator[Given]:
@@ -82,7 +82,7 @@ def _guess(argument: Argument, each_tensor: values.Tensor) -> Given:
 
 def borrowed(schema: Schema, donor: Sample) -> Sample:
     """The donor's arguments by name, or for the first two by position, since overloads rename those."""
-    arguments = {each.name: _guess(each, _TENSORS[0]) for each in _required(schema)}
+    arguments = {argument.name: _guess(argument, _TENSORS[0]) for argument in _required(schema)}
     for position, argument in enumerate(schema.arguments):
         name = argument.name
         if name not in donor.schema.by_name and name in arguments and position < min(2, len(donor.schema.arguments)):
@@ -95,9 +95,11 @@ def borrowed(schema: Schema, donor: Sample) -> Sample:
 
 def from_schema(schema: Schema) -> Iterator[Sample]:
     """Alternatives, the likeliest first."""
-    wanted = [each for each in schema.arguments if each in _required(schema) or each.name in ("min", "max")]
+    wanted = [
+        argument for argument in schema.arguments if argument in _required(schema) or argument.name in ("min", "max")
+    ]
     for each_tensor in _TENSORS:
-        yield Sample(schema, {each.name: _guess(each, each_tensor) for each in wanted} | hint(schema))
+        yield Sample(schema, {argument.name: _guess(argument, each_tensor) for argument in wanted} | hint(schema))
 
 
 def _builtin_value(kind: str, turn: int, table: dict[str, list[Value]]) -> Value:
@@ -111,7 +113,7 @@ def _builtin_value(kind: str, turn: int, table: dict[str, list[Value]]) -> Value
     if pair := re.fullmatch(r"(Dict)?\((\w+), (\w+)\)", kind):
         if not pair[1]:
             return values.Tuple([_builtin_value(part, turn, table) for part in (pair[2], pair[3])])
-        keys = [_builtin_value(pair[2], turn, each) for each in (_FIRST, _LATER)]
+        keys = [_builtin_value(pair[2], turn, samples) for samples in (_FIRST, _LATER)]
         keys = keys[:1] if keys[0] == keys[1] else keys
         return values.Dict([(key, _builtin_value(pair[3], turn + step, table)) for step, key in enumerate(keys)])
     return table[kind][turn % len(table[kind])]
@@ -120,7 +122,7 @@ def _builtin_value(kind: str, turn: int, table: dict[str, list[Value]]) -> Value
 def of_builtin(schema: Schema) -> Iterator[Sample]:
     """Calls that are each worth keeping."""
     required = _required(schema)
-    is_text = [each.type for each in required] == ["str"]
+    is_text = [argument.type for argument in required] == ["str"]
     for turn in range(len(_FIRST["str"]) if is_text else _NUMBERS_TRIED):
         arguments: dict[str, Given] = {}
         for position, argument in enumerate(required):

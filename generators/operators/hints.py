@@ -248,8 +248,8 @@ _HINTS: list[tuple[str, Hint]] = [
 def hint(schema: Schema) -> Hint:
     """A pattern matches an operator or one overload, with `aten::` left out."""
     names = [name.removeprefix("aten::") for name in (schema.operator, schema.full_name)]
-    found: Hint = {}
+    hinted: Hint = {}
     for pattern, arguments in _HINTS:
         if any(re.fullmatch(pattern, name) for name in names):
-            found |= {name: given for name, given in arguments.items() if name in schema.by_name}
-    return found
+            hinted |= {name: given for name, given in arguments.items() if name in schema.by_name}
+    return hinted

@@ -54,7 +54,7 @@ def factored(sample: Sample) -> Sample:
 def has_library_strides(sample: Sample, outputs: list[Tensor]) -> bool:
     """MKL leaves a transform's dimensions in the order that suits it, and builds without MKL do not."""
     is_transform = sample.schema.name.startswith("fft_") and "shift" not in sample.schema.name
-    return is_transform and sample.returned == "result" and any(each.strides for each in outputs)
+    return is_transform and sample.returned == "result" and any(output.strides for output in outputs)
 
 
 def returns_positions(schema: Schema) -> bool:

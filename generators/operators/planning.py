@@ -92,10 +92,10 @@ class Planner:
         family = guesses.family(self.schemas[operator][0])
         if family not in self._chosen:
             self._chosen[family] = Family(self.worker, self._captured).choose(self._families[family])
-        return [each for each in self._chosen[family] if each.sample.schema.operator == operator]
+        return [call for call in self._chosen[family] if call.sample.schema.operator == operator]
 
     def case(self, operator: str) -> OperatorCase | None:
         """None if no call of it could be found."""
-        invocations = [each.invocation for each in self.chosen(operator)]
+        invocations = [call.invocation for call in self.chosen(operator)]
         tolerance = invariants.tolerance(self.schemas[operator][0])
         return OperatorCase(case_name(operator), invocations, tolerance) if invocations else None

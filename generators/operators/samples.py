@@ -76,7 +76,9 @@ def is_builtin(schema: Schema) -> bool:
     """Whether it works on Python values. The compiler would fold such a call if its arguments were literals."""
     if "self" in schema.by_name and re.fullmatch(r".*\[\]|Dict.*", schema.by_name["self"].type):
         return True
-    return "Tensor" not in schema.return_types[:1] and not any(each.type == "Tensor" for each in schema.arguments)
+    return "Tensor" not in schema.return_types[:1] and not any(
+        argument.type == "Tensor" for argument in schema.arguments
+    )
 
 
 def has_out(schema: Schema) -> bool:
@@ -144,8 +146,11 @@ class _Speller:
         positional = list(schema.positional)
         while positional and positional[-1].name not in given:
             positional.pop()
-        keywords = [each for each in schema.arguments if each.keyword and each.name in given]
-        return [*map(self.argument, positional), *(f"{each.name}={self.argument(each)}" for each in keywords)]
+        keywords = [argument for argument in schema.arguments if argument.keyword and argument.name in given]
+        return [
+            *map(self.argument, positional),
+            *(f"{argument.name}={self.argument(argument)}" for argument in keywords),
+        ]
 
     def invocation(self) -> Invocation:
         schema, arguments = self._sample.schema, self._arguments()

@@ -44,7 +44,7 @@ def _array(source: Tensor) -> NDArray[Any]:
 
 
 def _floats(sample: Sample) -> dict[str, Tensor]:
-    return {name: each for name, each in sample.tensors.items() if is_float(each)}
+    return {name: given for name, given in sample.tensors.items() if is_float(given)}
 
 
 def _corner(source: Tensor, side: int, last: int = 1) -> Tensor:
@@ -69,7 +69,9 @@ def livened(sample: Sample) -> Iterator[Sample]:
 
 def at_defaults(sample: Sample, names: Collection[str]) -> Sample:
     """Without those of the named arguments that have a default."""
-    optional = {each.name for each in sample.schema.arguments if each.name in names and each.default is not None}
+    optional = {
+        argument.name for argument in sample.schema.arguments if argument.name in names and argument.default is not None
+    }
     return replace(sample, arguments={name: given for name, given in sample.arguments.items() if name not in optional})
 
 
@@ -79,7 +81,7 @@ def shrunk(sample: Sample) -> Iterator[Sample]:
         yield sample
         return
     has_window = "conv" in sample.schema.name or "kernel_size" in sample.schema.by_name
-    if not has_window and any(len(each.shape) > 2 for each in sample.tensors.values()):
+    if not has_window and any(len(given.shape) > 2 for given in sample.tensors.values()):
         yield sample.with_tensors(partial(_corner, side=2))
     yield sample.with_tensors(partial(_corner, side=3))
     yield sample.with_tensors(partial(_corner, side=1, last=2))
@@ -106,7 +108,7 @@ def modes(sample: Sample, known: Sequence[Sample]) -> Iterator[Sample]:
         choices = (True, False) if argument.type.removesuffix("?") == "bool" else _MODES.get(argument.name, ())
         if argument.name in _NOT_MODES or (sample.schema.operator, argument.name) in _UNCHECKED_MODES:
             continue
-        used = {str(each.arguments.get(argument.name, argument.default)) for each in known}
+        used = {str(call.arguments.get(argument.name, argument.default)) for call in known}
         yield from (sample.changed({argument.name: choice}) for choice in choices if str(choice) not in used)
 
 
@@ -116,7 +118,7 @@ def optional_numbers(sample: Sample, known: Sequence[Sample]) -> Iterator[Sample
         is_optional_number = argument.type.removesuffix("?") in ("float", "Scalar") and argument.default is not None
         if argument.name.startswith(("scales", "scale_factor")):  # These must agree with a size.
             continue
-        if is_optional_number and all(each.arguments.get(argument.name) is None for each in known):
+        if is_optional_number and all(call.arguments.get(argument.name) is None for call in known):
             yield sample.changed({argument.name: 0.75})
 
 
@@ -155,7 +157,7 @@ def _reshaped_for(sample: Sample, numbers: Sequence[float]) -> Iterator[Sample]:
     for name, first in list(floats.items())[:1]:
         if prod(first.shape) < len(numbers):
             square = Tensor("float32", [3, 3])
-            others = {other: _filled(square, list(each.array())) for other, each in floats.items()}
+            others = {other: _filled(square, list(given.array())) for other, given in floats.items()}
             yield sample.changed({**others, name: _filled(square, numbers)})
         yield sample.changed({name: _filled(first, numbers)})
 
@@ -171,14 +173,14 @@ def on_boundaries(sample: Sample) -> Iterator[Sample]:
         for name, given in sample.arguments.items()
         if isinstance(given, int | float) and sample.schema.by_name[name].type.rstrip("?") in ("Scalar", "float")
     ]
-    for each in _reshaped_for(sample, list(dict.fromkeys([*scalars, *_BOUNDARIES]))[: len(_BOUNDARIES)]):
-        first, *others = _floats(each).items()
+    for reshaped in _reshaped_for(sample, list(dict.fromkeys([*scalars, *_BOUNDARIES]))[: len(_BOUNDARIES)]):
+        first, *others = _floats(reshaped).items()
         for name, second in others[:1]:
             if second.shape == first[1].shape:
                 elements = second.array().copy()
                 elements[::2] = first[1].array()[::2]
-                each = each.changed({name: _filled(second, list(elements))})
-        yield each
+                reshaped = reshaped.changed({name: _filled(second, list(elements))})
+        yield reshaped
 
 
 def tied(sample: Sample) -> Iterator[Sample]:

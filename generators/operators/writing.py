@@ -37,19 +37,21 @@ def _method_names(case: OperatorCase) -> dict[tuple[str, str], str]:
     """By parameters and body. They are the same in every release, whichever calls it leaves out."""
     names: dict[tuple[str, str], str] = {}
     uses: Counter[str] = Counter()
-    for each in case.invocations:
-        if (each.parameters, each.body) not in names:
-            uses[each.label] += 1
-            names[each.parameters, each.body] = each.label + (f"_{uses[each.label]}" if uses[each.label] > 1 else "")
+    for call in case.invocations:
+        key = call.parameters, call.body
+        if key in names:
+            continue
+        uses[call.label] += 1
+        names[key] = call.label if uses[call.label] == 1 else f"{call.label}_{uses[call.label]}"
     return names
 
 
 def _runnable(worker: Worker, case: OperatorCase) -> list[Invocation]:
     """The calls that this release runs, each with the gradients that it has for them."""
-    sound = [each for each in case.invocations if not exemptions.is_unsound(each.body, worker.torch.build.version)]
+    sound = [call for call in case.invocations if not exemptions.is_unsound(call.body, worker.torch.build.version)]
     attempts = attempt(worker, sound)
     runnable = [
-        marked(each, tried.differentiable) for each, tried in zip(sound, attempts, strict=True) if tried.error is None
+        marked(call, tried.differentiable) for call, tried in zip(sound, attempts, strict=True) if tried.error is None
     ]
     if not runnable:
         raise Inexpressible(attempts[0].error if attempts else "it has none of the modes that are called")
@@ -58,9 +60,9 @@ def _runnable(worker: Worker, case: OperatorCase) -> list[Invocation]:
 
 def _draft_of(case: OperatorCase, invocations: list[Invocation], recorder: Recorder, folder: Path) -> Draft:
     names, path = _method_names(case), folder / "model.pt"
-    named = [(names[each.parameters, each.body], each) for each in invocations]
-    source = "".join(each.source(name, "self") for name, each in dict(named).items())
-    example = Example(calls=[RecordedCall(method=name, inputs=each.inputs) for name, each in named])
+    named = [(names[call.parameters, call.body], call) for call in invocations]
+    source = "".join(call.source(name, "self") for name, call in dict(named).items())
+    example = Example(calls=[RecordedCall(method=name, inputs=call.inputs) for name, call in named])
     arguments = {"name": re.sub(r"\W", "_", case.name), "source": source, "example": example, "path": str(path)}
     with as_inexpressible():
         unsaved = recorder.first.run(Job(JOBS, "write", arguments), Played)

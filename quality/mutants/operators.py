@@ -55,7 +55,9 @@ def _why_harmless(mutant: OperatorMutant, planner: Planner, called: bool) -> str
     if calls and all(call.is_alias for call in calls) and not called:
         return "TorchScript compiles it to another operator"
     if mutant.mutation == "gradient":
-        overloads = [each for each in planner.schemas.get(mutant.operator, []) if each.full_name in mutant.overloads]
+        overloads = [
+            schema for schema in planner.schemas.get(mutant.operator, []) if schema.full_name in mutant.overloads
+        ]
         if overloads and all(map(has_out, overloads)):
             return "torch differentiates no call with out="
         own = [call for call in calls if call.sample.schema in overloads]
@@ -78,8 +80,8 @@ def try_mutant(planner: Planner, mutant: OperatorMutant, callers: list[Fixture])
     with planted(torch, "plant_in_results", overloads=mutant.overloads, mutation="none") as control:
         if first_failure(control, [fixture for fixture in fixtures if fixture.name == failure.archive]):
             raise BcSuiteError(f"{failure.archive} fails with no regression planted in {mutant.operator}")
-    found = {finding.id for finding in errors(failure.findings)}
-    if not found & {"output-values", "gradient-values"}:
+    failed_with = {finding.id for finding in errors(failure.findings)}
+    if not failed_with & {"output-values", "gradient-values"}:
         # The planted kernel itself failed, which shows nothing about values.
-        return Fate(str(mutant), "missed", f"{failure.archive} fails, but only with {', '.join(sorted(found))}")
+        return Fate(str(mutant), "missed", f"{failure.archive} fails, but only with {', '.join(sorted(failed_with))}")
     return Fate(str(mutant), "caught", failure.archive)

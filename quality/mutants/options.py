@@ -10,6 +10,7 @@ from bc_suite.jobs.check import Fixture
 from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Torch, Worker
+from bc_suite.schemas.coverage import case_name
 from bc_suite.schemas.schema import Schema
 from generators.authoring import crafted
 from generators.cases import Case
@@ -51,7 +52,7 @@ def mutants(schema: Schema) -> list[OptionMutant]:
     # The values of an uninitialised tensor can't be wrong.
     if not overloads.call(schema, {}).metadata_only:
         mutations.append("values")
-    return [OptionMutant(schema, each) for each in mutations]
+    return [OptionMutant(schema, mutation) for mutation in mutations]
 
 
 def _probes(schema: Schema, accelerator: bool) -> Iterator[Case]:
@@ -88,7 +89,7 @@ def _first_change(probes: list[Case], before: list[Outcome], after: Iterator[Out
 
 def try_mutants(torch: Torch, schema: Schema, chosen: list[OptionMutant], callers: list[Fixture]) -> list[Fate]:
     # An overload's own cases are the likeliest to catch it, so they are tried first.
-    own = f"{overloads.case_name(schema)}-"
+    own = f"{case_name(schema)}-"
     fixtures = sorted(callers, key=lambda fixture: not f"{fixture.case}-".startswith(own))
     probes = list(_probes(schema, torch.build.accelerator is not None))
     with OptionMutant(schema, "none").worker(torch) as control:

@@ -16,14 +16,14 @@ from bc_suite.compare.outputs import Comparison
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus
 from bc_suite.golden.record import Example, RecordedCall
-from bc_suite.jobs.gate import fields
 from bc_suite.jobs.inspect.tensor_options import FIELDS
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.replay import replay, resolve
 from bc_suite.schemas import snapshots
+from bc_suite.schemas.coverage import Coverage
 from bc_suite.schemas.history import bind
 from bc_suite.schemas.live import take
-from bc_suite.schemas.schema import parse
+from bc_suite.schemas.schema import CORE_FIELDS, parse
 from generators import breaks_page, catalogue
 from generators.authoring import ABSOLUTE_PATH
 from generators.catalogue import breaks, constructors, overloads, upgraders
@@ -42,7 +42,7 @@ def live(worker):
 
 def test_every_case_is_frozen_and_every_release_wrote_those_with_a_history(corpus):
     historical = {case.name for case in (*constructors.cases(), *upgraders.CASES, *breaks.CASES)}
-    groups = catalogue.groups(snapshots.baseline(None, corpus).options())
+    groups = catalogue.groups(corpus)
     cases = [case for members in groups.values() for case in members]
     assert {case.name for case in cases} <= set(corpus.index.cases)
     for case in cases:
@@ -65,7 +65,7 @@ def test_the_corpus_is_small_and_names_no_machine(corpus):
 def test_every_tensor_options_schema_has_twins_that_resolve_to_it(live, worker, corpus):
     assert len(live) > 90
     for schema in (each for each in live if "names" not in each.by_name):  # Only before 2.13; see break-named-tensors.
-        for case in overloads.twins(schema):
+        for case in overloads.twins(schema, corpus.index.fields):
             assert case.name in corpus.index.cases, f"{schema.full_name} has no fixture: run make gate"
             (name,) = corpus.index.cases[case.name].fixtures
             error, (resolved, *_) = resolve(worker, corpus.folder / name, schema.operator)
@@ -77,7 +77,13 @@ def test_every_tensor_options_schema_has_twins_that_resolve_to_it(live, worker, 
 
 
 def test_every_field_is_covered(live, corpus):
-    assert {field.name for schema in live for field in overloads.optional_fields(schema)} <= fields.covered(corpus)
+    coverage = Coverage(corpus)
+    for schema in (schema for schema in live if "names" not in schema.by_name):
+        for field in overloads.optional_fields(schema):
+            is_exempt = schema.full_name in overloads.CANNOT_RUN or field.name in overloads.IGNORED.get(
+                schema.full_name, ()
+            )
+            assert coverage.covers(schema, field.name) or (is_exempt and field.name in CORE_FIELDS), (schema, field)
 
 
 def test_every_upgrader_has_a_fixture_that_needs_it(torch, corpus):
@@ -103,12 +109,14 @@ def test_each_bytecode_version_that_a_release_writes_has_every_constructor(corpu
 
 
 @pytest.mark.slow
-def test_every_subset_of_the_fields_means_the_same(live, worker, tmp_path):
+def test_every_subset_of_the_fields_means_the_same(live, worker, corpus, tmp_path):
     """Crafted in memory, with each field at a value that means what leaving it out does."""
     tried = 0
     for schema in (each for each in live if "names" not in each.by_name and each.full_name not in SHADOWED):
         neutral = {
-            field.name: overloads.neutral(field) for field in overloads.optional_fields(schema) if field.name in FIELDS
+            field.name: overloads.neutral_values(field, corpus.index.fields)[0]
+            for field in overloads.optional_fields(schema)
+            if field.name in FIELDS
         }
         neutral = {name: value for name, value in neutral.items() if name not in overloads.needed(schema)}
         subsets = [
@@ -159,7 +167,7 @@ def test_the_breaks_page_is_current(corpus):
     assert breaks_page.PATH.read_text() == breaks_page.text(corpus), "run make archives"
 
 
-def generate(folder, keyword="control-flow or schema-randperm.generator-with"):
+def generate(folder, keyword="control-flow or (schema-randperm.generator-with and not true)"):
     command = [sys.executable, "-m", "generators", "--corpus", folder, "-k", keyword]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
