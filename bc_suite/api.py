@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from bc_suite.files import StrPath
-from bc_suite.findings import Progress, quiet
+from bc_suite.findings import BcSuiteError, Progress, quiet
 from bc_suite.golden.record import Tolerance
 from bc_suite.jobs import check as checking
 from bc_suite.jobs import migrate as migrating
@@ -16,7 +16,7 @@ from bc_suite.jobs.record import Call, Recording, RecordOptions
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import DEFAULT_TIMEOUT, RunSettings
-from bc_suite.report import migration
+from bc_suite.report import migration_page
 
 __all__ = ["Call", "CheckReport", "MigrationReport", "Recording", "Result", "check", "migrate", "record"]
 
@@ -41,6 +41,7 @@ def check(
     atol: float | None = None,
     min_cosine: float | None = None,
     strict: bool = False,
+    load_only: bool = False,
     round_trip: bool = False,
     progress: Progress = quiet,
 ) -> CheckReport:
@@ -61,6 +62,7 @@ def check(
         accept_graphs=accept_graphs,
         require_accelerator=require_accelerator,
         strict=strict,
+        load_only=load_only,
         round_trip=round_trip,
         tolerance=Tolerance.given(rtol, atol, min_cosine),
     )
@@ -70,8 +72,10 @@ def check(
 
 def record(
     archive: StrPath,
-    examples: Iterable[Call | Sequence[Call]],
+    examples: Iterable[Call | Sequence[Call]] = (),
     *,
+    auto: bool = False,
+    method: str | None = None,
     python: StrPath | None = None,
     torch: str | None = None,
     seed: int = 0,
@@ -90,7 +94,12 @@ def record(
     grad: bool = False,
     progress: Progress = quiet,
 ) -> Recording:
-    """Each example is one call, or a sequence of calls on one fresh load. Raises BcSuiteError if nothing is stored."""
+    """Each example is one call, or a sequence of calls on one fresh load. Raises BcSuiteError if nothing is stored.
+
+    With `auto` in place of examples, inputs are worked out for every public method, or for `method`.
+    """
+    if (auto and examples) or (method and not auto):
+        raise BcSuiteError("give either examples, whose calls name their methods, or auto=True")
     settings = RunSettings(
         torch=torch,
         python=python,
@@ -110,6 +119,8 @@ def record(
         input_folder=Path(input_folder),
     )
     with Reader(settings, progress) as reader:
+        if auto:
+            return recording.record_guessed(reader, Path(archive), method, options)
         return recording.record(reader, Path(archive), examples, options)
 
 
@@ -142,6 +153,4 @@ def migrate(
     )
     options = MigrateOptions(from_release=from_release, from_python=from_python, install=install)
     with Reader(settings, progress) as reader:
-        report = migrating.migrate(reader, Path(folder), Path(output), options)
-    migration.write_page(report)
-    return report
+        return migrating.migrate(reader, Path(folder), Path(output), options, migration_page.html)

@@ -1,31 +1,68 @@
-"""Reading files that people type, and writing files so that a crash loses nothing."""
+"""Reading files, and writing them so that a crash loses nothing and nothing private is exposed."""
 
-import codecs
-import fcntl
 import glob
+import hashlib
+import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
+
+import filelock
+import msgspec
 
 from bc_suite.findings import BcSuiteError
 
 StrPath = str | os.PathLike[str]
+# What a file is to hold: text, bytes, or a copy of another file.
+Content = str | bytes | Path
+
+T = TypeVar("T")
+
+PUBLIC = 0o666
+PRIVATE = 0o600
+_GROUP, _OTHERS = 0o060, 0o006
 
 
 def read_text(path: Path, *, id: str = "usage") -> str:
-    """The file's text with `\\n` line ends, whichever editor saved it."""
     try:
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise BcSuiteError(f"cannot read {path}: {error.strerror}", id=id) from None
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise BcSuiteError(f"{path}:{line}: not UTF-8 text", id=id, next_step="Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
+
+
+def sha256(content: Content) -> str:
+    if not isinstance(content, Path):
+        return hashlib.sha256(_encoded(content)).hexdigest()
+    try:
+        with content.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise BcSuiteError(f"cannot read {content}: {error.strerror}", id="unreadable-file") from None
+
+
+def mode_for(sources: Iterable[StrPath]) -> int:
+    """The permissions of a file made from `sources`: nobody may read it who can't read them all."""
+    mode = PUBLIC
+    for source in filter(os.path.isfile, sources):
+        status = os.stat(source)
+        if status.st_mode & 0o004:
+            continue
+        mode &= ~_OTHERS
+        # A new file gets this process's group, which may not be the one that the source was shared with.
+        if not status.st_mode & 0o040 or status.st_gid != os.getegid():
+            mode &= ~_GROUP
+    return mode
 
 
 def _is_same(one: Path, other: Path) -> bool:
@@ -36,7 +73,7 @@ def _is_same(one: Path, other: Path) -> bool:
 
 def refuse_overwrite(outputs: Iterable[Path], inputs: Iterable[StrPath]) -> None:
     """Raises if an output is one of the inputs, however either path is spelled."""
-    kept = [Path(each) for each in inputs]
+    kept = list(map(Path, inputs))
     for output in outputs:
         for path in kept:
             if _is_same(output, path):
@@ -63,49 +100,76 @@ def _writing(path: Path) -> Iterator[None]:
         raise BcSuiteError(f"cannot write {path}: {error.strerror}") from None
 
 
+def clear_partials(path: Path) -> None:
+    """Removes what a killed run had staged for `path`. Only for one who has the claim."""
+    pattern = glob.escape(_hidden(path, "").name) + "[0-9a-f]" * 8 + ".partial"
+    for partial in path.parent.glob(pattern):
+        partial.unlink()
+
+
 @contextmanager
 def claimed(path: Path) -> Iterator[None]:
     """The sole right to write `path`. A second claim is refused, and a killed process loses its own."""
-    lock = _hidden(path, "lock")
+    lock_file = _hidden(path, "lock")
+    lock = filelock.FileLock(lock_file, blocking=False)
     with _writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = lock.open("ab")
-    with file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = os.path.samestat(os.fstat(file.fileno()), lock.stat())
-        except (BlockingIOError, FileNotFoundError):
-            is_ours = False
-        if not is_ours:
-            raise BcSuiteError(f"another bc-suite is writing {path}", next_step="Wait for it to end.")
-        try:
-            for left_by_a_kill in path.parent.glob(glob.escape(_hidden(path, "").name) + "????????.partial"):
-                left_by_a_kill.unlink()
-            yield
-        finally:
-            lock.unlink(missing_ok=True)
+            lock.acquire()
+        except filelock.Timeout:
+            raise BcSuiteError(f"another bc-suite is writing {path}", next_step="Wait for it to end.") from None
+    try:
+        clear_partials(path)
+        yield
+    finally:
+        lock_file.unlink(missing_ok=True)
+        lock.release()
 
 
 @contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """A hidden name beside `path` to write to. It replaces `path` if the block ends well, and is removed if not."""
+def _staged(path: Path, mode: int) -> Iterator[Path]:
+    """A hidden file beside `path` to write to. It replaces `path` if the block ends well, and is removed if not."""
     partial = _hidden(path, f"{secrets.token_hex(4)}.partial")
     with _writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            # A file that its owner has made private stays so.
+            partial.touch(mode & mode_for([path]), exist_ok=False)
             yield partial
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
 
 
-def write_files(contents: Mapping[Path, str | bytes]) -> None:
+def _fill(path: Path, content: Content) -> None:
+    with path.open("r+b") as file:
+        if isinstance(content, Path):
+            with content.open("rb") as original:
+                shutil.copyfileobj(original, file)
+            file.flush()
+            os.fsync(file.fileno())
+        else:
+            file.write(_encoded(content))
+
+
+def write_files(contents: Mapping[Path, Content], mode: int = PUBLIC) -> None:
     """The files appear in the order given, and only once all are written: a full disk changes none."""
     with ExitStack() as stack:
         for path, content in reversed(list(contents.items())):
-            data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-            stack.enter_context(staged(path)).write_bytes(data)
+            _fill(stack.enter_context(_staged(path, mode)), content)
 
 
-def write_file(path: Path, content: str | bytes) -> None:
-    write_files({path: content})
+def write_file(path: Path, content: Content, mode: int = PUBLIC) -> None:
+    write_files({path: content}, mode)
+
+
+def write_record(path: Path, record: object, mode: int) -> None:
+    """One of bc-suite's own notes to itself. Unlike msgspec, json can hold the stray bytes of a file's name."""
+    write_file(path, json.dumps(msgspec.to_builtins(record, enc_hook=str)), mode)
+
+
+def read_record(path: Path, kind: type[T]) -> T | None:
+    """None if it is missing, or is no such record."""
+    try:
+        return msgspec.convert(json.loads(path.read_bytes()), kind)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from bc_suite import files
@@ -103,6 +104,41 @@ def test_a_golden_never_replaces_the_inputs(option, cli, tmp_path):
     store.golden_path(path).write_text('[{"inputs": [1]}]' if option == "--plan" else "[1]")
     run = cli("record", path, option, store.golden_path(path), "--force")
     assert run.code == 2 and "never changed" in run.err
+
+
+@pytest.mark.parametrize("private", ["m.pt", "x.npy", "inputs.json"])
+def test_what_is_made_from_a_private_file_is_private(private, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    crafted(tmp_path / "m.pt", "return torch.cat(xs)", [("xs", "List[Tensor]")])
+    np.save("x.npy", np.ones(2000, "float32"))
+    (tmp_path / "inputs.json").write_text('["x.npy"]')
+    given = set(tmp_path.iterdir())
+    os.chmod(private, 0o600)
+    assert cli("record", "m.pt", "-i", "inputs.json").code == 0
+    assert cli("upgrade", "m.pt", "-o", "new.pt").code == 0
+    made = set(tmp_path.iterdir()) - given
+    assert len(made) == 7 and {path.stat().st_mode & 0o077 for path in made} == {0}
+
+
+def test_other_files_get_the_usual_mode_and_a_private_one_stays_so(tmp_path):
+    (tmp_path / "usual").touch()
+    files.write_file(tmp_path / "new", "text", files.mode_for([tmp_path / "usual"]))
+    assert (tmp_path / "new").stat().st_mode == (tmp_path / "usual").stat().st_mode
+    (tmp_path / "new").chmod(0o600)
+    files.write_file(tmp_path / "new", "other text")
+    assert (tmp_path / "new").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("data", [b"a\nb\n", b"\xef\xbb\xbfa\r\nb\r\n", b"a\rb\r"])
+def test_text_is_the_same_however_it_was_saved(data, tmp_path):
+    (tmp_path / "typed").write_bytes(data)
+    assert files.read_text(tmp_path / "typed") == "a\nb\n"
+
+
+def test_text_in_another_encoding_is_named(tmp_path):
+    (tmp_path / "typed").write_text("a", encoding="utf-16")
+    with pytest.raises(BcSuiteError, match="typed:1: not UTF-8"):
+        files.read_text(tmp_path / "typed")
 
 
 def test_rtol_alone_is_stored_alone(cli, tmp_path):

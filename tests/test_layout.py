@@ -12,7 +12,7 @@ PACKAGE = ROOT / "bc_suite"
 LAYERS = [
     {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"locate"}, {"steps"},
     {"changes", "guess"}, {"model"},
-    {"compare", "known_breaks", "folders"}, {"schemas"}, {"readers"}, {"golden"}, {"archive"}, {"script"},
+    {"compare", "known_breaks", "folders", "ledger"}, {"schemas"}, {"readers"}, {"golden"}, {"archive"}, {"script"},
     {"files", "releases", "linediff", "keywords"}, {"findings"},
 ]  # fmt: skip
 MADE_OF_OTHER_JOBS = {"matrix", "migrate"}

@@ -25,12 +25,11 @@ from bc_suite.report import checks, machine, terminal
 @common.condition_options
 @common.tolerance_options
 @common.strict_option
+@common.load_only_option
 @click.option("--round-trip", is_flag=True, help="Also save each archive under this torch, load that, and compare.")
 @common.known_breaks_option
-@click.option(
-    "--accept-graphs", is_flag=True, help="Replace the graph snapshots that differ. Outputs are never replaced."
-)
-@click.option("--require-accelerator", is_flag=True, help="Count a pinned-memory run that can't be done as unchecked.")
+@click.option("--accept-graphs", is_flag=True, help="Replace the graph snapshots that differ, where the outputs match.")
+@click.option("--require-accelerator", is_flag=True, help="Take no stand-in for the pinned-memory runs.")
 @common.format_option("junit", "github")
 @common.verbose_option
 @common.guarded
@@ -43,6 +42,7 @@ def command(
     accept_graphs: bool,
     require_accelerator: bool,
     strict: bool,
+    load_only: bool,
     round_trip: bool,
     rtol: float | None,
     atol: float | None,
@@ -55,6 +55,7 @@ def command(
         accept_graphs=accept_graphs,
         require_accelerator=require_accelerator,
         strict=strict,
+        load_only=load_only,
         round_trip=round_trip,
         tolerance=Tolerance.given(rtol, atol, min_cosine),
     )

@@ -57,7 +57,8 @@ tolerance_options = stacked(
     click.option("--atol", type=float, metavar="X", help="Absolute tolerance for every float."),
     click.option("--min-cosine", type=float, metavar="X", help="Also accept an output with this cosine similarity."),
 )
-strict_option = click.option("--strict", is_flag=True, help="Count a file that was only loaded as unchecked.")
+strict_option = click.option("--strict", is_flag=True, help="Count a fixture whose run was skipped as unchecked.")
+load_only_option = click.option("--load-only", is_flag=True, help="Ask only whether it loads, and compare no outputs.")
 selection_options = stacked(
     click.option(
         "-k", "keyword", metavar="EXPR", help="Only archives whose names match, as in 'zeros and not legacy'."

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from bc_suite.cli import common
-from bc_suite.files import refuse_overwrite, write_file
+from bc_suite.files import mode_for, refuse_overwrite, write_file
 from bc_suite.findings import BcSuiteError
 from bc_suite.folders import Search
 from bc_suite.jobs.check import CheckOptions, select
@@ -41,6 +41,7 @@ from bc_suite.report import matrix as matrix_text
 @common.run_options
 @common.condition_options
 @common.strict_option
+@common.load_only_option
 @common.known_breaks_option
 @common.format_option()
 @common.verbose_option
@@ -55,6 +56,7 @@ def command(
     keyword: str | None,
     known_breaks: str | None,
     strict: bool,
+    load_only: bool,
     form: str,
     verbose: bool,
 ) -> int:
@@ -68,7 +70,7 @@ def command(
         if known_breaks:
             inputs.append(known_breaks)
         refuse_overwrite([html], inputs)
-    options = CheckOptions(known_breaks=KnownBreaks.given(known_breaks), strict=strict)
+    options = CheckOptions(known_breaks=KnownBreaks.given(known_breaks), strict=strict, load_only=load_only)
     with terminal.progress() as progress:
         report = matrix(readers, subjects, options, progress)
     report.findings.extend(search.findings())
@@ -78,6 +80,6 @@ def command(
         terminal.show(matrix_text.lines(report, verbose=verbose))
     if html:
         code = [code_of(subject) for subject in subjects]
-        write_file(html, matrix_page.html(report, code))
+        write_file(html, matrix_page.html(report, code), mode_for(subject.path for subject in subjects))
         terminal.show([f"Wrote {html}"], err=True)
     return report.exit_code

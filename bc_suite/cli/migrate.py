@@ -8,7 +8,7 @@ from bc_suite.cli import common
 from bc_suite.jobs.migrate import MigrateOptions, migrate
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
-from bc_suite.report import machine, migration, terminal
+from bc_suite.report import machine, migration, migration_page, terminal
 
 
 @click.command(
@@ -28,7 +28,7 @@ from bc_suite.report import machine, migration, terminal
     "--from",
     "from_release",
     metavar="RELEASE",
-    help="The release in production.  [default: the oldest that could have written each file]",
+    help="The release in production.  [default: one that could have written each file, if they all agree]",
 )
 @click.option("--from-python", metavar="EXE", help="The interpreter in production.")
 @click.option("--no-install", is_flag=True, help="Trust only releases that are installed; download none.")
@@ -50,8 +50,7 @@ def command(
 ) -> int:
     options = MigrateOptions(from_release=from_release, from_python=from_python, install=not no_install)
     with terminal.progress(slow=True) as progress, Reader(settings, progress) as reader:
-        report = migrate(reader, folder, output, options)
-    migration.write_page(report)
+        report = migrate(reader, folder, output, options, migration_page.html)
     if form == "json":
         terminal.emit(machine.as_json(report))
     else:

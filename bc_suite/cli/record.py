@@ -5,14 +5,12 @@ from pathlib import Path
 import click
 
 from bc_suite.cli import common
-from bc_suite.files import refuse_overwrite
 from bc_suite.findings import EXIT_OK, BcSuiteError
-from bc_suite.golden import store
 from bc_suite.golden.record import Tolerance
-from bc_suite.jobs.record import Call, RecordOptions, read_plan, record, record_guessed
+from bc_suite.jobs.record import Call, RecordOptions, read_plan, record, record_guessed, refuse_too_many
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
-from bc_suite.report import machine, terminal, text
+from bc_suite.report import machine, recordings, terminal
 
 _SPECS = """\b
 A SPEC is read according to the parameter's type:
@@ -99,9 +97,9 @@ def command(
             "--plan lists every call, so it can't be mixed with --input, --method, --examples, --steps or --raises"
         )
     if plan:
-        refuse_overwrite(store.companions(archive), [plan])
         calls = read_plan(plan)
     else:
+        refuse_too_many(examples * steps)
         calls = [[Call(inputs + more_inputs, method=method or "forward", raises=raises)] * steps] * examples
     options = RecordOptions(
         seed=seed,
@@ -110,23 +108,12 @@ def command(
         grad=grad,
         force=force,
         input_folder=plan.parent if plan else Path(),
+        plan=plan,
     )
     with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
         done = record_guessed(reader, archive, method, options) if auto else record(reader, archive, calls, options)
     if form == "json":
-        terminal.emit(
-            machine.as_json(
-                {
-                    "golden": str(done.golden),
-                    "torch": done.torch,
-                    "calls": done.calls,
-                    "stateful": done.stateful,
-                    "findings": done.findings,
-                }
-            )
-        )
+        terminal.emit(machine.as_json({**vars(done), "golden": str(done.golden)}))
     else:
-        notes = [line for finding in done.findings for line in text.finding_lines(finding, "")]
-        state = ["The model keeps state between calls, so each repeat was recorded too."] if done.stateful else []
-        terminal.show([*done.calls, *state, *notes, [(f"Recorded {done.golden} under torch {done.torch}", "green")]])
+        terminal.show(recordings.lines(done))
     return EXIT_OK

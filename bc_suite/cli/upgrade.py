@@ -18,6 +18,7 @@ from bc_suite.report import machine, terminal, upgrades
     help="Rewrite an archive so that plain torch loads it and computes what its writer computed. With --torch, that "
     "may be a release older than the writer. The input is never changed. If it has a golden, "
     "the new file must match it or nothing is written.",
+    epilog="Exit status: 0 if its outputs match its golden, 1 if it fails, 2 if it has none to be compared with.",
 )
 @click.argument("archive")
 @click.option("--output", "-o", metavar="FILE", help="The new archive.")
@@ -29,6 +30,7 @@ from bc_suite.report import machine, terminal, upgrades
 )
 @click.option("--dry-run", is_flag=True, help="Show the repairs and the code diff, and write nothing.")
 @click.option("--force", is_flag=True, help="Replace an existing output.")
+@common.load_only_option
 @common.torch_options
 @common.run_options
 @common.format_option()
@@ -41,10 +43,11 @@ def command(
     move_to: str | None,
     dry_run: bool,
     force: bool,
+    load_only: bool,
     settings: RunSettings,
     form: str,
 ) -> int:
-    options = upgrade.UpgradeOptions(written_by=written_by, device=move_to, force=force)
+    options = upgrade.UpgradeOptions(written_by=written_by, device=move_to, force=force, load_only=load_only)
     with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
         if dry_run:
             report = upgrade.dry_run(reader, Path(archive), options)

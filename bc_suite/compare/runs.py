@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
-from bc_suite.findings import Finding, Severity, make
+from bc_suite.findings import Advice, Finding, Option, Severity, make
 from bc_suite.golden.record import Expected, Golden, GradMode, RecordedCall, Tolerance
 from bc_suite.golden.values import Tensor, Value
 from bc_suite.readers import messages
@@ -145,8 +145,8 @@ def as_findings(
     tolerance = suggested_tolerance(differences)
     advice = None
     if advise and tolerance:
-        options = f"--rtol {tolerance.rtol:g} --atol {tolerance.atol:g}"
-        advice = f"If that much drift is acceptable, {options} would accept it."
+        options = Option("rtol", f"{tolerance.rtol:g}"), Option("atol", f"{tolerance.atol:g}")
+        advice = Advice("If that much drift is acceptable, {} {} would accept it.", *options)
     findings: list[Finding] = []
     for difference in differences:
         # However many outputs differ, every kind of difference is kept: a known break may excuse only one.

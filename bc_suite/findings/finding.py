@@ -9,7 +9,10 @@ from bc_suite.findings.kind import Severity
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One thing that a command saw. `id` is stable; the wording is not."""
+    """One thing that a command saw. `id` is stable; the wording is not.
+
+    `repro` is a script that needs only torch, and exits 1 under one that has the fault.
+    """
 
     id: str
     severity: Severity
@@ -21,6 +24,7 @@ class Finding:
     next_step: str | None = None
     operator: str | None = None
     known_break: str | None = None
+    repro: str | None = None
 
 
 def make(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-Verdict = Literal["pass", "known-break", "too-new", "fail", "unchecked"]
+Verdict = Literal["pass", "loads", "known-break", "too-new", "fail", "unchecked"]
 
 EXIT_OK = 0
 EXIT_INCOMPATIBLE = 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bc_suite.files import read_text, write_file
-from bc_suite.findings import BcSuiteError
+from bc_suite.findings import Advice, BcSuiteError, Option
 from bc_suite.golden.store import graph_path
 
 FORMAT = 1
@@ -64,7 +64,11 @@ def load(archive: Path) -> GraphSnapshot:
     first_line, *lines = map(str.strip, text.split("\n"))
     header = _HEADER.match(first_line)
     if header is None:
-        raise _unreadable(path, "lacks its first line", "Restore it, or take it again with --accept-graphs.")
+        raise _unreadable(
+            path,
+            "lacks its first line",
+            Advice("Restore it; or move it away, and take it again with {}.", Option("accept-graphs")),
+        )
     if int(header["format"]) > FORMAT:
         raise _unreadable(path, f"has format {header['format']}, newer than this bc-suite reads", "Upgrade bc-suite.")
 

@@ -1,20 +1,21 @@
 """The files beside an archive: its golden, the golden's large tensors, and its graph snapshot."""
 
-import hashlib
 import re
+import shlex
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from bc_suite.files import read_text, write_files
+from bc_suite import files
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import jsontext
-from bc_suite.golden.record import FORMAT, Golden, SideFile
-from bc_suite.golden.values import Tensor, from_array
+from bc_suite.golden.record import FORMAT, Golden, RecordedCall, SideFile
+from bc_suite.golden.values import Tensor, from_array, tensors_in
 
 GOLDEN_SUFFIX = ".golden.json"
 _ID = "bad-golden"
+_MODES = (["grad"], ["no_grad"], ["grad", "no_grad"])
 
 
 class _Versioned(msgspec.Struct):
@@ -30,25 +31,33 @@ def graph_path(archive: Path) -> Path:
     return archive.with_name(archive.name.removesuffix(".pt") + ".ir")
 
 
+def companions(archive: Path) -> list[Path]:
+    """The files that belong to an archive, whether or not they exist."""
+    paths = [golden_path(archive), graph_path(archive)]
+    side_file = _stored_side_file(archive)
+    if side_file:
+        paths.append(archive.with_name(side_file.name))
+    return paths
+
+
 def sha256(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            digest = hashlib.sha256()
-            while chunk := file.read(1 << 16):
-                digest.update(chunk)
-            return digest.hexdigest()
-    except OSError as error:
-        raise BcSuiteError(f"cannot read {path}: {error.strerror}", id="unreadable-file") from None
+    return files.sha256(path)
 
 
-def _malformed(path: Path, cause: object) -> BcSuiteError:
-    step = "Restore it, or record it again under the torch that you trust."
-    return BcSuiteError(f"the golden {path.name} is malformed: {cause}", id=_ID, next_step=step)
+def load_for(archive: Path, archive_sha256: str, if_altered: str | None = None) -> Golden:
+    """The golden, provided that it was recorded from these very bytes. `if_altered` is the next step if not."""
+    golden = load(archive)
+    if golden.sha256 != archive_sha256:
+        message = f"the file is not the one that {golden_path(archive).name} was recorded from: its SHA-256 differs"
+        command = f"bc-suite record {shlex.quote(str(archive))} --torch RELEASE --input ... --force"
+        step = if_altered or f"If the new file is meant, record it under the torch that you trust: {command}"
+        raise BcSuiteError(message, id="fixture-altered", next_step=step)
+    return golden
 
 
 def load(archive: Path) -> Golden:
     path = golden_path(archive)
-    text = read_text(path, id=_ID)
+    text = files.read_text(path, id=_ID)
     try:
         version = msgspec.json.decode(text, type=_Versioned).format
         if version > FORMAT:
@@ -58,25 +67,20 @@ def load(archive: Path) -> Golden:
         side = _read_side_file(path, golden.side_file) if golden.side_file else b""
         for tensor in golden.tensors:
             _fill(tensor, side)
+        _validate(golden)
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
-        raise _malformed(path, error) from None
-    calls = golden.calls
-    if version < 1 or not (calls or golden.rejected):
-        raise _malformed(path, "it records nothing" if version > 0 else f"there is no format {version}")
-    if any(example.modes not in (["grad"], ["no_grad"], ["grad", "no_grad"]) for example in golden.examples):
-        raise _malformed(path, "an example's modes must be grad, no_grad, or both in that order")
-    results = [call.results for call in calls] + [call.no_grad_results for call in calls if call.no_grad_results]
-    if not golden.needs_accelerator and any(len(each) not in (1, golden.rounds) or not each[0] for each in results):
-        raise _malformed(path, f"each call needs 1 or {golden.rounds} results")
+        step = "Restore it, or record it again under the torch that you trust."
+        raise BcSuiteError(f"the golden {path.name} is malformed: {error}", id=_ID, next_step=step) from None
     return golden
 
 
-def _read_side_file(path: Path, side: SideFile) -> bytes:
-    if not path.with_name(side.name).is_file():
-        raise _malformed(path, f"its side file {side.name} is missing")
-    if sha256(path.with_name(side.name)) != side.sha256:
-        raise _malformed(path, f"its side file {side.name} has been altered")
-    return path.with_name(side.name).read_bytes()
+def _read_side_file(golden: Path, side_file: SideFile) -> bytes:
+    path = golden.with_name(side_file.name)
+    if not path.is_file():
+        raise ValueError(f"its side file {side_file.name} is missing")
+    if files.sha256(path) != side_file.sha256:
+        raise ValueError(f"its side file {side_file.name} has been altered")
+    return path.read_bytes()
 
 
 def _fill(tensor: Tensor, side: bytes) -> None:
@@ -90,46 +94,92 @@ def _fill(tensor: Tensor, side: bytes) -> None:
         tensor.array()
 
 
-def _old_side_file(path: Path) -> SideFile | None:
+def _validate(golden: Golden) -> None:
+    """Raises ValueError for a golden that would let a wrong result pass."""
+    if golden.format < 1:
+        raise ValueError(f"there is no format {golden.format}")
+    if not (golden.calls or golden.rejected):
+        raise ValueError("it records nothing")
+    if any(example.modes not in _MODES for example in golden.examples):
+        raise ValueError("an example's modes must be grad, no_grad, or both in that order")
+    if not golden.needs_accelerator:
+        for call in golden.calls:
+            _validate_results(call, golden.rounds)
+
+
+def _validate_results(call: RecordedCall, rounds: int) -> None:
+    for results in (call.results, call.no_grad_results or call.results):
+        if len(results) not in (1, rounds) or results[0] is None:
+            raise ValueError(f"each call needs 1 or {rounds} results")
+    if call.metadata_only:
+        return
+    for result in filter(None, call.results + call.no_grad_results):
+        for tensor in tensors_in(result.output, *result.mutated.values(), *result.gradients.values()):
+            if not tensor.has_elements and tensor.device != "meta":
+                raise ValueError(f"a result of {call.method}, {tensor}, has no values")
+
+
+def _stored_side_file(archive: Path) -> SideFile | None:
     try:
-        return msgspec.json.decode(read_text(path), type=_Versioned).side_file
+        return msgspec.json.decode(files.read_text(golden_path(archive)), type=_Versioned).side_file
     except (BcSuiteError, msgspec.DecodeError, RecursionError):
         return None
 
 
-def companions(archive: Path) -> list[Path]:
-    """The files that belong to an archive, whether or not they exist."""
-    golden = golden_path(archive)
-    side = _old_side_file(golden)
-    return [golden, graph_path(archive), *([golden.with_name(side.name)] if side else [])]
+class _SideData:
+    """The large tensors of a golden, each distinct one once."""
 
+    def __init__(self) -> None:
+        self.pieces: list[bytes] = []
+        self._starts: dict[str, int] = {}
+        self._length = 0
 
-def save(archive: Path, golden: Golden, graph: str | None = None) -> None:
-    """Stores a golden and, if given, the text of its graph snapshot. The golden appears last."""
-    path = golden_path(archive)
-    side = bytearray()
-    starts: dict[bytes, int] = {}
-
-    def stored(tensor: Tensor) -> Tensor:
+    def stored(self, tensor: Tensor) -> Tensor:
+        """The tensor as the JSON file has it."""
         if tensor.data is None:
             return replace(tensor, values=from_array(tensor.array()).values) if tensor.values else tensor
-        content = hashlib.sha256(tensor.data).digest()
-        if content not in starts:
-            starts[content] = len(side)
-            side.extend(tensor.data)
-        return replace(tensor, data=None, stored_at=(starts[content], len(tensor.data)))
+        digest = files.sha256(tensor.data)
+        if digest not in self._starts:
+            self._starts[digest] = self._length
+            self._length += len(tensor.data)
+            self.pieces.append(tensor.data)
+        return replace(tensor, data=None, stored_at=(self._starts[digest], len(tensor.data)))
 
-    golden = golden.with_tensors(stored)
-    golden.format, golden.side_file, old = FORMAT, None, _old_side_file(path)
+
+def _side_file_name(archive: Path, digest: str) -> str:
+    """By content, so that the old golden stays whole until the new one replaces it."""
+    stem = golden_path(archive).name.removesuffix(".json")
     # JSON can't hold the bytes of a name that isn't UTF-8.
-    prefix = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", path.name.removesuffix("json"))
-    files: dict[Path, str | bytes] = {} if graph is None else {graph_path(archive): graph}
-    if side:
-        # Named by content, so that the old golden stays whole until the new one replaces it.
-        digest = hashlib.sha256(side).hexdigest()
-        golden.side_file = SideFile(name=f"{prefix}{digest[:8]}.bin", sha256=digest)
-        files[path.with_name(golden.side_file.name)] = bytes(side)
-    files[path] = jsontext.dumps(msgspec.to_builtins(golden)) + "\n"
-    write_files(files)
-    if old and old.name.startswith(prefix) and path.with_name(old.name) not in files:
-        path.with_name(old.name).unlink(missing_ok=True)
+    spelled = re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", stem)
+    return f"{spelled}.{digest[:8]}.bin"
+
+
+def as_files(archive: Path, golden: Golden, graph: str | None = None) -> dict[Path, files.Content]:
+    """What holds a golden and the text of its graph snapshot, in the order in which the files should appear."""
+    contents: dict[Path, files.Content] = {}
+    if graph is not None:
+        contents[graph_path(archive)] = graph
+    side_data = _SideData()
+    golden = replace(golden.with_tensors(side_data.stored), format=golden.least_format, side_file=None)
+    if side_data.pieces:
+        data = b"".join(side_data.pieces)
+        digest = files.sha256(data)
+        golden.side_file = SideFile(name=_side_file_name(archive, digest), sha256=digest)
+        contents[archive.with_name(golden.side_file.name)] = data
+    contents[golden_path(archive)] = jsontext.dumps(msgspec.to_builtins(golden)) + "\n"
+    return contents
+
+
+def replace_files(archive: Path, contents: dict[Path, files.Content], mode: int = files.PUBLIC) -> None:
+    """Writes files that include an archive's golden, and removes the side file of the golden that it replaces."""
+    old = _stored_side_file(archive)
+    files.write_files(contents, mode)
+    if old is None or old.name != _side_file_name(archive, old.sha256):
+        return
+    path = archive.with_name(old.name)
+    if path not in contents and path.is_file() and files.sha256(path) == old.sha256:
+        path.unlink()
+
+
+def save(archive: Path, golden: Golden, graph: str | None = None, mode: int = files.PUBLIC) -> None:
+    replace_files(archive, as_files(archive, golden, graph), mode)

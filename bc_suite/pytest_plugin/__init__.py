@@ -31,8 +31,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     ):
         group.addoption(f"--bc-suite-{flag}", metavar="X", type=float, help=text)
     for flag, text in (
-        ("require-accelerator", "A pinned run that can't be done is an error."),
-        ("strict", "A file that was only loaded is an error."),
+        ("require-accelerator", "A pinned run without a real accelerator is an error."),
+        ("strict", "A fixture whose run was skipped is an error."),
+        ("load-only", "Ask only whether each file loads."),
         ("round-trip", "Also save each archive under this torch, load that, and compare."),
     ):
         group.addoption(f"--bc-suite-{flag}", action="store_true", help=text)

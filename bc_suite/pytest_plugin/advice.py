@@ -1,43 +1,33 @@
-"""Next steps are worded for the command line. This puts them in terms that work from pytest."""
+"""Next steps in terms that work from pytest."""
 
-import re
 import shlex
 from argparse import Namespace
 from dataclasses import dataclass
 
+from bc_suite.findings import Advice, Finding, Option
 from bc_suite.readers.settings import RunSettings
-
-_NEXT_STEP = re.compile(r"Next: .*")
-_COMMAND = re.compile(r"bc-suite [a-z]+ ")
-_FLAG = re.compile(r"--[a-z][a-z-]+")
+from bc_suite.report.machine import describe
 
 
 @dataclass(frozen=True)
-class Advice:
+class PytestWording:
     """For one archive, at `path` from where pytest was started."""
 
-    option: Namespace
+    pytest_options: Namespace
     settings: RunSettings
     path: str
 
-    def reworded(self, text: str) -> str:
-        return _NEXT_STEP.sub(self._step, text)
+    def describe(self, findings: list[Finding]) -> str:
+        return describe(findings, self.next_step)
 
-    def _step(self, step: re.Match[str]) -> str:
-        return step[0] if _COMMAND.search(step[0]) else _FLAG.sub(self._flag, step[0])
+    def next_step(self, step: str) -> str:
+        return step.worded(self._spelled) if isinstance(step, Advice) else step
 
-    def _flag(self, match: re.Match[str]) -> str:
-        """The plugin's option of that name, or else the whole command that has the flag."""
-        flag = match[0]
-        if hasattr(self.option, "bc_suite_" + flag[2:].replace("-", "_")):
-            return f"--bc-suite-{flag[2:]}"
-        if flag == "--accept-graphs":
-            return shlex.join(["bc-suite", "check", self.path, *self._same_torch(), flag])
-        if flag == "--force":
-            return f"bc-suite record {shlex.quote(self.path)} --input ... --force"
-        if flag == "--installer":
-            return "bc-suite envs add RELEASE --installer"
-        return flag
+    def _spelled(self, option: Option) -> str:
+        """The plugin's option of that name, or else the whole command that has it."""
+        if hasattr(self.pytest_options, "bc_suite_" + option.name.replace("-", "_")):
+            return option.spelled("--bc-suite-")
+        return f"{shlex.join(['bc-suite', 'check', self.path, *self._same_torch()])} {option.spelled()}"
 
     def _same_torch(self) -> list[str]:
         settings = self.settings
@@ -49,4 +39,8 @@ class Advice:
             *(("--load-library", library) for library in settings.load_libraries),
             *(("--import", module) for module in settings.imports),
         ]
-        return [word for flag, value in flags if value for word in (flag, str(value))]
+        words = []
+        for flag, value in flags:
+            if value:
+                words += [flag, str(value)]
+        return words

@@ -4,6 +4,8 @@ import os
 import sys
 import warnings
 from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -13,19 +15,20 @@ import pytest
 
 from bc_suite.findings import BcSuiteError, Step, count, errors
 from bc_suite.golden.record import Tolerance
-from bc_suite.jobs.check import Checker, CheckOptions, Result, Subject, only_loads, select
+from bc_suite.jobs.check import Checker, CheckOptions, Result, Subject, select
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.pytest_plugin import NODE
-from bc_suite.pytest_plugin.advice import Advice
+from bc_suite.pytest_plugin.advice import PytestWording
 from bc_suite.readers.reader import loader_note, open_torch
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
 from bc_suite.report import terminal
-from bc_suite.report.machine import describe
 from bc_suite.report.terminal import OPTIMISE_WARNING
 
 # A property of a test's report, since that reaches the main process under xdist, and a JUnit file too.
 _ONLY_LOADS = ("bc_suite_verdict", "loads")
+_STAND_IN = ("bc_suite_accelerator", "stand-in")
+_SKIPPED_RUN = "bc_suite_run_not_done"
 
 
 class BcSuiteWarning(UserWarning):
@@ -49,6 +52,7 @@ def _check_options(option: Namespace) -> CheckOptions:
         known_breaks=KnownBreaks.given(option.bc_suite_known_breaks),
         require_accelerator=option.bc_suite_require_accelerator,
         strict=option.bc_suite_strict,
+        load_only=option.bc_suite_load_only,
         round_trip=option.bc_suite_round_trip,
         tolerance=Tolerance.given(option.bc_suite_rtol, option.bc_suite_atol, option.bc_suite_min_cosine),
     )
@@ -76,9 +80,22 @@ def _subjects(option: Namespace, named: list[str]) -> list[Subject]:
     return [known[name] for name in named]
 
 
-def _only_loaded(report: pytest.TestReport) -> bool:
-    properties = map(tuple, getattr(report, "user_properties", ()))
-    return report.when == "call" and report.passed and _ONLY_LOADS in properties
+def _properties(report: pytest.TestReport) -> list[tuple[str, object]]:
+    if report.when != "call":
+        return []
+    return [(name, value) for name, value in getattr(report, "user_properties", ())]
+
+
+def _summary(reports: list[pytest.TestReport]) -> Iterator[str]:
+    """What the count of passes would hide."""
+    properties = Counter(pair for report in reports for pair in _properties(report))
+    if properties[_STAND_IN]:
+        yield f"{count(properties[_STAND_IN], 'archive')} ran beside a stand-in accelerator, for want of a real one."
+    if properties[_ONLY_LOADS]:
+        yield f"{count(properties[_ONLY_LOADS], 'archive')} passed by loading alone, with no outputs compared."
+    for name, reason in properties:
+        if name == _SKIPPED_RUN:
+            yield f"{reason} --bc-suite-strict makes that an error."
 
 
 def _show_step(step: Step) -> None:
@@ -134,17 +151,20 @@ class Suite:
         # pytest counts the tests in reports, not those in `items`.
         session.ihook.pytest_collectreport(report=pytest.CollectReport(NODE, "passed", None, added))
 
-    def advice(self, subject: Subject) -> Advice:
-        return Advice(self._option, self._settings, os.path.relpath(subject.path, self._folder))
+    def wording(self, subject: Subject) -> PytestWording:
+        return PytestWording(self._option, self._settings, os.path.relpath(subject.path, self._folder))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        return ("passed", "l", "LOADS") if _only_loaded(report) else None
+        if report.passed and _ONLY_LOADS in _properties(report):
+            return "passed", "l", "LOADS"
+        return None
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if loaded := sum(map(_only_loaded, terminalreporter.stats.get("passed", []))):
-            text = f"bc-suite: {count(loaded, 'archive')} passed by loading alone, with no outputs compared."
-            terminalreporter.write_line(f"{text} --bc-suite-strict makes that an error.", yellow=True)
+        reports = terminalreporter.stats.get("passed", []) + terminalreporter.stats.get("xfailed", [])
+        archives = [report for report in reports if report.nodeid.startswith(f"{NODE}::")]
+        for line in _summary(archives):
+            terminalreporter.write_line(f"bc-suite: {line}", yellow=True)
         if sys.flags.optimize:
             terminalreporter.write_line(f"bc-suite warning: {OPTIMISE_WARNING}", yellow=True)
 
@@ -158,33 +178,42 @@ class ArchiveItem(pytest.Item):
 
     def setup(self) -> None:
         self._result = self._suite.check(self._subject)
-        self._advice = self._suite.advice(self._subject)
+        self._wording = self._suite.wording(self._subject)
         # An archive that could not be checked is an error, which to pytest is a failure during setup.
         if self._result.verdict == "unchecked":
-            pytest.fail(self._advice.reworded(describe(self._result.findings)), pytrace=False)
+            pytest.fail(self._wording.describe(self._result.findings), pytrace=False)
 
     def runtest(self) -> None:
         result = self._result
         doubts = [finding for finding in result.findings if finding.severity == "warning"]
         if result.verdict == "fail":
-            pytest.fail(self._advice.reworded(describe([*errors(result.findings), *doubts])), pytrace=False)
+            pytest.fail(self._wording.describe([*errors(result.findings), *doubts]), pytrace=False)
         for finding in doubts:
-            text = f"{result.archive}: {finding.message}"
-            if finding.next_step:
-                text += self._advice.reworded(f". Next: {finding.next_step}")
-            warnings.warn(terminal.plain(text), BcSuiteWarning, stacklevel=1)
-        if only_loads(result.verdict, result.findings):
-            self.user_properties.append(_ONLY_LOADS)
-        if result.not_compared:
-            self.user_properties.append(("bc_suite_not_compared", ", ".join(result.not_compared)))
-        if uncalled := [part for part in result.not_compared if part.startswith("method ")]:
-            text = f"{result.archive}: not compared: {', '.join(uncalled)}"
-            warnings.warn(terminal.plain(text), BcSuiteWarning, stacklevel=1)
+            step = f". Next: {self._wording.next_step(finding.next_step)}" if finding.next_step else ""
+            self._warn(finding.message + step)
+        if result.uncalled_methods:
+            self._warn("not compared: " + ", ".join(f"method {name}" for name in result.uncalled_methods))
+        self._add_properties()
         if result.verdict == "known-break":
             labels = dict.fromkeys(finding.known_break for finding in result.findings if finding.known_break)
             pytest.xfail(f"known break: {', '.join(labels)}")
         if result.verdict == "too-new":
             pytest.xfail("too new for this torch")
+
+    def _warn(self, text: str) -> None:
+        warnings.warn(terminal.plain(f"{self._result.archive}: {text}"), BcSuiteWarning, stacklevel=1)
+
+    def _add_properties(self) -> None:
+        result = self._result
+        if result.verdict == "loads":
+            self.user_properties.append(_ONLY_LOADS)
+        if result.stand_in:
+            self.user_properties.append(_STAND_IN)
+        if result.gaps:
+            self.user_properties.append(("bc_suite_not_compared", ", ".join(result.not_compared)))
+        for finding in result.findings:
+            if finding.id == "run-not-done":
+                self.user_properties.append((_SKIPPED_RUN, f"{finding.message}. {finding.next_step}"))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         # The traceback of an xfail is never shown, and takes longer to build than the check does.

@@ -128,7 +128,7 @@ def _with_conda(release: str, folder: Path, progress: Progress) -> None:
         raise BcSuiteError(
             "micromamba, mamba and conda are all missing from PATH",
             id="no-torch",
-            next_step="Install one of them, or use --installer uv.",
+            next_step="Install one of them, or run: bc-suite envs add RELEASE --installer uv",
         )
     _conda_create(conda, folder, [f"pytorch-cpu=={release}", "python>=3.7", "numpy"], progress)
 

@@ -19,11 +19,15 @@ _NO_DEVICE = re.compile(
 
 @dataclass(frozen=True)
 class Lack:
-    """Something that an archive needs and this machine does not have. `message` starts with "needs"."""
+    """Something that an archive needs and this machine does not have. `message` starts with "needs".
+
+    `namespace` is that of a missing operator or class.
+    """
 
     id: Literal["missing-device", "missing-operator"]
     message: str
     place: str | None = None
+    namespace: str | None = None
 
     def finding(self, device_step: str) -> Finding:
         """`device_step` says how the command at hand can do without the device."""
@@ -39,12 +43,12 @@ def in_call(error: str) -> Lack | None:
 
 
 def in_load(error: str) -> Lack | None:
-    operator = re.search(r"Unknown builtin op: (\w+::\w+)", error)
+    operator = re.search(r"Unknown builtin op: ((\w+)::\w+)", error)
     custom_class = re.search(r"__torch__\.torch\.classes\.((\w+)\.\w+)", messages.reason(error))
-    if operator and is_custom(operator[1]):
-        return Lack("missing-operator", f"needs {operator[1]}, which is not part of torch")
-    if custom_class and is_custom(custom_class[2]):
-        return Lack("missing-operator", f"needs {custom_class[1]}, which is not part of torch")
+    for missing in filter(None, (operator, custom_class)):
+        name, namespace = missing.groups()
+        if is_custom(namespace):
+            return Lack("missing-operator", f"needs {name}, which is not part of torch", namespace=namespace)
     return in_call(error)
 
 

@@ -10,11 +10,13 @@ import tempfile
 import threading
 from pathlib import Path
 
-from bc_suite.findings import BcSuiteError
+from bc_suite.findings import Advice, BcSuiteError, Option
 
 _SCRIPT = Path(__file__).parent.parent / "worker" / "launch.py"
 _START_SECONDS = 300
 LOG_BYTES = 4000
+# These say how the user's own programs are to run. In a worker they would make a sound archive fail to load.
+_NOT_INHERITED = ("PYTORCH_JIT", "PYTHONWARNINGS")
 
 
 def last_lines(log: bytes) -> str:
@@ -32,12 +34,13 @@ class Launcher:
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_START_SECONDS)
         self._answers = self._control.makefile("rb")
+        inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
         try:
             with theirs:
                 # In a session of its own, the whole family is ended by one signal and hears none from the terminal.
                 self._process = subprocess.Popen(
                     [python, str(_SCRIPT), str(theirs.fileno())], stdin=subprocess.DEVNULL, stdout=self._log,
-                    stderr=self._log, pass_fds=[theirs.fileno()], start_new_session=True, env=os.environ | environment,
+                    stderr=self._log, pass_fds=[theirs.fileno()], start_new_session=True, env=inherited | environment,
                 )  # fmt: skip
         except OSError as error:
             self._release()
@@ -51,7 +54,11 @@ class Launcher:
         raise BcSuiteError(
             f"{self._python} has no working torch: {reason or 'it ended without a word'}",
             id="no-torch",
-            next_step="Install torch there (Python 3.7 or newer), or choose one with --torch RELEASE or --python EXE.",
+            next_step=Advice(
+                "Install torch there (Python 3.7 or newer), or choose one with {} or {}.",
+                Option("torch", "RELEASE"),
+                Option("python", "EXE"),
+            ),
         )
 
     def _last_words(self) -> str:

@@ -36,6 +36,10 @@ class RunSettings:
             raise BcSuiteError(f"jobs must be at least 1, not {self.jobs}")
 
     @property
+    def names_a_torch(self) -> bool:
+        return self.torch is not None or self.python is not None
+
+    @property
     def files(self) -> list[StrPath]:
         """The inputs that these settings name, which no output may replace."""
         return [*filter(None, [self.python]), *self.load_libraries, *self.imports]

@@ -112,6 +112,7 @@ class Worker:
         self._files = contextlib.ExitStack()
         self.requests = 0
         self.on_restart: list[Request[Any]] = []
+        self._sibling: tuple[Job, Worker] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -119,6 +120,24 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(BcSuiteError):
             self.stop()
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether no request can have left its mark, here or on its sibling."""
+        return self.requests == 0 and (self._sibling is None or self._sibling[1].is_fresh)
+
+    def sibling(self, first: Job) -> "Worker":
+        """A worker like this one, but in a process that has run the job `first`. It stops when this one does."""
+        if self._sibling is None or self._sibling[0] != first:
+            torch = self.torch.shared(self.torch.settings)
+            torch.setup = msgspec.structs.replace(self._setup, jobs=(first, *self._setup.jobs))
+            self._stop_sibling()
+            self._sibling = first, Worker(torch)
+        return self._sibling[1]
+
+    def _stop_sibling(self) -> None:
+        if self._sibling:
+            self._sibling[1].stop()
 
     def start(self) -> Build:
         self.stop()
@@ -139,6 +158,7 @@ class Worker:
 
     def stop(self) -> int:
         """Ends the process, so that the next request gets a fresh one; its exit code."""
+        self._stop_sibling()
         pid, self._pid, self.requests = self._pid, None, 0
         with self._files:
             return self.torch.launcher.end(pid) if pid else 0

@@ -5,153 +5,163 @@ from collections.abc import Iterator
 
 from bc_suite import releases
 from bc_suite.findings import Finding, Verdict, count, errors
-from bc_suite.jobs.check import CheckReport, Result, only_loads
+from bc_suite.jobs.check import CheckReport, Gap, Result
 from bc_suite.report.terminal import Line
 from bc_suite.report.text import COLOURS, finding_lines, prose, table
+from bc_suite.report.twins import twin_table
 
 _MOST_REASONS = 5
 # More files than this get a table, and details only if they fail.
 _MOST_IN_FULL = 3
 _TROUBLED = ("fail", "unchecked")
+_NOTHING_COMPARED = ("no-golden", "run-not-done")
+_TALLY_ORDER: tuple[Verdict, ...] = ("fail", "unchecked", "pass", "loads", "known-break", "too-new")
 
 
-def shown_verdict(verdict: Verdict, findings: list[Finding]) -> str:
-    """`loads` is no verdict of its own in JSON or the exit code, but a reader must not take it for a pass."""
-    return "loads" if only_loads(verdict, findings) else verdict
+def lines(report: CheckReport, *, verbose: bool) -> Iterator[Line]:
+    """A user's archives are listed; fixtures that are in order are counted."""
+    files = [result for result in report.results if not result.written_by]
+    in_table = len(files) > _MOST_IN_FULL
+    counted = []
+    detailed = []
+    for result in report.results:
+        if verbose or _needs_details(result, in_table):
+            detailed.append(result)
+        elif result.written_by or result.verdict == "unchecked":
+            counted.append(result)
+
+    if in_table:
+        yield from _file_table(files)
+    yield from twin_table(report.results)
+    yield from _known_breaks(report, counted, verbose=verbose)
+    yield from _too_new(counted)
+    yield from _counted_findings(counted)
+    for result in detailed:
+        yield from result_lines(result, verbose=verbose)
+    for finding in report.findings:
+        yield from prose(f"Note [{finding.id}]: {finding.message}", "")
+    yield from _covered(report)
+    yield [(summary(report), ("green", "red", "magenta")[report.exit_code])]
 
 
-def _verdict(result: Result) -> str:
-    return shown_verdict(result.verdict, result.findings)
-
-
-def _basis(result: Result) -> str:
-    parts = [f"{', '.join(result.compared)} compared"] if result.compared else []
-    if result.compared and result.conditions:
-        parts.append(f"with {', '.join(result.conditions)}")
-    return "; ".join(parts)
+def summary(report: CheckReport) -> str:
+    tally = Counter(result.verdict for result in report.results)
+    verdicts = ", ".join(f"{tally[verdict]:,} {verdict}" for verdict in _TALLY_ORDER if tally[verdict])
+    return f"torch {report.torch}, {count(len(report.results), 'archive')}: {verdicts}"
 
 
 def result_lines(result: Result, *, verbose: bool) -> Iterator[Line]:
-    verdict, basis = _verdict(result), _basis(result)
-    yield [(verdict.upper(), COLOURS[verdict]), (f"  {result.archive}", "bold"), (basis and f"  ({basis})", "")]
-    shown = [finding for finding in result.findings if verbose or finding.severity != "note" or not result.written_by]
+    heading = [(result.verdict.upper(), COLOURS[result.verdict]), (f"  {result.archive}", "bold")]
+    if result.compared:
+        heading.append((f"  ({_basis(result)})", ""))
+    yield heading
+    shown = result.findings
+    if result.written_by and not verbose:
+        shown = [finding for finding in shown if finding.severity != "note"]
     for finding, following in zip(shown, [*shown[1:], None], strict=False):
-        lines = list(finding_lines(finding, brief=not verbose and finding.place is not None))
-        is_said_again = finding.next_step and following and following.next_step == finding.next_step
-        yield from lines[:-1] if is_said_again else lines
-    if result.not_compared and result.not_compared != ["outputs"]:
+        text = list(finding_lines(finding, brief=not verbose and finding.place is not None))
+        is_step_repeated = finding.next_step and following and following.next_step == finding.next_step
+        yield from text[:-1] if is_step_repeated else text
+    if result.gaps and result.gaps != [Gap("outputs")]:
         yield from prose(f"Not compared: {', '.join(result.not_compared)}", "  ")
 
 
+def _needs_details(result: Result, in_table: bool) -> bool:
+    if result.written_by:
+        has_warning = any(finding.severity == "warning" for finding in result.findings)
+        return result.verdict in _TROUBLED or has_warning
+    if not in_table:
+        return True
+    lacks_only_a_golden = [finding.id for finding in errors(result.findings)] == ["no-golden"]
+    return result.verdict in _TROUBLED and not lacks_only_a_golden
+
+
+def _basis(result: Result) -> str:
+    if not result.compared:
+        return ""
+    basis = f"{', '.join(result.compared)} compared"
+    if result.conditions:
+        basis += f"; with {', '.join(result.conditions)}"
+    if result.stand_in:
+        basis += "; beside the stand-in accelerator"
+    return basis
+
+
+def _file_row(result: Result) -> list[str]:
+    worst = errors(result.findings) or result.findings
+    ids = [finding.id for finding in worst if finding.severity != "note"]
+    ids += [finding.known_break for finding in result.findings if finding.known_break]
+    basis = _basis(result)
+    if result.uncalled_methods:
+        basis += f"; {count(len(result.uncalled_methods), 'method')} not run"
+    return [result.verdict.upper(), result.archive, ", ".join(dict.fromkeys(ids)), basis]
+
+
 def _file_table(results: list[Result]) -> Iterator[Line]:
-    rows = [["verdict", "archive", "findings", "basis"]]
-    for result in results:
-        ids = [each.id for each in errors(result.findings) or result.findings if each.severity != "note"]
-        ids += [each.known_break for each in result.findings if each.known_break]
-        uncalled = [part for part in result.not_compared if part.startswith("method ")]
-        basis = _basis(result) + (f"; {count(len(uncalled), 'method')} not run" if uncalled else "")
-        rows.append([_verdict(result).upper(), result.archive, ", ".join(dict.fromkeys(ids)), basis])
-    yield from table(rows, "")
-    left_out = Counter(part for result in results for part in result.not_compared if not part.startswith("method "))
-    listed = ", ".join(f"{part} ({count(times, 'file')})" for part, times in left_out.items())
-    yield from prose((listed and f"Not compared: {listed}. ") + "-v gives the details of each file.", "")
+    yield from table([["verdict", "archive", "findings", "basis"], *map(_file_row, results)], "")
+    gaps = Counter(gap for result in results for gap in result.gaps if gap.part != "method")
+    footnote = "-v gives the details of each file."
+    if gaps:
+        listed = ", ".join(f"{gap} ({count(files, 'file')})" for gap, files in gaps.items())
+        footnote = f"Not compared: {listed}. {footnote}"
+    yield from prose(footnote, "")
     yield ""
-
-
-def _twin_table(results: list[Result]) -> Iterator[Line]:
-    """Each call that real releases wrote with and without a field, beside its crafted twins."""
-    groups: dict[str, list[Result]] = defaultdict(list)
-    for result in results:
-        if result.twin and result.twin.startswith("crafted/") and "twin" in result.compared:
-            groups[result.twin].append(result)
-
-    def cell(members: list[Result]) -> str:
-        return " ".join(
-            each.archive + ("" if each.verdict in ("pass", "known-break") else " (differs)") for each in members
-        )
-
-    rows = []
-    for members in groups.values():
-        real = [each for each in members if not each.archive.startswith("crafted/")]
-        crafted = [each for each in members if each not in real]
-        if spelled := next((each.spells for each in real if each.spells), None):
-            agreeing = sum(each.verdict in ("pass", "known-break") for each in crafted)
-            with_field, without = [each for each in real if each.spells], [each for each in real if not each.spells]
-            rows.append([cell(without), cell(with_field), spelled, f"{agreeing} of {len(crafted)} agree"])
-    if rows:
-        yield [("Real archives with and without the field, compared in graph and outputs", "bold")]
-        yield from table([["without", "with", "spelled", "crafted twins"], *rows])
-        yield ""
 
 
 def _known_breaks(report: CheckReport, counted: list[Result], *, verbose: bool) -> Iterator[Line]:
     if not report.known_breaks:
         return
-    times = Counter(label for result in counted for label in {each.known_break for each in result.findings})
-    labels = {label: f"{label} ({times[label]:,})" if times[label] else label for label in report.known_breaks}
-    if verbose or len(labels) <= _MOST_REASONS:
+    archives: Counter[str | None] = Counter()
+    for result in counted:
+        archives.update({finding.known_break for finding in result.findings})
+    titles = {}
+    for label in report.known_breaks:
+        titles[label] = f"{label} ({archives[label]:,})" if archives[label] else label
+    if verbose or len(titles) <= _MOST_REASONS:
         yield [("Known breaks", "bold")]
         for label, reason in report.known_breaks.items():
-            yield from prose(f"{labels[label]}: {reason}", "  ")
+            yield from prose(f"{titles[label]}: {reason}", "  ")
     else:
         yield [("Known breaks, with their archives; -v gives the reasons", "bold")]
-        yield from prose(", ".join(text.replace(" ", "\u00a0") for text in labels.values()), "  ")
+        unbroken = [title.replace(" ", "\u00a0") for title in titles.values()]
+        yield from prose(", ".join(unbroken), "  ")
     yield ""
 
 
-def _counted_lines(counted: list[Result]) -> Iterator[Line]:
-    if newer := [result for result in counted if result.verdict == "too-new"]:
+def _too_new(counted: list[Result]) -> Iterator[Line]:
+    newer = [result for result in counted if result.verdict == "too-new"]
+    if newer:
         writers = releases.spans({writer for result in newer for writer in result.written_by})
         archives = count(len(newer), "archive")
         yield from prose(f"Too new: {archives} that only later releases write ({writers}); -v lists them.", "")
-    notes: dict[str, list[str]] = defaultdict(list)
-    for finding in (finding for result in counted for finding in result.findings):
-        if finding.severity == "note" and not finding.known_break:
-            notes[finding.id].append(finding.message)
-    for id, messages in notes.items():
-        yield from prose(f"Note [{id}] on {count(len(messages), 'archive')}: {messages[0]}", "")
+
+
+def _counted_findings(counted: list[Result]) -> Iterator[Line]:
+    """One line for each kind, in the words of its first."""
+    by_id: dict[str, list[Finding]] = defaultdict(list)
+    for result in counted:
+        for finding in result.findings:
+            is_plain_note = finding.severity == "note" and not finding.known_break
+            if is_plain_note or finding.id == "no-golden":
+                by_id[finding.id].append(finding)
+    for id, findings in by_id.items():
+        first = findings[0]
+        text = f"{first.severity.title()} [{id}] on {count(len(findings), 'archive')}: {first.message}"
+        if id in _NOTHING_COMPARED:
+            yield f"{text}. Next: {first.next_step}"  # Unwrapped, since it may hold a command to copy.
+        else:
+            yield from prose(text, "")
 
 
 def _covered(report: CheckReport) -> Iterator[Line]:
     if not report.operators:
         return
-    times = Counter(part for result in report.results for part in result.compared)
+    archives = Counter(part for result in report.results for part in result.compared)
     operators = count(sum(report.operators.values()), "operator")
-    round_trip = f"saving in {times['round-trip']:,}" if times["round-trip"] else "saving in none (add --round-trip)"
+    saved = f"{archives['round-trip']:,}" if archives["round-trip"] else "none (add --round-trip)"
     yield from prose(
         f"Covered: {operators} ({report.operators.get('aten', 0):,} of them aten) in archives that matched; "
-        f"gradients in {count(times['gradients'], 'archive')}, bytecode in {times['bytecode']:,}, {round_trip}",
+        f"gradients in {count(archives['gradients'], 'archive')}, bytecode in {archives['bytecode']:,}, "
+        f"saving in {saved}",
         "",
     )
-
-
-def summary(report: CheckReport) -> str:
-    tally = Counter(map(_verdict, report.results))
-    order = ("fail", "unchecked", "pass", "loads", "known-break", "too-new")
-    verdicts = ", ".join(f"{tally[verdict]:,} {verdict}" for verdict in order if tally[verdict])
-    return f"torch {report.torch}, {count(len(report.results), 'archive')}: {verdicts}"
-
-
-def _is_routine(result: Result) -> bool:
-    in_order = result.verdict not in _TROUBLED and all(finding.severity != "warning" for finding in result.findings)
-    return in_order and bool(result.written_by)
-
-
-def lines(report: CheckReport, *, verbose: bool) -> Iterator[Line]:
-    """A user's archives are listed; fixtures that are in order are counted."""
-    counted = [result for result in report.results if not verbose and _is_routine(result)]
-    files = [result for result in report.results if not result.written_by]
-    in_table = len(files) > _MOST_IN_FULL
-    if in_table:
-        yield from _file_table(files)
-    yield from _twin_table(report.results)
-    yield from _known_breaks(report, counted, verbose=verbose)
-    yield from _counted_lines(counted)
-    for result in report.results:
-        is_covered = _is_routine(result) if result.written_by else in_table and result.verdict not in _TROUBLED
-        if verbose or not is_covered:
-            yield from result_lines(result, verbose=verbose)
-    for finding in report.findings:
-        yield from prose(f"Note [{finding.id}]: {finding.message}", "")
-    yield from _covered(report)
-    yield [(summary(report), ("green", "red", "magenta")[report.exit_code])]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from bc_suite import releases
 from bc_suite.jobs.matrix import Cell, MatrixReport, Row
-from bc_suite.report.checks import shown_verdict
 
 
 @dataclass(frozen=True)
@@ -20,15 +19,11 @@ class Group:
     tallies: list[Counter[str]]
 
 
-def verdict_of(cell: Cell) -> str:
-    return shown_verdict(cell.verdict, cell.findings)
-
-
 def _group(report: MatrixReport, name: str, members: list[int]) -> Group:
     rows = [report.results[position] for position in members]
     tallies = []
     for reader in report.readers:
-        tallies.append(Counter(verdict_of(row.readers[reader]) for row in rows))
+        tallies.append(Counter(row.readers[reader].verdict for row in rows))
     return Group(name, members, tallies)
 
 
@@ -67,7 +62,7 @@ def working_range(row: Row) -> str:
     """As in `works in 1.6.0 to 1.12.1; broke at 2.0.1 (run-error)`."""
     matching, loading = [], []
     for reader in row.works:
-        if verdict_of(row.readers[reader]) == "pass":
+        if row.readers[reader].verdict == "pass":
             matching.append(reader)
         else:
             loading.append(reader)

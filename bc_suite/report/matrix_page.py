@@ -9,7 +9,7 @@ import jinja2
 
 from bc_suite.jobs.matrix import MatrixReport
 from bc_suite.report.machine import describe
-from bc_suite.report.matrix_groups import Group, grouped, verdict_of, working_range
+from bc_suite.report.matrix_groups import Group, grouped, working_range
 from bc_suite.report.terminal import safe
 
 # The percentage of passes at which each shade starts. White, before these, is for none at all.
@@ -61,7 +61,7 @@ def _script_data(report: MatrixReport, groups: list[Group], code: list[str]) -> 
         cells = []
         for cell in row.readers.values():
             text_number = text_numbers.setdefault(describe(cell.findings), len(text_numbers))
-            cells.append([verdict_of(cell), text_number])
+            cells.append([cell.verdict, text_number])
         span = working_range(row)
         archives.append({"name": safe(row.archive), "span": safe(span), "code": safe(source), "cells": cells})
     rows = [[safe(group.name), group.members] for group in groups]

@@ -1,14 +1,9 @@
-"""The table and the page of `migrate`."""
+"""The table of `migrate`."""
 
 from collections import Counter
 from collections.abc import Iterator
-from importlib import resources
-from pathlib import Path
 from typing import get_args
 
-import jinja2
-
-from bc_suite.files import write_file
 from bc_suite.findings import Finding, count
 from bc_suite.jobs.migrate import Migrated, MigrationOutcome, MigrationReport
 from bc_suite.report import terminal
@@ -16,18 +11,28 @@ from bc_suite.report.terminal import Line
 from bc_suite.report.text import finding_lines, prose
 
 _COLOURS = {"safe": "green", "repaired": "cyan", "unverified": "magenta", "blocked": "red"}
+_HEADING = ["outcome", "model", "writer", "trusted", "inputs"]
 _WIDEST_NAME = 52
 _WIDTH = 118
-_MOST_DIFF_LINES = 400
-_GUESSED = "Guessed inputs vouch only for themselves. Add real ones to {} and run this again."
 
 
-def remarks(row: Migrated) -> str:
-    """The cause, then the conditions and caveats, as one text."""
-    parts = [row.cause] if row.cause else []
-    if row.conditions:
-        parts.append(f"only with {', '.join(row.conditions)}")
-    return "; ".join([*parts, *row.caveats])
+def lines(report: MigrationReport, *, verbose: bool) -> Iterator[Line]:
+    columns = zip(_HEADING, *map(_cells, report.results), strict=True)
+    widths = [min(max(map(len, column)), _WIDEST_NAME) for column in columns]
+    yield [("".join(_padded(_HEADING, widths)) + "cause", "bold")]
+    indent = " " * (widths[0] + 4)
+    for row in report.results:
+        yield from _row_lines(row, widths, indent)
+        if verbose:
+            yield from _details(row, indent)
+    yield ""
+    for finding in report.findings:
+        yield from prose(f"{finding.severity.title()} [{finding.id}]: {finding.message}", "")
+    if has_guessed_outputs(report):
+        yield f"Guessed inputs vouch only for themselves. Add real ones to {report.manifest} and run this again."
+    if report.page:
+        yield f"Findings and code diffs: {report.page}"
+    yield [(summary(report), "bold")]
 
 
 def summary(report: MigrationReport) -> str:
@@ -36,81 +41,50 @@ def summary(report: MigrationReport) -> str:
     return f"torch {report.torch}, {count(len(report.results), 'model')}: {outcomes}"
 
 
-def _guessed_note(report: MigrationReport) -> str | None:
-    vouched = any(row.inputs == "guessed" and row.output for row in report.results)
-    return _GUESSED.format(report.manifest) if vouched else None
+def has_guessed_outputs(report: MigrationReport) -> bool:
+    return any(row.inputs == "guessed" and row.output for row in report.results)
 
 
-def lines(report: MigrationReport, *, verbose: bool) -> Iterator[Line]:
-    heading = ["outcome", "model", "writer", "trusted", "inputs"]
-    cells = [
-        [row.outcome, terminal.plain(row.name), row.writer or "-", row.trusted or "-", row.inputs or "-"]
-        for row in report.results
-    ]
-    widths = [min(max(map(len, column)), _WIDEST_NAME) for column in zip(heading, *cells, strict=True)]
-
-    def padded(texts: list[str]) -> list[str]:
-        return [text.ljust(width) + "  " for text, width in zip(texts, widths, strict=True)]
-
-    yield [("".join(padded(heading)) + "cause", "bold")]
-    indent = " " * (widths[0] + 4)
-    for row, texts in zip(report.results, cells, strict=True):
-        outcome, *others = padded(texts)
-        rest, remark = "".join(others), remarks(row)
-        fits = len(outcome + rest + remark) <= _WIDTH
-        yield [(outcome, _COLOURS[row.outcome]), ((rest + remark if fits else rest).rstrip(), "")]
-        if not fits:
-            yield from prose(remark, indent)
-        if row.next_step:
-            yield f"{indent}Next: {row.next_step}"  # Unwrapped, since it may hold a line to copy.
-        if verbose:
-            yield from (f"{indent}{call}" for call in row.calls)
-            for finding in [*row.repairs, *row.findings]:
-                yield from finding_lines(finding, indent, label="repair" if finding in row.repairs else "")
-    yield ""
-    for finding in report.findings:
-        yield from prose(f"{finding.severity.title()} [{finding.id}]: {finding.message}", "")
-    if note := _guessed_note(report):
-        yield note
-    yield f"Findings and code diffs: {_page(report)}"
-    yield [(summary(report), "bold")]
+def remarks(row: Migrated, cause: str | None) -> str:
+    """The cause, then the conditions and caveats, as one text."""
+    parts = [cause] if cause else []
+    if row.conditions:
+        parts.append(f"only with {', '.join(row.conditions)}")
+    return "; ".join(parts + row.caveats)
 
 
-def _text(finding: Finding, label: str = "") -> str:
-    return "\n".join(map(terminal.plain, finding_lines(finding, "", label=label)))
+def without_step(finding: Finding, indent: str, label: str = "") -> list[Line]:
+    """A finding's own next step is for the command that made it. The row has the one for a migration."""
+    text = list(finding_lines(finding, indent, label=label))
+    return text[:-1] if finding.next_step else text
 
 
-def _diff(text: str) -> list[str]:
-    changed = text.splitlines()
-    if len(changed) <= _MOST_DIFF_LINES:
-        return changed
-    return [*changed[:_MOST_DIFF_LINES], f"... and {len(changed) - _MOST_DIFF_LINES:,} more lines, which the JSON has"]
+def _cells(row: Migrated) -> list[str]:
+    return [row.outcome, terminal.plain(row.name), row.writer or "-", row.trusted or "-", row.inputs or "-"]
 
 
-def _page(report: MigrationReport) -> Path:
-    return Path(report.manifest).with_suffix(".html")
+def _padded(cells: list[str], widths: list[int]) -> list[str]:
+    return [cell.ljust(width) + "  " for cell, width in zip(cells, widths, strict=True)]
 
 
-def write_page(report: MigrationReport) -> None:
-    write_file(_page(report), _html(report))
+def _row_lines(row: Migrated, widths: list[int], indent: str) -> Iterator[Line]:
+    outcome, *others = _padded(_cells(row), widths)
+    facts = "".join(others)
+    remark = remarks(row, row.cause)
+    coloured = (outcome, _COLOURS[row.outcome])
+    if len(outcome + facts + remark) <= _WIDTH:
+        yield [coloured, ((facts + remark).rstrip(), "")]
+    else:
+        yield [coloured, (facts.rstrip(), "")]
+        yield from prose(remark, indent)
+    if row.next_step:
+        yield f"{indent}Next: {row.next_step}"  # Unwrapped, since it may hold a line to copy.
 
 
-def _html(report: MigrationReport) -> str:
-    """One page, with no script and nothing to fetch. The models that need attention come first."""
-    environment = jinja2.Environment(
-        autoescape=True,
-        trim_blocks=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: terminal.safe(str(value)),
-    )
-    template = resources.files(__package__).joinpath("migration.html.j2").read_text(encoding="utf-8")
-    urgency = get_args(MigrationOutcome)[::-1]
-    return environment.from_string(template).render(
-        report=report,
-        rows=sorted(report.results, key=lambda row: urgency.index(row.outcome)),
-        summary=summary(report),
-        guessed=_guessed_note(report),
-        remarks=remarks,
-        text=_text,
-        diff=_diff,
-    )
+def _details(row: Migrated, indent: str) -> Iterator[Line]:
+    for call in row.calls:
+        yield f"{indent}{call}"
+    for repair in row.repairs:
+        yield from without_step(repair, indent, "repair")
+    for finding in row.findings:
+        yield from without_step(finding, indent)

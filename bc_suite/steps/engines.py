@@ -2,17 +2,11 @@
 
 from msgspec.structs import replace
 
-from bc_suite.archive import code
-from bc_suite.archive.read import Archive
 from bc_suite.compare import runs
-from bc_suite.findings import Finding, Severity, errors
+from bc_suite.findings import Advice, Finding, Option, Severity, errors
 from bc_suite.readers import conditions
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.steps.trial import Trial
-
-
-def is_quantized(archive: Archive) -> bool:
-    return code.calls_quantized(archive)
 
 
 def under(trial: Trial, engine: str) -> Trial:
@@ -40,5 +34,6 @@ def finding(trial: Trial, engine: str, severity: Severity) -> Finding:
         f"it matches its golden only under the quantized engine {engine}, which recorded it; "
         f"the default here is {trial.conditions.engine}"
     )
-    step = f'Add `torch.backends.quantized.engine = "{engine}"` before you load it, and check with --engine {engine}.'
+    setting = f'Add `torch.backends.quantized.engine = "{engine}"` before you load it'
+    step = Advice(setting + ", and check with {}.", Option("engine", engine))
     return Finding("quantized-engine", severity, message, next_step=step)

@@ -79,14 +79,22 @@ def test_a_failure_runs_again_by_its_printed_id_and_its_advice_works(cli, pytest
     pytester.runpytest(node).assert_outcomes(passed=1)
 
 
-def test_a_file_that_only_loads_is_shown_apart_and_is_an_error_if_strict(pytester, models):
+def test_a_file_with_no_golden_is_an_error_unless_only_loading_is_asked(pytester, models):
     as_users_file("1.6.0/ones.pt", models)
-    result = pytester.runpytest("--bc-suite-path=models", "-v", "-k", "ones or a.pt")
-    result.assert_outcomes(passed=2)
-    result.stdout.fnmatch_lines(
-        ["*models/a.pt*PASSED*", "*models/ones.pt*LOADS*", "*1 archive passed by loading alone*"]
-    )
-    pytester.runpytest("--bc-suite-path=models", "--bc-suite-strict", "-k", ".pt").assert_outcomes(passed=2, errors=1)
+    result = pytester.runpytest("--bc-suite-path=models", "-k", "ones or a.pt")
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["*whether it loads, with --bc-suite-load-only*"])
+    result = pytester.runpytest("--bc-suite-path=models", "--bc-suite-load-only", "-v", "-k", "ones")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*models/ones.pt*LOADS*", "*1 archive passed by loading alone*"])
+
+
+def test_the_summary_says_that_the_stand_in_was_used(pytester, torch):
+    if torch.build.accelerator:
+        pytest.skip("this machine has an accelerator")
+    result = pytester.runpytest("archives::crafted/zeros-pin-true.pt")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*1 archive ran beside a stand-in accelerator*"])
 
 
 def test_the_tolerance_that_a_failure_suggests_is_accepted_as_printed(pytester):

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from bc_suite.golden import store
 from bc_suite.readers import envs
 from bc_suite.readers.launcher import Launcher
 from bc_suite.readers.workers import Worker
@@ -77,7 +78,21 @@ def test_a_silent_change_is_repaired_for_the_release_in_production(only, migrate
         program = "import sys, torch; print(torch.jit.load(sys.argv[1])(torch.tensor(-77)).item())"
         return int(subprocess.check_output([sys.executable, "-W", "ignore", "-c", program, tmp_path / "out/halve.pt"]))
 
-    row = migrated()["halve.pt"]
-    assert (row["outcome"], row["trusted"], halved()) == ("repaired", "1.12.1", -38)
-    assert row["caveats"] == ["if production runs 1.13 or later, say so with --from (floor-divide)"]
+    assert migrated()["halve.pt"]["outcome"] == "unverified"
+    row = migrated("--from", "1.12")["halve.pt"]
+    assert (row["outcome"], row["trusted"], row["caveats"], halved()) == ("repaired", "1.12.1", [], -38)
     assert (migrated("--from-python", sys.executable)["halve.pt"]["outcome"], halved()) == ("safe", -39)
+
+
+def test_a_golden_from_the_wrong_release_does_not_overrule_from(only, migrated, cli, tmp_path):
+    only("1.6.0")
+    path = as_users_file("1.6.0/break-floor-divide.pt", tmp_path / "models", name="m.pt")
+    assert cli("record", path, "--python", sys.executable, "-i", "int64[3]=-7").code == 0
+    row = migrated("--from", "1.6")["m.pt"]
+    assert row["outcome"] == "unverified" and 'release = "1.6.0"' in row["next_step"]
+
+    with (tmp_path / "out/migrate.toml").open("a") as manifest:
+        manifest.write('release = "1.6"\n')
+    row = migrated("--from", "1.6")["m.pt"]
+    assert (row["outcome"], row["trusted"], row["inputs"]) == ("repaired", "1.6.0", "golden")
+    assert store.load(tmp_path / "out/m.pt").calls[0].first.output.values == [-3, -3, -3]

@@ -26,8 +26,15 @@ KINDS = [
         "error",
         "bc-suite itself failed on one file, and went on to the next",
         next_step="Report it as a bug. record, check or upgrade on that file shows where.",
+        verdict="unchecked",
     ),
     FindingKind("model-skipped", "note", "The manifest leaves a file out, so it has no row"),
+    FindingKind(
+        "file-in-the-way",
+        "warning",
+        "The output folder has a file or a link that no migration of this source wrote, so it was left",
+        next_step="Move it away, or give -o another folder.",
+    ),
     FindingKind(
         "output-left-over",
         "warning",

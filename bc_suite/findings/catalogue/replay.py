@@ -1,5 +1,6 @@
 """What `check`, `matrix` and `record` find when torch runs an archive."""
 
+from bc_suite.findings.advice import Advice, Option
 from bc_suite.findings.kind import FindingKind
 
 KINDS = (
@@ -7,7 +8,9 @@ KINDS = (
     FindingKind("run-error", "error", "torch raised in a call"),
     FindingKind("graph-error", "error", "torch raised when asked for the graph"),
     FindingKind("crash", "error", "The worker died"),
-    FindingKind("hang", "error", "The worker passed `--timeout`", "If it is only slow, raise --timeout."),
+    FindingKind(
+        "hang", "error", "The worker passed `--timeout`", Advice("If it is only slow, raise {}.", Option("timeout"))
+    ),
     FindingKind("legacy-container", "error", "The reader refuses the `model.json` container of 1.0 to 1.2"),
     FindingKind("load-accepted", "error", "An archive that must be rejected loads"),
     FindingKind("error-missing", "error", "A call that must raise does not"),
@@ -49,18 +52,18 @@ KINDS = (
         "graph-changed",
         "error",
         "The graph differs from its snapshot",
-        "If the change is meant, review it and run again with --accept-graphs.",
+        Advice("If the change is meant, review it and run again with {}.", Option("accept-graphs")),
     ),
     FindingKind("graph-argument-added", "note", "A schema gained or renamed an argument, to no effect"),
     FindingKind("graph-accepted", "warning", "`--accept-graphs` replaced the snapshot"),
     FindingKind("twin-graph", "error", "Twins have different graphs"),
     FindingKind("twin-output", "error", "Twins have different outputs"),
     FindingKind("field-ignored", "error", "A contrast does not differ from its twin"),
-    FindingKind("no-golden", "warning", "The file was only loaded"),
+    FindingKind("no-golden", "error", "Your file loads, but has no golden to be compared with", verdict="unchecked"),
     FindingKind(
         "outputs-not-compared",
         "error",
-        "Under `--strict`: the file was only loaded",
+        "Under `--strict`: a fixture's run was skipped",
         verdict="unchecked",
         about_torch=False,
     ),
@@ -74,7 +77,8 @@ KINDS = (
         "The golden lacks a tensor's per-channel scales",
         "Record it again under the torch that you trust.",
     ),
-    FindingKind("run-not-done", "note", "Pinned memory needs an accelerator"),
+    FindingKind("run-not-done", "note", "A pinned run was skipped: there is neither an accelerator nor a stand-in"),
+    FindingKind("stand-in-used", "note", "A stand-in accelerator took the place of a real one for the pinned runs"),
     FindingKind(
         "fixture-missing",
         "error",
@@ -106,18 +110,19 @@ KINDS = (
         "missing-operator",
         "error",
         "It needs a custom operator or class",
-        "Register it with --load-library LIB.so or --import MODULE.",
+        Advice("Register it with {} or {}.", Option("load-library", "LIB.so"), Option("import", "MODULE")),
         verdict="unchecked",
     ),
     FindingKind("bad-golden", "error", "The golden or the snapshot can't be read", verdict="unchecked"),
     FindingKind("worker-error", "error", "The worker could not do what it was asked", verdict="unchecked"),
     FindingKind("files-ignored", "note", "A folder also has files, folders or links that were passed over"),
-    FindingKind("record-refused", "error", "`record` stored nothing: torch raised or died"),
+    FindingKind("record-refused", "error", "`record` stored nothing: torch raised or died", verdict="unchecked"),
     FindingKind(
         "result-varies",
         "error",
         "`record` stored nothing: the result varies from run to run",
         "If that much drift is acceptable, allow it with --rtol and --atol.",
+        verdict="unchecked",
     ),
     FindingKind("mode-left-out", "note", "`record` left out a grad mode in which torch raises"),
     FindingKind("gradients-left-out", "note", "`record --grad` stored a call's outputs without their gradients"),
@@ -127,6 +132,6 @@ KINDS = (
         "`record` ran a module in the training mode that it was saved in",
         "If it is deployed after eval(), record it again with --eval --force.",
     ),
-    FindingKind("no-torch", "error", "The torch can't be installed or started"),
-    FindingKind("usage", "error", "The command can't be used as given"),
+    FindingKind("no-torch", "error", "The torch can't be installed or started", verdict="unchecked"),
+    FindingKind("usage", "error", "The command can't be used as given", verdict="unchecked"),
 )

@@ -3,7 +3,12 @@
 from bc_suite.findings.kind import FindingKind
 
 KINDS = (
-    FindingKind("writer-unknown", "error", "A repair depends on which release wrote the file"),
+    FindingKind(
+        "writer-unknown",
+        "error",
+        "The right result depends on which release is meant, and nothing says",
+        verdict="unchecked",
+    ),
     FindingKind("stale-golden", "warning", "An old golden was left beside the new file"),
     FindingKind("respelled", "note", "Something was written otherwise, so that an older release can read it"),
     FindingKind("bytecode-compiled", "note", "The target torch saved the file again, with bytecode of its new code"),

@@ -2,20 +2,24 @@
 
 import re
 
+from bc_suite import files
 from bc_suite.compare import verdicts
 from bc_suite.findings import Finding, errors, make
-from bc_suite.golden import snapshot
+from bc_suite.golden import store
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.jobs.check import user_file
+from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.fixture import Fixtures
 from bc_suite.jobs.check.options import CheckOptions
-from bc_suite.jobs.check.results import Result, only_loads
+from bc_suite.jobs.check.results import Result
 from bc_suite.jobs.check.subjects import Fixture, Orphan, Subject
-from bc_suite.known_breaks import excuse
+from bc_suite.known_breaks import Break, excuse
 from bc_suite.readers.workers import Worker
 
 _OPERATOR = re.compile(r"\b[a-z_]+::\w+(?=[([])")
+# What can go wrong with a file that is only loaded.
+_LOAD_FINDINGS = {"load-error", "legacy-container", "reader-too-old", "crash", "hang"}
 
 
 class Checker:
@@ -31,25 +35,25 @@ class Checker:
         self.operators: set[str] = set()
 
     def check_all(self, worker: Worker, subjects: list[Subject]) -> list[Result]:
-        fixtures = [each for each in subjects if isinstance(each, Fixture)]
+        fixtures = [subject for subject in subjects if isinstance(subject, Fixture)]
         begun = self.fixtures.replay_together(worker, fixtures) if len(fixtures) > 1 else {}
         return [self.check(worker, subject, begun.get(subject.path)) for subject in subjects]
 
     def check(self, worker: Worker, subject: Subject, begun: Examination | None = None) -> Result:
         if isinstance(subject, Orphan):
             return Result(subject.name, [], "fail", [make("fixture-orphaned", subject.problem)])
-        was_fresh = worker.requests == 0 and not begun
+        was_fresh = worker.is_fresh and not begun
         examination = self._examine(worker, subject, begun, afresh=False)
-        reached_torch = examination.seen is not None or examination.has_error("crash", "hang")
-        result = self._result(subject, examination)
-        if result.verdict == "fail" and reached_torch and not was_fresh:
+        result = judge(subject, examination)
+        if result.verdict == "fail" and examination.reached_torch and not was_fresh:
             # An earlier archive may have left this process in a bad state.
             worker.stop()
             examination = self._examine(worker, subject, None, afresh=True)
-            result = self._result(subject, examination)
-        if self.options.accept_graphs and _accept_graph(examination):
-            result.findings[:] = [finding for finding in result.findings if finding.id != "graph-not-compared"]
-            result.findings.append(make("graph-accepted", "the graph snapshot was replaced; review its diff"))
+            result = judge(subject, examination)
+        if self.options.accept_graphs and not errors(result.findings):
+            _accept_graph(examination, result)
+        for entry in examination.known_breaks:
+            self.reasons[entry.label] = entry.reason
         if isinstance(subject, Fixture) and examination.seen and _matched(result):
             self.operators.update(_OPERATOR.findall(examination.seen.graph or ""))
         return result
@@ -59,35 +63,50 @@ class Checker:
             return self.fixtures.examine(worker, subject, begun, afresh=afresh)
         return user_file.examine(worker, subject, self.options)
 
-    def _counted(self, examination: Examination) -> list[Finding]:
-        findings = examination.findings
-        if self.options.accept_graphs:
-            findings = [each for each in findings if each.id != "graph-changed" or each.severity != "error"]
-        # A break in saving can be neither seen nor stale without a round trip.
-        saved = "round-trip" in examination.compared
-        entries = [each for each in examination.known_breaks if saved or each.findings != ["round-trip-error"]]
-        findings = excuse(findings, entries)
-        if examination.seen is None:
-            # A replay that never finished says nothing on whether a known break is stale.
-            return [each for each in findings if each.id != "stale-known-break"]
-        return findings
 
-    def _result(self, subject: Subject, examination: Examination) -> Result:
-        self.reasons |= {entry.label: entry.reason for entry in examination.known_breaks}
-        findings = self._counted(examination)
-        if self.options.strict and not errors(findings) and only_loads("pass", findings):
-            findings.append(make("outputs-not-compared", "its outputs were not compared, which --strict requires"))
-        return Result(
-            archive=subject.name,
-            written_by=subject.writers,
-            verdict=verdicts.verdict(findings, subject.writers, examination.worker.torch.build.version),
-            findings=findings,
-            compared=examination.compared,
-            twin=examination.twin,
-            spells=examination.spells,
-            not_compared=examination.not_compared,
-            conditions=examination.conditions,
-        )
+def judge(subject: Subject, examination: Examination) -> Result:
+    findings = _counted(examination)
+    only_loaded = Gap("outputs") in examination.gaps
+    reader = examination.trial.worker.torch.build.version
+    verdict = verdicts.verdict(findings, subject.writers, reader, only_loaded=only_loaded)
+    if verdict == "loads" and examination.options.strict:
+        findings.append(make("outputs-not-compared", "its outputs were not compared, which --strict requires"))
+        verdict = "unchecked"
+    return Result(
+        archive=subject.name,
+        written_by=subject.writers,
+        verdict=verdict,
+        findings=findings,
+        compared=examination.compared,
+        twin=examination.twin,
+        spells=examination.spells,
+        gaps=examination.gaps,
+        conditions=examination.conditions,
+        stand_in=examination.stand_in,
+    )
+
+
+def _counted(examination: Examination) -> list[Finding]:
+    findings = examination.findings
+    if examination.options.accept_graphs:
+        findings = [finding for finding in findings if not _is_stale_graph(finding)]
+    entries = [entry for entry in examination.known_breaks if _could_show(entry, examination)]
+    findings = excuse(findings, entries)
+    if examination.seen is None:
+        # A replay that never finished says nothing on whether a known break is stale.
+        return [finding for finding in findings if finding.id != "stale-known-break"]
+    return findings
+
+
+def _could_show(entry: Break, examination: Examination) -> bool:
+    """A break in something that was not tried is neither seen nor stale."""
+    if examination.options.load_only:
+        return not _LOAD_FINDINGS.isdisjoint(entry.findings)
+    return "round-trip" in examination.compared or entry.findings != ["round-trip-error"]
+
+
+def _is_stale_graph(finding: Finding) -> bool:
+    return finding.id == "graph-changed" and finding.severity == "error"
 
 
 def _matched(result: Result) -> bool:
@@ -95,13 +114,15 @@ def _matched(result: Result) -> bool:
     return "outputs" in result.compared and not excused and not errors(result.findings)
 
 
-def _accept_graph(examination: Examination) -> bool:
-    """Stores the graph that was seen, if the snapshot differs or has none; whether it did."""
-    graph = examination.seen.graph if examination.seen and examination.golden else None
+def _accept_graph(examination: Examination, result: Result) -> None:
+    """Stores the graph that was seen, if the snapshot differs or has none."""
+    trial, seen = examination.trial, examination.seen
+    if trial.golden is None or seen is None or seen.graph is None:
+        return
     has_snapshot = examination.snapshot is not None and examination.snapshot.graph is not None
-    is_stale = any(finding.id == "graph-changed" for finding in errors(examination.findings))
-    if graph is None or (has_snapshot and not is_stale):
-        return False
-    build = examination.worker.torch.build
-    snapshot.save(examination.path, GraphSnapshot(build.release, build.operator_version, graph))
-    return True
+    if has_snapshot and not any(map(_is_stale_graph, examination.findings)):
+        return
+    snapshot = GraphSnapshot(trial.worker.torch.build.release, trial.worker.torch.build.operator_version, seen.graph)
+    files.write_file(store.graph_path(trial.path), snapshot.text(), files.mode_for([trial.path]))
+    result.findings[:] = [finding for finding in result.findings if finding.id != "graph-not-compared"]
+    result.findings.append(make("graph-accepted", "the graph snapshot was replaced; review its diff"))

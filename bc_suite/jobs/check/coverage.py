@@ -1,15 +1,33 @@
 """Saying what a result rests on: the conditions that it holds under, and what was not compared."""
 
-import ast
+from typing import Literal, NamedTuple
 
+from bc_suite.archive import code
 from bc_suite.archive.read import Archive
 from bc_suite.golden.record import Golden
 from bc_suite.steps.trial import Trial
 
 
+class Gap(NamedTuple):
+    """Something that was not compared. `detail` is a method's name, or why the bytecode was not."""
+
+    part: Literal["outputs", "method", "graph", "runs with grad on", "runs under no_grad", "gradients", "bytecode"]
+    detail: str = ""
+
+    def __str__(self) -> str:
+        if self.part == "method":
+            return f"method {self.detail}"
+        return f"{self.part} ({self.detail})" if self.detail else self.part
+
+    @property
+    def is_grad_mode(self) -> bool:
+        return self.part in ("runs with grad on", "runs under no_grad")
+
+
 def conditions(trial: Trial) -> list[str]:
     """Only those that a plain load and call would not have."""
-    under, named = trial.conditions, []
+    under = trial.conditions
+    named = []
     if under.device not in (None, "cpu"):
         named.append(f"device {under.device}")
     if under.eval:
@@ -17,37 +35,24 @@ def conditions(trial: Trial) -> list[str]:
     if under.engine_chosen:
         named.append(f"engine {under.engine}")
     if trial.comparison.tolerance:
-        named += [f"{name.replace('_', '-')} {value:g}" for name, value in trial.comparison.tolerance.stated.items()]
+        for name, value in trial.comparison.tolerance.stated.items():
+            named.append(f"{name.replace('_', '-')} {value:g}")
     return named
 
 
-def _uncalled(archive: Archive, golden: Golden) -> list[str]:
-    """The module's methods that no example calls, itself or through another of them."""
-    _, definition = archive.definitions.get(archive.root.type, (None, None))
-    bodies = {node.name: node for node in definition.body if isinstance(node, ast.FunctionDef)} if definition else {}
-    reached = {call.method for call in golden.calls}
-    pending = [bodies[name] for name in reached if name in bodies]
-    while pending:
-        method = pending.pop()
-        receiver = method.args.args[0].arg if method.args.args else None
-        for node in ast.walk(method):
-            is_own = isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == receiver
-            if is_own and isinstance(node, ast.Attribute) and node.attr in bodies and node.attr not in reached:
-                reached.add(node.attr)
-                pending.append(bodies[node.attr])
-    return [name for name in archive.root.methods if name not in reached and not name.startswith("__")]
-
-
-def not_compared(archive: Archive, golden: Golden | None, compared: list[str]) -> list[str]:
+def gaps(archive: Archive, golden: Golden | None, compared: list[str]) -> list[Gap]:
+    if golden and golden.rejected:
+        return []
     if golden is None or "outputs" not in compared:
-        return ["outputs"]
-    parts = [f"method {name}" for name in _uncalled(archive, golden)]
+        return [Gap("outputs")]
+    called = {call.method for call in golden.calls}
+    missing = [Gap("method", name) for name in code.unreached_methods(archive, called)]
     if "graph" not in compared:
-        parts.append("graph")
+        missing.append(Gap("graph"))
     if not all("grad" in example.modes for example in golden.examples):
-        parts.append("runs with grad on")
+        missing.append(Gap("runs with grad on"))
     if not all("no_grad" in example.modes for example in golden.examples):
-        parts.append("runs under no_grad")
+        missing.append(Gap("runs under no_grad"))
     if not golden.has_gradients:
-        parts.append("gradients")
-    return parts
+        missing.append(Gap("gradients"))
+    return missing

@@ -1,82 +1,67 @@
 """The steps that checking a fixture and checking a user's file share."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
 
 from bc_suite.archive.read import Archive
-from bc_suite.compare import graphs, runs
-from bc_suite.findings import BcSuiteError, Finding, errors, make
+from bc_suite.compare import graphs
+from bc_suite.findings import Advice, Finding, Option, errors, make
 from bc_suite.golden import snapshot, store
-from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.jobs.check import round_trip
+from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.known_breaks import Break
 from bc_suite.readers import messages
-from bc_suite.readers.observation import Observation, WorkerDied
-from bc_suite.readers.workers import Worker
+from bc_suite.readers.observation import Observation
 from bc_suite.steps import lite
 from bc_suite.steps.trial import Trial
+
+_TAKE_SNAPSHOT = Advice("To keep this torch's graph for later checks, add {}.", Option("accept-graphs"))
 
 
 @dataclass
 class Examination:
     """What is known of one archive under one reader. Each step adds to it."""
 
-    worker: Worker
-    path: Path
+    trial: Trial
     options: CheckOptions
+    compares_graph: bool = True
     container: str | None = None
-    golden: Golden | None = None
     snapshot: GraphSnapshot | None = None
     seen: Observation | None = None
     findings: list[Finding] = field(default_factory=list)
     compared: list[str] = field(default_factory=list)
-    not_compared: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
     known_breaks: list[Break] = field(default_factory=list)
     twin: str | None = None
     spells: str | None = None
+    stand_in: bool = False
 
     def has_error(self, *ids: str) -> bool:
         return any(finding.id in ids for finding in errors(self.findings))
 
+    def is_declared(self, id: str) -> bool:
+        return any(id in entry.findings for entry in self.known_breaks)
+
+    @property
+    def reached_torch(self) -> bool:
+        return self.seen is not None or self.has_error("crash", "hang")
+
     @property
     def loaded(self) -> bool:
         """Whether there is a module to compare."""
-        is_rejected = self.golden is not None and bool(self.golden.rejected)
-        return self.seen is not None and self.seen.load_error is None and not is_rejected
+        golden = self.trial.golden
+        if golden and golden.rejected:
+            return False
+        return self.seen is not None and self.seen.load_error is None
 
-    def read_expectations(self, if_altered: str) -> None:
-        """`if_altered` is the next step for an archive that its golden was not recorded from."""
-        golden = store.load(self.path)
-        if golden.sha256 != store.sha256(self.path):
-            name = store.golden_path(self.path).name
-            message = f"the file is not the one that {name} was recorded from: its SHA-256 differs"
-            raise BcSuiteError(message, id="fixture-altered", next_step=if_altered)
-        self.golden = golden
-        try:
-            self.snapshot = snapshot.load(self.path) if store.graph_path(self.path).exists() else None
-        except BcSuiteError:
-            if not self.options.accept_graphs:
-                raise
-
-    @cached_property
-    def trial(self) -> Trial:
-        """Only once the expectations have been read."""
-        return Trial(self.worker, self.path, self.golden, self.options.tolerance)
-
-    def replay(self) -> Observation | None:
-        """None if the worker died."""
-        try:
-            self.seen = self.trial.observe(graph=True)
-        except WorkerDied as died:
-            self.findings.append(runs.death(died))
-        return self.seen
+    def read_snapshot(self) -> None:
+        if store.graph_path(self.trial.path).exists():
+            self.snapshot = snapshot.load(self.trial.path)
 
     def compare_graph(self, seen: Observation) -> None:
-        build = self.worker.torch.build
+        build = self.trial.worker.torch.build
         if self.snapshot and self.snapshot.graph and seen.graph:
             self.findings += graphs.compare(self.snapshot, seen.graph, build)
             self.compared.append("graph")
@@ -84,34 +69,33 @@ class Examination:
             self.findings.append(make("graph-error", f"the graph cannot be read: {messages.reason(seen.graph_error)}"))
         elif seen.graph is None:
             self._graph_not_compared(f"torch {build.release} is too old to give one")
+        elif self.snapshot:
+            self._graph_not_compared(f"torch {self.snapshot.reader} recorded it, and gives none", _TAKE_SNAPSHOT)
         else:
-            why = f"torch {self.snapshot.reader} recorded it, and gives none" if self.snapshot else None
-            step = "To keep this torch's graph for later checks, add --accept-graphs."
-            self._graph_not_compared(why or "no snapshot of it is stored", step)
+            self._graph_not_compared("no snapshot of it is stored", _TAKE_SNAPSHOT)
 
     def _graph_not_compared(self, why: str, next_step: str | None = None) -> None:
-        self.findings.append(make("graph-not-compared", f"the graph was not compared: {why}", next_step=next_step))
+        if self.compares_graph:
+            self.findings.append(make("graph-not-compared", f"the graph was not compared: {why}", next_step=next_step))
 
-    def compare_outputs(self, golden: Golden, findings: list[Finding]) -> None:
-        """`findings` are those that the trial's differences make."""
-        if not self.trial.can_run:
-            id = "missing-device" if self.options.require_accelerator else "run-not-done"
-            self.findings.append(make(id, "the run was not done: pinned memory needs an accelerator"))
-        elif not golden.needs_accelerator:
-            self.findings += findings + self.trial.drift_note()
-            self.compared.append("outputs")
-            if golden.has_gradients:
-                self.compared.append("gradients")
+    def note_outputs(self, findings: list[Finding]) -> None:
+        """`findings` are those of comparing the outputs with the golden's."""
+        self.findings += findings + self.trial.drift_note()
+        self.compared.append("outputs")
+        if self.trial.golden and self.trial.golden.has_gradients:
+            self.compared.append("gradients")
 
-    def compare_bytecode(self, archive: Archive) -> None:
-        if run := lite.run(self.trial, archive):
-            self.findings += run.findings
-            if run.why_not:
-                self.not_compared.append(f"bytecode ({run.why_not})")
-            else:
-                self.compared.append("bytecode")
+    def compare_bytecode(self, archive: Archive, trial: Trial) -> None:
+        run = lite.run(trial, archive)
+        if run is None:
+            return
+        self.findings += run.findings
+        if run.why_not:
+            self.gaps.append(Gap("bytecode", run.why_not))
+        else:
+            self.compared.append("bytecode")
 
     def compare_round_trip(self) -> None:
         if self.options.round_trip and self.seen and self.loaded:
-            self.findings += round_trip.compare(self.trial, self.golden if self.trial.can_run else None, self.seen)
+            self.findings += round_trip.compare(self.trial, self.seen)
             self.compared.append("round-trip")

@@ -1,23 +1,30 @@
 """Checking a corpus's fixture: against its golden and snapshot, then against its twin."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bc_suite import files
 from bc_suite.archive.read import CURRENT, LEGACY, Archive
 from bc_suite.compare import runs, twins
 from bc_suite.findings import BcSuiteError, Finding, errors, make
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus
+from bc_suite.jobs.check.as_seen import golden_as_seen
+from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.subjects import Fixture
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.observation import Observation, WorkerDied
+from bc_suite.readers.stand_in import NoStandIn, StandIn
 from bc_suite.readers.workers import Worker
 from bc_suite.steps.lifting import observe_all
+from bc_suite.steps.trial import Trial
 
 _RECENT_KEPT = 256
+_RESTORE = "Restore it from git: fixtures are frozen."
 
 
 @dataclass
@@ -27,25 +34,27 @@ class Fixtures:
     options: CheckOptions
     recent: dict[Path, Examination] = field(default_factory=dict)
     _breaks: dict[Path, KnownBreaks] = field(default_factory=dict)
+    _stand_in: StandIn = field(default_factory=StandIn)
 
     def replay_together(self, worker: Worker, fixtures: list[Fixture]) -> dict[Path, Examination]:
         """Begins their examinations with one request, which is far cheaper than taking turns with the worker.
 
         A fixture that can't be read is left out, and all are if the request fails: alone, each shows its own fault.
         """
-        examinations = []
+        by_worker: dict[Worker, list[Examination]] = defaultdict(list)
         for fixture in fixtures:
             with suppress(BcSuiteError):
-                examination = Examination(worker, fixture.path, self.options)
+                examination = self._blank(worker, fixture)
                 _read(examination)
-                examinations.append(examination)
-        try:
-            observations = observe_all(worker, [each.trial.replay(graph=True) for each in examinations])
-        except (WorkerDied, BcSuiteError):
-            return {}
-        for examination, seen in zip(examinations, observations, strict=True):
-            examination.seen = seen
-        return {examination.path: examination for examination in examinations}
+                by_worker[examination.trial.worker].append(examination)
+        begun = {}
+        for runner, examinations in by_worker.items():
+            replays = [examination.trial.replay(graph=True) for examination in examinations]
+            with suppress(WorkerDied, BcSuiteError):
+                for examination, seen in zip(examinations, observe_all(runner, replays), strict=True):
+                    examination.seen = seen
+                    begun[examination.trial.path] = examination
+        return begun
 
     def examine(
         self, worker: Worker, fixture: Fixture, begun: Examination | None = None, *, afresh: bool
@@ -53,42 +62,79 @@ class Fixtures:
         """With `afresh`, nothing that was seen earlier is relied on."""
         examination = self._alone(worker, fixture, begun)
         twin, anchor, seen = fixture.twin, fixture.anchor, examination.seen
-        examination.twin = anchor.name if anchor else None
-        examination.spells = twins.spelling(twin.field, seen.graph) if twin and seen else None
-        if not (twin and anchor and seen and seen.load_error is None):
-            return examination
-        if other := self._sound(worker, anchor, afresh=afresh):
-            examination.findings += twins.compare(twin, anchor.name, other, seen, examination.trial.comparison)
-            examination.compared.append("twin")
-        else:
-            examination.findings.append(make("twin-not-compared", f"its twin {anchor.name} does not pass by itself"))
-            # A pinned run has no golden, so without its twin only an error can count against it.
-            if examination.golden and examination.golden.needs_accelerator and seen.examples and seen.first.error:
-                examination.findings.append(runs.raised("run-error", "forward raises", seen.first.error).finding())
+        if twin and seen:
+            examination.spells = twins.spelling(twin.field, seen.graph)
+        if anchor:
+            examination.twin = anchor.name
+        if twin and anchor and seen and examination.loaded and not self.options.load_only:
+            seen_of_anchor = self._sound(worker, anchor, afresh=afresh)
+            if seen_of_anchor:
+                comparison = examination.trial.comparison
+                examination.findings += twins.compare(twin, anchor.name, seen_of_anchor, seen, comparison)
+                examination.compared.append("twin")
+            else:
+                message = f"its twin {anchor.name} does not pass by itself"
+                examination.findings.append(make("twin-not-compared", message))
+        self._settle_pinned_run(worker, examination)
         return examination
 
+    def _settle_pinned_run(self, worker: Worker, examination: Examination) -> None:
+        """Such a run has no recorded result, so it counts as compared only if it was made and had a twin."""
+        golden, seen = examination.trial.golden, examination.seen
+        if not (golden and golden.needs_accelerator and seen and examination.loaded):
+            return
+        if not examination.trial.can_run:
+            examination.findings.append(self._not_run(worker))
+        elif "twin" in examination.compared:
+            return
+        elif seen.first.error:
+            examination.findings.append(runs.raised("run-error", "forward raises", seen.first.error).finding())
+        examination.gaps.append(Gap("outputs"))
+
+    def _not_run(self, worker: Worker) -> Finding:
+        obstacle = None if self.options.require_accelerator else self._stand_in.beside(worker)
+        if isinstance(obstacle, NoStandIn):
+            message = f"pinned runs skipped: no GPU, and {obstacle.reason}"
+            return make("run-not-done", message, next_step=obstacle.next_step)
+        return make("missing-device", "the run was not done: pinned memory needs a real accelerator")
+
+    def _blank(self, worker: Worker, fixture: Fixture) -> Examination:
+        runner = self._runner(worker, fixture)
+        trial = Trial(runner, fixture.path, None, self.options.tolerance)
+        return Examination(trial, self.options, stand_in=runner is not worker)
+
+    def _runner(self, worker: Worker, fixture: Fixture) -> Worker:
+        """Only a torch with an accelerator can show that a result is pinned, or that it is not."""
+        if worker.torch.build.accelerator or self.options.require_accelerator or self.options.load_only:
+            return worker
+        if fixture.case not in fixture.corpus.pinning_cases:
+            return worker
+        sibling = self._stand_in.beside(worker)
+        return sibling if isinstance(sibling, Worker) else worker
+
     def _sound(self, worker: Worker, anchor: Fixture, *, afresh: bool) -> Observation | None:
-        """What was seen of a twin, if it passes by itself. `recent` is read once: another thread may clear it."""
-        examination = (None if afresh else self.recent.get(anchor.path)) or self._alone(worker, anchor)
-        excused = {id for entry in examination.known_breaks for id in entry.findings}
-        # What its own twin says of it is no fault of its replay.
-        excused |= twins.IDS
-        if self.options.accept_graphs:
-            excused.add("graph-changed")
-        return examination.seen if all(finding.id in excused for finding in errors(examination.findings)) else None
+        """What was seen of a twin, if it passes by itself."""
+        # `recent` is read once: another thread may clear it.
+        examination = None if afresh else self.recent.get(anchor.path)
+        if examination is None:
+            examination = self._alone(worker, anchor)
+        for finding in errors(examination.findings):
+            # What its own twin says of it is no fault of its replay.
+            is_about_twin = finding.id in twins.IDS
+            is_accepted = finding.id == "graph-changed" and self.options.accept_graphs
+            if not (is_about_twin or is_accepted or examination.is_declared(finding.id)):
+                return None
+        return examination.seen
 
     def _alone(self, worker: Worker, fixture: Fixture, begun: Examination | None = None) -> Examination:
-        examination = begun or Examination(worker, fixture.path, self.options)
+        examination = begun or self._blank(worker, fixture)
         try:
             if not begun:
                 _read(examination)
-                examination.replay()
-            _compare(examination)
-            if not fixture.corpus.index.cases[fixture.case].changed_by_saving:
-                examination.compare_round_trip()
-            if fixture.path.suffix == ".ptl":
-                with Archive.open(fixture.path) as archive:
-                    examination.compare_bytecode(archive)
+                examination.seen = examination.trial.observe(graph=True)
+            _compare(examination, fixture)
+        except WorkerDied as died:
+            examination.findings.append(runs.death(died))
         except BcSuiteError as error:
             if error.id == "no-torch":
                 raise
@@ -109,24 +155,42 @@ class Fixtures:
 
 
 def _read(examination: Examination) -> None:
-    needed = [examination.path, store.golden_path(examination.path)]
-    if not examination.options.accept_graphs:
-        needed.append(store.graph_path(examination.path))
-    for path in needed:
-        if not path.is_file():
-            raise BcSuiteError(f"{path.name} is missing", id="fixture-missing", next_step="Restore it from git.")
-    examination.read_expectations(if_altered="Restore it from git: fixtures are frozen.")
+    path, options = examination.trial.path, examination.options
+    needed = [path, store.golden_path(path)]
+    if not options.accept_graphs:
+        needed.append(store.graph_path(path))
+    for file in needed:
+        if not file.is_file():
+            raise BcSuiteError(f"{file.name} is missing", id="fixture-missing", next_step=_RESTORE)
+    golden = store.load_for(path, files.sha256(path), if_altered=_RESTORE)
+    # Whether a file must be rejected is a question about loading too.
+    if golden.rejected or not options.load_only:
+        examination.trial = Trial(examination.trial.worker, path, golden, options.tolerance)
+    examination.read_snapshot()
     # Its hash vouches for it, so a record's name need only be found, which is quicker than opening the zip.
-    examination.container = CURRENT if f"/{CURRENT}".encode() in examination.path.read_bytes() else LEGACY
+    examination.container = CURRENT if f"/{CURRENT}".encode() in path.read_bytes() else LEGACY
 
 
-def _compare(examination: Examination) -> None:
-    seen = examination.seen
+def _compare(examination: Examination, fixture: Fixture) -> None:
+    trial, seen = examination.trial, examination.seen
     if seen is None:
         return
-    examination.findings += [*runs.container(seen), *runs.load(examination.golden, seen)]
-    if examination.golden and examination.loaded:
+    examination.findings += [*runs.container(seen), *runs.load(trial.golden, seen)]
+    if trial.golden is None:
+        examination.gaps.append(Gap("outputs"))
+    elif examination.loaded:
         examination.compare_graph(seen)
-        examination.compare_outputs(examination.golden, runs.as_findings(examination.trial.differences(seen)))
-        if not examination.trial.can_run:
-            examination.not_compared.append("outputs")
+        if not trial.golden.needs_accelerator:
+            examination.note_outputs(runs.as_findings(trial.differences(seen)))
+    if not fixture.corpus.index.cases[fixture.case].changed_by_saving:
+        examination.compare_round_trip()
+    if fixture.path.suffix == ".ptl":
+        with Archive.open(fixture.path) as archive:
+            examination.compare_bytecode(archive, _for_bytecode(trial, seen))
+
+
+def _for_bytecode(trial: Trial, seen: Observation) -> Trial:
+    """A pinned run has no recorded result. Its bytecode is held to its source, which is held to the twin."""
+    if trial.golden and trial.golden.needs_accelerator and seen.examples:
+        return Trial(trial.worker, trial.path, golden_as_seen(trial.golden, seen), trial.tolerance)
+    return trial

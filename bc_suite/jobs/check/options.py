@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Tolerance
 from bc_suite.known_breaks import KnownBreaks
 
@@ -14,5 +15,11 @@ class CheckOptions:
     accept_graphs: bool = False
     require_accelerator: bool = False
     strict: bool = False
+    load_only: bool = False
     round_trip: bool = False
     tolerance: Tolerance | None = None
+
+    def __post_init__(self) -> None:
+        if self.load_only and (self.strict or self.accept_graphs or self.tolerance):
+            message = "--load-only compares nothing, so it can't be mixed with --strict, --accept-graphs or a tolerance"
+            raise BcSuiteError(message)

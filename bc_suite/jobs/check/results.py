@@ -1,8 +1,10 @@
 """What `check` returns."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from bc_suite.findings import Finding, Verdict, exit_code
+from bc_suite.jobs.check.coverage import Gap
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,9 +12,15 @@ class Result:
     """One archive's verdict.
 
     `compared` holds those of "graph", "outputs", "gradients", "bytecode", "round-trip" and "twin" that were, and
-    `not_compared` names the rest in words. `conditions` are those, such as an engine, that the verdict rests on.
-    `twin` is the fixture that spells the same call without a field, and `spells` how this one gives it.
+    `gaps` the rest. `conditions` are those, such as an engine, that the verdict rests on. `twin` is the fixture that
+    spells the same call without a field, and `spells` how this one gives it. With `stand_in`, it ran beside the
+    stand-in accelerator.
     """
+
+    JSON_KEYS: ClassVar = (
+        "archive", "written_by", "verdict", "findings", "compared", "twin", "spells", "not_compared", "conditions",
+        "stand_in",
+    )  # fmt: skip
 
     archive: str
     written_by: list[str]
@@ -21,8 +29,17 @@ class Result:
     compared: list[str] = field(default_factory=list)
     twin: str | None = None
     spells: str | None = None
-    not_compared: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
+    stand_in: bool = False
+
+    @property
+    def not_compared(self) -> list[str]:
+        return list(map(str, self.gaps))
+
+    @property
+    def uncalled_methods(self) -> list[str]:
+        return [gap.detail for gap in self.gaps if gap.part == "method"]
 
 
 @dataclass(frozen=True)
@@ -42,8 +59,3 @@ class CheckReport:
     @property
     def exit_code(self) -> int:
         return exit_code(result.verdict for result in self.results)
-
-
-def only_loads(verdict: Verdict, findings: list[Finding]) -> bool:
-    """Whether a pass says no more than that the archive loads."""
-    return verdict == "pass" and any(finding.id in ("no-golden", "run-not-done") for finding in findings)

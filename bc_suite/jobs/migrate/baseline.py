@@ -1,184 +1,184 @@
 """Getting a model's golden: its own, or one recorded under a trusted release."""
 
-import re
-from dataclasses import replace
-from pathlib import Path
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from bc_suite import changes, releases
-from bc_suite.archive import mode
-from bc_suite.archive.read import Archive
-from bc_suite.changes.provenance import Provenance
+from bc_suite import releases
 from bc_suite.compare import evidence
-from bc_suite.findings import BcSuiteError
-from bc_suite.golden import store
-from bc_suite.golden.record import Golden
+from bc_suite.findings import BcSuiteError, Finding, errors
+from bc_suite.golden.record import Conditions, Example, Expected, Golden, RecordedCall
 from bc_suite.jobs import record, upgrade
-from bc_suite.jobs.migrate import wording
-from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, as_toml
-from bc_suite.jobs.migrate.manifest import key_pattern
-from bc_suite.jobs.migrate.model import Model, contained
+from bc_suite.jobs.migrate import setbacks
+from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, PlannedExample
 from bc_suite.jobs.migrate.results import InputSource
-from bc_suite.jobs.migrate.state import Baseline, Survey
-from bc_suite.jobs.migrate.trusted import Age
-from bc_suite.readers.lacks import Lack
+from bc_suite.jobs.migrate.survey import Survey
+from bc_suite.jobs.migrate.task import Task, calls_of
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
+from bc_suite.readers.settings import RunSettings
+from bc_suite.steps.model_file import ModelFile
+from bc_suite.steps.verification import verify
 
 
-def survey(path: Path) -> Survey:
-    """Raises BcSuiteError if the file is no sound archive."""
-    with Archive.open(path) as archive:
-        archive.verify()
-        provenance = Provenance.of(archive)
+@dataclass(frozen=True)
+class Baseline:
+    """The golden that a model is held to, and the manifest entry that would give it again."""
+
+    golden: Golden
+    entry: ModelEntry
+    inputs: InputSource
+
+
+def can_adopt(task: Task, survey: Survey, release: str | None) -> bool:
+    """Whether the golden beside it is from that release, and the manifest asks for nothing that it may lack."""
+    wishes = task.wishes
+    if survey.golden_release is None or wishes.sequences or wishes.eval is not None or wishes.grad:
+        return False
+    return release is not None and releases.minor(release) == releases.minor(survey.golden_release)
+
+
+def adopted(task: Task, golden: Golden) -> Baseline:
+    golden = structs.replace(golden, tolerance=task.wishes.tolerance or golden.tolerance)
+    return Baseline(golden, structs.replace(task.wishes, release=releases.release_of(golden.torch)), "golden")
+
+
+def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader) -> Baseline:
+    """Under one release, with all of the user's calls, or else with guessed ones. Raises Setback."""
+    release = trusted.build.release
+    own_golden = model.own_golden()
+    settings = task.settings(trusted.settings, trusted=True)
+    if own_golden:
+        settings = _as_deployed(settings, own_golden, trusted)
+    with Reader(settings, parent=trusted) as reader, ExitStack() as stack:
         try:
-            met, remote = changes.met(archive, provenance)
-        except RecursionError:
-            met, remote = {}, []  # The check says that the code could not be searched.
-        return Survey(
-            Age(*provenance.written, met, remote, legacy=archive.legacy is not None),
-            behaves_as_training=mode.saved_mode(archive) in ("training", "mixed") and mode.reads_mode(archive),
-            has_weights=any(len(tensor.shape) > 1 for tensor in archive.tensors),
+            _ = reader.build
+        except BcSuiteError as error:
+            raise setbacks.bad_setting(task, error, trusted.build) from error
+        try:
+            runnable = stack.enter_context(upgrade.moved_to_cpu(reader, model)) if task.wishes.to_cpu else model
+            baseline = _Recording(task, runnable, survey, reader, own_golden).baseline()
+        except record.Refused as refused:
+            raise setbacks.refused(task, refused, release) from refused
+        except WorkerDied as died:
+            raise setbacks.died(task, died, release) from died
+        except BcSuiteError as error:
+            raise setbacks.unrecordable(task, error) from error
+    # A copy that was moved to the CPU stands for the file itself.
+    return Baseline(structs.replace(baseline.golden, sha256=model.sha256), baseline.entry, baseline.inputs)
+
+
+def _as_deployed(settings: RunSettings, own_golden: Golden, trusted: Reader) -> RunSettings:
+    """The engine that the user chose for their golden holds for a new one too."""
+    conditions = own_golden.conditions or Conditions()
+    if settings.engine is None and conditions.engine_chosen and conditions.engine in trusted.build.engines:
+        return replace(settings, engine=conditions.engine)
+    return settings
+
+
+@dataclass(frozen=True)
+class _Recording:
+    task: Task
+    model: ModelFile
+    survey: Survey
+    reader: Reader
+    own_golden: Golden | None
+
+    def baseline(self) -> Baseline:
+        entry = structs.replace(self.task.wishes, release=self.reader.build.release)
+        examples = []
+        if self.own_golden:
+            failures = self._failures_against(self.own_golden)
+            if failures:
+                return self._despite(failures, self.own_golden)
+            examples = list(map(_to_record_again, self.own_golden.examples))
+        else:
+            if entry.eval is None and self.survey.behaves_as_training:
+                entry.eval = True
+            if not entry.sequences:
+                entry.examples = self._guessed(entry)
+        from_entry = self._examples(entry)
+        try:
+            golden = record.make_golden(self.reader, self.model, examples + from_entry, self._options(entry)).golden
+        except record.Refused as refusal:
+            number = _number_of(refusal.call, from_entry) if self.task.wishes.sequences else None
+            raise setbacks.refused(self.task, refusal, self.reader.build.release, number) from refusal
+
+        inputs: InputSource = "guessed"
+        if self.task.has_own_inputs:
+            inputs = "manifest"
+        elif self.own_golden:
+            inputs = "golden"
+        if inputs == "guessed" and self.survey.has_weights and evidence.is_blank(golden):
+            raise setbacks.blank(self.task, entry.sequences[0][0])
+        return Baseline(golden, entry, inputs)
+
+    def _failures_against(self, own_golden: Golden) -> list[Finding]:
+        """The golden's results are given up only for a release that the user has named for this very model."""
+        named = self.task.own_release
+        if named and releases.minor(named) != releases.minor(own_golden.torch):
+            return []
+        verification = verify(self.reader.worker, self.model, own_golden, self.task.wishes.tolerance)
+        if verification.death:
+            raise verification.death
+        if verification.matching_engine:
+            return []
+        return errors(verification.findings())
+
+    def _despite(self, failures: list[Finding], own_golden: Golden) -> Baseline:
+        """A release that can't run the golden's calls is not the one that serves them. One that differs may be."""
+        cannot_run = any(failure.id in ("load-error", "run-error") for failure in failures)
+        if cannot_run and can_adopt(self.task, self.survey, own_golden.torch):
+            return adopted(self.task, own_golden)
+        raise setbacks.contradicted(self.task, own_golden, self.reader.build.release, failures[0])
+
+    def _guessed(self, entry: ModelEntry) -> list[PlannedExample]:
+        plan = record.guess_plan(self.reader, self.model, evaluate=bool(entry.eval))
+        if plan.main_miss:
+            raise setbacks.unguessed(self.task, plan.main_miss)
+        examples: list[PlannedExample] = []
+        for calls in plan.examples:
+            planned = [PlannedCall(call.method, list(call.inputs)) for call in calls]
+            examples.append(planned if len(planned) > 1 else planned[0])
+        return examples
+
+    def _examples(self, entry: ModelEntry) -> list[Example]:
+        """One by one, so that a call that doesn't fit is named with its line."""
+        source = record.Inputs(0, self.task.folder)
+        examples = []
+        for number, calls in enumerate(calls_of(entry)):
+            try:
+                examples += record.examples_of(self.model, [calls], source)
+            except BcSuiteError as error:
+                raise setbacks.misfit(self.task, number, error) from error
+        return examples
+
+    def _options(self, entry: ModelEntry) -> record.RecordOptions:
+        """What the manifest leaves open is as in the golden beside the file."""
+        conditions, tolerance = Conditions(), None
+        if self.own_golden:
+            conditions, tolerance = self.own_golden.conditions or conditions, self.own_golden.tolerance
+        return record.RecordOptions(
+            tolerance=entry.tolerance or tolerance,
+            eval=conditions.eval if entry.eval is None else entry.eval,
+            grad=entry.grad or conditions.gradients,
         )
 
 
-def adopt(model: Model) -> Baseline | None:
-    """The golden that came with the model. None if there is none, or the manifest asks for another recording."""
-    wishes = model.wishes
-    asks_anew = wishes.sequences or wishes.eval is not None or wishes.grad
-    if asks_anew or not store.golden_path(model.source).exists():
-        return None
-    instead = model.in_manifest("give inputs, so that a new golden is recorded.")
-    try:
-        golden = store.load(model.source)
-    except BcSuiteError as error:
-        return Baseline(entry=wishes, problem=str(error), next_step=instead, lasting=False)
-    release = releases.release_of(golden.torch)
-    if wishes.release and releases.minor(wishes.release) != releases.minor(release):
-        return None
-    if golden.sha256 != store.sha256(model.source):
-        return Baseline(entry=wishes, problem="its golden was recorded from another file", next_step=instead)
-    store.save(model.recorded, structs.replace(golden, tolerance=wishes.tolerance or golden.tolerance))
-    return Baseline(
-        entry=structs.replace(wishes, release=release),
-        inputs="golden",
-        calls=[record.describe_call(call) for call in golden.calls],
-        caveats=_caveats(golden) if golden.calls else [],
-    )
+def _number_of(call: RecordedCall | None, examples: list[Example]) -> int | None:
+    for number, example in enumerate(examples):
+        if call in example.calls:
+            return number
+    return None
 
 
-def own_release(model: Model) -> str | None:
-    """The release that recorded the golden that came with it."""
-    try:
-        return releases.release_of(store.load(model.source).torch)
-    except BcSuiteError:
-        return None
-
-
-def make(model: Model, trusted: Reader, found: Survey) -> Baseline:
-    """Records the model under one release, with the manifest's inputs or with guessed ones."""
-    entry = structs.replace(model.wishes, release=trusted.build.release)
-    if entry.eval is None and found.behaves_as_training:
-        entry.eval = True
-    libraries = entry.load_libraries if entry.trusted_libraries is None else entry.trusted_libraries
-    settings = model.settings(trusted.settings, structs.replace(entry, load_libraries=libraries))
-    try:
-        with contained(), Reader(settings, parent=trusted) as reader, model.scratch() as path:
-            if entry.to_cpu:
-                upgrade.write_on_cpu(model.source, path)
-            if not entry.sequences:
-                plan = record.guess_plan(reader, path, evaluate=bool(entry.eval))
-                if miss := plan.main_miss:
-                    return _unguessed(model, miss)
-                examples = [[PlannedCall(each.method, list(each.inputs)) for each in calls] for calls in plan.examples]
-                entry.examples = [calls if calls[1:] else calls[0] for calls in examples]
-            return _recorded(model, reader, path, entry, found)
-    except BcSuiteError as error:
-        return _failed(model, error, trusted.build.release)
-
-
-def _calls(entry: ModelEntry) -> list[list[record.Call]]:
-    return [
-        [record.Call(call.inputs, method=call.method, raises=call.raises) for call in sequence]
-        for sequence in entry.sequences
-    ]
-
-
-def _recorded(model: Model, reader: Reader, path: Path, entry: ModelEntry, found: Survey) -> Baseline:
-    options = record.RecordOptions(
-        tolerance=entry.tolerance, input_folder=model.folder, eval=bool(entry.eval), grad=entry.grad
-    )
-    recording = record.record(reader, path, _calls(entry), options)
-    # A copy that was moved to the CPU stands for the file itself.
-    golden = structs.replace(store.load(path), sha256=store.sha256(model.source))
-    if evidence.is_blank(golden) and found.has_weights and not model.has_own_inputs:
-        problem = f"with guessed inputs {evidence.BLANK}, which would show nothing"
-        return Baseline(entry=model.wishes, problem=problem, next_step=_ask_for_inputs(model, entry.sequences[0][0]))
-    if entry.tolerance is None and (atol := evidence.tighter_atol(golden)):
-        entry.atol = atol
-        golden.tolerance = entry.tolerance
-    store.save(model.recorded, golden)
-    inputs: InputSource = "manifest" if model.has_own_inputs else "guessed"
-    return Baseline(entry=entry, inputs=inputs, calls=recording.calls, caveats=_caveats(golden))
-
-
-def _caveats(golden: Golden) -> list[str]:
-    if evidence.is_blank(golden):
-        return [evidence.BLANK]
-    return ["every input gave the same output"] if evidence.is_constant(golden) else []
-
-
-def _ask_for_inputs(model: Model, like: PlannedCall) -> str:
-    line = f"inputs = {as_toml(like.inputs)}"
-    if like.method != "forward":
-        line = f"examples = [{{ method = {as_toml(like.method)}, {line} }}]"
-    return model.in_manifest(f"add real inputs in this form: {line}")
-
-
-def _unguessed(model: Model, miss: record.Missed) -> Baseline:
-    failure = Baseline(entry=model.wishes, problem=str(miss))
-    if miss.closest is None:
-        return replace(failure, next_step="No setting helps: export it again, behind a method that takes tensors.")
-    step = _ask_for_inputs(model, PlannedCall(miss.method, miss.closest))
-    return replace(failure, next_step=step, stage="run", lasting=not miss.reason.startswith("hung"))
-
-
-def _failed(model: Model, error: BcSuiteError, release: str) -> Baseline:
-    said = re.sub(r"(:?)\n\s*", lambda end: f"{end[1] or ';'} ", str(error).removeprefix("nothing was recorded: "))
-    failure = Baseline(entry=model.wishes, problem=said, next_step=wording.remedy(model, error.id), lasting=False)
-    other_release = "set release to the one that runs it today."
-    match error if isinstance(error, record.Refused) else error.__cause__:
-        case record.Refused(lack=Lack() as lack):
-            return replace(failure, problem=f"it {lack.message}", next_step=wording.for_lack(model, lack))
-        case record.Refused(call=None, cause=cause):
-            step = model.in_manifest(other_release)
-            return replace(failure, problem=f"under torch {release}, {cause}", next_step=step, stage="load")
-        case record.Refused(cause=cause):
-            failure = replace(failure, problem=f"under torch {release}, {cause}", stage="run")
-        case WorkerDied() as died:
-            step = wording.RAISE_TIMEOUT if died.hung else model.in_manifest(f"give inputs, or {other_release}")
-            return replace(failure, problem=f"under torch {release}, {died}", next_step=step, stage="run")
-    if error.id == "internal-error":
-        return replace(failure, next_step=error.next_step)
-    if failure.next_step:
-        return failure
-    if model.name not in model.manifest.edited:
-        return replace(failure, next_step=model.in_manifest("give inputs that it takes."))
-    step = "Correct that entry, or delete it to have it chosen afresh."
-    if error.id == "usage" and error.next_step and "--" not in error.next_step:
-        step = error.next_step
-    return replace(failure, problem=f"{_place(model, said)}: {failure.problem}", next_step=step)
-
-
-def _place(model: Model, problem: str) -> str:
-    """The manifest's line with a call that doesn't fit, or a value that the problem quotes; or else with the inputs."""
-    first = 0 if model.wishes.inputs is None else -1
-    for index, calls in enumerate(_calls(model.wishes), first):
-        if record.misfit(model.source, calls, model.folder):
-            own_line = model.manifest.place(model.name, key_pattern("inputs"))
-            return own_line if index < 0 else model.manifest.place_of_example(model.name, index)
-    quoted = re.findall(r"'([^']+)'|([^\s/]+\.(?:np[yz]|json|so|py))\b|(\w+\[[\d,]*\])", problem)
-    clues = [re.escape(word) for words in quoted for word in words if word]
-    clues += [key_pattern(key) for key in ("engine", "device", "imports") if key.removesuffix("s") in problem.lower()]
-    return model.manifest.place(model.name, *clues, key_pattern("inputs"), key_pattern("examples"))
+def _to_record_again(example: Example) -> Example:
+    """Its calls without their results, but for the errors that they must give."""
+    calls = []
+    for call in example.calls:
+        again = RecordedCall(method=call.method, inputs=call.inputs, metadata_only=call.metadata_only)
+        if call.first.raises:
+            again.results = [Expected(raises=call.first.raises)]
+        calls.append(again)
+    return Example(seed=example.seed, modes=["grad", "no_grad"], calls=calls)

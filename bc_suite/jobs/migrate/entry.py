@@ -1,11 +1,11 @@
 """One model's entry in the manifest, and its text."""
 
 import hashlib
-import json
-import re
 from typing import Annotated
 
 import msgspec
+import tomlkit
+from tomlkit.items import Item, KeyType, SingleKey
 
 from bc_suite.golden.record import Tolerance
 
@@ -16,6 +16,10 @@ class PlannedCall(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True
     method: str = "forward"
     inputs: list[object] = []
     raises: str | None = None
+
+
+# One call, or several on one load.
+PlannedExample = PlannedCall | Annotated[list[PlannedCall], msgspec.Meta(min_length=1)]
 
 
 class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
@@ -35,13 +39,17 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
     trusted_libraries: list[str] | None = None
     imports: list[str] = []
     inputs: list[object] | None = None
-    examples: list[PlannedCall | Annotated[list[PlannedCall], msgspec.Meta(min_length=1)]] = []
+    examples: list[PlannedExample] = []
 
     @property
     def sequences(self) -> list[list[PlannedCall]]:
         """Every example, as the calls that share one load."""
-        single = [] if self.inputs is None else [[PlannedCall(inputs=self.inputs)]]
-        return single + [example if isinstance(example, list) else [example] for example in self.examples]
+        sequences = []
+        if self.inputs is not None:
+            sequences.append([PlannedCall(inputs=self.inputs)])
+        for example in self.examples:
+            sequences.append(example if isinstance(example, list) else [example])
+        return sequences
 
     @property
     def tolerance(self) -> Tolerance | None:
@@ -62,25 +70,21 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
         written = dict(zip(self.sums, str(checksum).split("-"), strict=False))
         return {name for name, digest in self.sums.items() if written.get(name) == digest}
 
-    def text(self, name: str) -> str:
-        lines = [heading(name)]
-        for key, value in msgspec.to_builtins(self).items():
-            if key == "examples":
-                lines += ["examples = [", *(f"  {as_toml(example)}," for example in value), "]"]
-            else:
-                lines.append(f"{key} = {as_toml(value)}")
-        return "\n".join([*lines, f'checksum = "{self.checksum}"\n'])
+
+def quoted_key(name: str) -> SingleKey:
+    return SingleKey(name, KeyType.Basic)
 
 
 def heading(name: str) -> str:
-    return f"[models.{as_toml(name)}]"
+    return f"[models.{quoted_key(name).as_string()}]"
+
+
+def as_item(value: object) -> Item:
+    """With any tables in it written inline."""
+    holder = tomlkit.array()
+    holder.append(value)
+    return holder.item(0)
 
 
 def as_toml(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(as_toml, value))}]"
-    if isinstance(value, dict):
-        keys = [key if re.fullmatch(r"[A-Za-z_]+", key) else as_toml(key) for key in value]
-        pairs = ", ".join(f"{key} = {as_toml(item)}" for key, item in zip(keys, value.values(), strict=True))
-        return f"{{ {pairs} }}"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return as_item(value).as_string()

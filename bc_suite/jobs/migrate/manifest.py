@@ -1,20 +1,18 @@
 """The manifest: what `migrate` chose for each file, which the user may edit."""
 
-import io
 import re
 import tomllib
-import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from bc_suite import releases
-from bc_suite.files import read_text, write_file
+from bc_suite import files, releases
 from bc_suite.findings import BcSuiteError
-from bc_suite.jobs.migrate.entry import ModelEntry
+from bc_suite.jobs.migrate.entry import ModelEntry, PlannedExample
+from bc_suite.jobs.migrate.manifest_edit import with_entries
+from bc_suite.jobs.migrate.manifest_lines import ManifestLines
 
 NAME = "migrate.toml"
 FORMAT = 1
@@ -33,15 +31,7 @@ _HEAD = f"""\
 # Give each key a line of its own. Files are looked for beside this one.
 format = {FORMAT}
 """
-
-
-@dataclass(frozen=True)
-class _Section:
-    """The lines of one model's table. `start` is the number of the first."""
-
-    name: str
-    start: int
-    lines: list[str]
+_UNDER_A_HEADING = 'Put it under a model\'s heading, such as [models."net.pt"].'
 
 
 class Manifest:
@@ -52,40 +42,44 @@ class Manifest:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._text = read_text(path) if path.exists() else ""
-        self._lines = io.StringIO(self._text if self._text.strip() else _HEAD).readlines()
-        self._sections = _sections(self._lines)
+        self._stored = files.read_text(path) if path.exists() else ""
+        self._text = self._stored if self._stored.strip() else _HEAD
+        self.lines = ManifestLines(path, self._text)
         self.entries: dict[str, ModelEntry] = {}
         self.edited: dict[str, ModelEntry] = {}
         self.kept: dict[str, set[str]] = {}
         for name, table in self._tables().items():
             checksum = table.pop("checksum", None)
-            self.entries[name] = self._entry(name, table)
-            self.kept[name] = self.entries[name].kept(checksum)
-            if "whole" not in self.kept[name] or name not in self._sections:
-                self.edited[name] = self.entries[name]
+            entry = self.entries[name] = self._entry(name, table)
+            self.kept[name] = entry.kept(checksum)
+            if "whole" not in self.kept[name] or not self.lines.has_heading(name):
+                self.edited[name] = entry
 
-    def place(self, name: str | None, *clues: str) -> str:
-        """`path:line` of the first clue, a pattern, that occurs in a model's entry; or else of the entry."""
-        section = self._sections.get(name or "", _Section("", 1, self._lines))
-        for clue in clues:
-            for offset, line in enumerate(section.lines):
-                if not line.lstrip().startswith("#") and re.search(clue, line):
-                    return f"{self.path}:{section.start + offset}"
-        return f"{self.path}:{section.start}"
+    def save(self, chosen: Mapping[str, ModelEntry], mode: int = files.PUBLIC) -> None:
+        """Makes the unedited entries those in `chosen`. The user's entries and comments stay as they are."""
+        changes: dict[str, ModelEntry | None] = {}
+        for name in [*chosen, *self.entries]:
+            if name not in self.edited and chosen.get(name) != self.entries.get(name):
+                changes[name] = chosen.get(name)
+        text = with_entries(self._text, changes) if changes else self._text
+        if text != self._stored:
+            files.write_file(self.path, text, mode)
 
     def _mistake(self, name: str | None, key: str, message: str, step: str | None = None) -> BcSuiteError:
-        return BcSuiteError(f"{self.place(name, key_pattern(key), re.escape(key))}: {message}", next_step=step)
+        return BcSuiteError(f"{self.lines.place(name, key)}: {message}", next_step=step)
+
+    def _document(self) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self._text)
+        except tomllib.TOMLDecodeError as error:
+            # Its message is all that it has of the place, which is a line or the end of the document.
+            cause, _, where = str(error).rpartition(" (at ")
+            number = re.search(r"\d+", where)
+            line = int(number[0]) if number else self._text.rstrip("\n").count("\n") + 1
+            raise BcSuiteError(f"{self.path}:{line}: not TOML: {cause}") from None
 
     def _tables(self) -> dict[str, dict[str, Any]]:
-        try:
-            document = tomllib.loads("".join(self._lines))
-        except tomllib.TOMLDecodeError as error:
-            cause, _, where = str(error).rpartition(" (at ")
-            line = min(int(at[0]) if (at := re.search(r"\d+", where)) else len(self._lines), len(self._lines))
-            pasted = re.search("[\u00a0\u2018\u2019\u201c\u201d]", self._lines[line - 1])
-            step = f"Retype its {unicodedata.name(pasted[0]).lower()} as a plain one." if pasted else None
-            raise BcSuiteError(f"{self.path}:{line}: not TOML: {cause}", next_step=step) from None
+        document = self._document()
         version = document.pop("format", None)
         if isinstance(version, int) and version > FORMAT:
             message = f"format {version} is newer than this bc-suite reads ({FORMAT})"
@@ -93,78 +87,50 @@ class Manifest:
         if version != FORMAT:
             raise self._mistake(None, "format", f"a manifest starts with format = {FORMAT}")
         tables = document.pop("models", {})
-        form = 'Put it under a model\'s heading, such as [models."net.pt"].'
         # No heading could be added to a table that is written inline.
-        inline = [line for line in self._lines if re.match(key_pattern("models"), line)]
-        for key in ["models"] if inline else document:
-            raise self._mistake(None, key, f"{key} is out of place", form)
-        for key, table in tables.items() if isinstance(tables, dict) else [("models", None)]:
-            if not isinstance(table, dict):
-                raise self._mistake(None, key, f"{key} is out of place", form)
-        return dict(tables)
+        if self.lines.has_key("models") or not isinstance(tables, dict):
+            raise self._mistake(None, "models", "models is out of place", _UNDER_A_HEADING)
+        strays = [*document, *(key for key, table in tables.items() if not isinstance(table, dict))]
+        if strays:
+            raise self._mistake(None, strays[0], f"{strays[0]} is out of place", _UNDER_A_HEADING)
+        return tables
 
     def _entry(self, name: str, table: dict[str, Any]) -> ModelEntry:
         for key, value in table.items():
-            if isinstance(value, dict) and key not in ModelEntry.__struct_fields__:
-                step = f'A file\'s name needs quotes: [models."{name}.{key}"].'
-                raise self._mistake(None, f"{name}.{key}", f"unknown table {name}.{key}", step)
-            if key not in ModelEntry.__struct_fields__:
-                keys = ", ".join(ModelEntry.__struct_fields__)
-                raise self._mistake(name, key, f"unknown key {key}", f"The keys are {keys}.")
-            try:
-                msgspec.convert({key: value}, ModelEntry)
-            except msgspec.ValidationError as error:
-                hint = 'Write a release in quotes, as "1.10".' if key == "release" else None
-                if index := re.search(r"\$\.examples\[(\d+)\]", str(error)):
-                    raise BcSuiteError(f"{self.place_of_example(name, int(index[1]))}: {error}") from None
-                raise self._mistake(name, key, str(error), hint) from None
+            self._check_key(name, key, value)
+            self._check_value(name, key, value)
         entry = msgspec.convert(table, ModelEntry)
-        try:
-            # A source build's version is no release, but can be that of --from-python.
-            check = releases.resolve if re.fullmatch(r"[\d.]+", entry.release or "") else releases.order
-            check(entry.release or releases.REFERENCE)
-        except BcSuiteError as error:
-            raise self._mistake(name, "release", str(error), error.next_step) from None
+        if entry.release is not None:
+            self._check_release(name, entry.release)
         return entry
 
-    def place_of_example(self, name: str, index: int) -> str:
-        """The example's own line if each has one, as they are written; or else the line where they begin."""
-        section = self._sections.get(name, _Section(name, 1, []))
-        starts = [offset for offset, line in enumerate(section.lines) if re.match(r"\s*\[?\s*\{", line)]
-        if index < len(starts):
-            return f"{self.path}:{section.start + starts[index]}"
-        return self.place(name, key_pattern("examples"), "examples")
+    def _check_key(self, name: str, key: str, value: object) -> None:
+        known = ModelEntry.__struct_fields__
+        if key in known:
+            return
+        if isinstance(value, dict):
+            step = f'A file\'s name needs quotes: [models."{name}.{key}"].'
+            raise self._mistake(None, f"{name}.{key}", f"unknown table {name}.{key}", step)
+        raise self._mistake(name, key, f"unknown key {key}", f"The keys are {', '.join(known)}.")
 
-    def save(self, chosen: Mapping[str, ModelEntry]) -> None:
-        """Makes the unedited entries those in `chosen`. The user's entries and comments stay as they are."""
-        lines = list(self._lines)
-        for name, section in sorted(self._sections.items(), key=lambda item: -item[1].start):
-            if name not in self.edited and chosen.get(name) != self.entries.get(name):
-                comments = [line for line in section.lines if line.lstrip().startswith("#")]
-                written = [chosen[name].text(name)] if name in chosen else []
-                lines[section.start - 1 : section.start - 1 + len(section.lines)] = comments + written
-        added = [f"\n{entry.text(name)}" for name, entry in chosen.items() if name not in self.entries]
-        text = "".join(lines).rstrip("\n") + "\n" + "".join(added)
-        if text != self._text:
-            write_file(self.path, text)
+    def _check_value(self, name: str, key: str, value: object) -> None:
+        if key == "examples" and isinstance(value, list):
+            for number, example in enumerate(value):
+                try:
+                    msgspec.convert(example, PlannedExample)
+                except msgspec.ValidationError as error:
+                    raise BcSuiteError(f"{self.lines.place_of_example(name, number)}: {error}") from None
+        try:
+            msgspec.convert({key: value}, ModelEntry)
+        except msgspec.ValidationError as error:
+            hint = 'Write a release in quotes, as "1.10".' if key == "release" else None
+            raise self._mistake(name, key, str(error), hint) from None
 
-
-def key_pattern(key: str) -> str:
-    return rf"^\s*{re.escape(key)}\s*="
-
-
-def _sections(lines: list[str]) -> dict[str, _Section]:
-    starts: list[tuple[str, int]] = []
-    for index, line in enumerate(lines):
-        if re.match(r"\s*\[\s*models\s*\.", line):
-            try:
-                starts.append((next(iter(tomllib.loads(line)["models"])), index))
-            except tomllib.TOMLDecodeError:
-                continue  # Reading the whole file names the mistake.
-    sections: dict[str, _Section] = {}
-    for (name, start), (_, end) in zip(starts, [*starts[1:], ("", len(lines))], strict=False):
-        # Comments and blank lines before a heading belong with it.
-        while lines[end - 1].strip()[:1] in ("", "#"):
-            end -= 1
-        sections.setdefault(name, _Section(name, start + 1, lines[start:end]))
-    return sections
+    def _check_release(self, name: str, release: str) -> None:
+        try:
+            if re.fullmatch(r"[\d.]+", release):
+                releases.resolve(release)
+            else:
+                releases.order(release)  # A source build's version is no release, but can be that of --from-python.
+        except BcSuiteError as error:
+            raise self._mistake(name, "release", str(error), error.next_step) from None

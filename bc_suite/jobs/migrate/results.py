@@ -1,7 +1,7 @@
 """What `migrate` returns."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, EXIT_UNCHECKED, Finding
 
@@ -15,7 +15,15 @@ class Migrated:
 
     `writer` is the range of releases that could have written it, and `trusted` the one whose results it was compared
     with. `conditions` must hold for the outcome to; `caveats` say what the comparison leaves open.
+
+    For the page, which people share: `outlines` are the `calls` without their values, and `may_quote_inputs` says
+    that the cause and the findings may hold text of the user's own.
     """
+
+    JSON_KEYS: ClassVar = (
+        "archive", "name", "outcome", "output", "writer", "trusted", "inputs", "cause", "next_step", "conditions",
+        "caveats", "calls", "findings", "repairs", "diff",
+    )  # fmt: skip
 
     archive: str
     name: str
@@ -32,16 +40,25 @@ class Migrated:
     findings: list[Finding] = field(default_factory=list)
     repairs: list[Finding] = field(default_factory=list)
     diff: str = ""
+    outlines: list[str] = field(default_factory=list)
+    may_quote_inputs: bool = False
 
 
 @dataclass(frozen=True)
 class MigrationReport:
-    """A folder's migration to `torch`. `findings` are about the run as a whole."""
+    """The migration of the folder `source` to `torch`.
+
+    `findings` are about the run as a whole. `page` is where the HTML page is, unless something was in its way.
+    """
+
+    JSON_KEYS: ClassVar = ("torch", "manifest", "page", "results", "findings")
 
     torch: str
+    source: str
     manifest: str
     results: list[Migrated]
     findings: list[Finding]
+    page: str | None = None
 
     @property
     def exit_code(self) -> int:

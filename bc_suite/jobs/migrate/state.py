@@ -1,73 +1,133 @@
-"""What is kept of each model between runs, so that a rerun does only what is left or has changed."""
+"""What is kept of each model between runs, so that a rerun does only what is left or has changed.
 
-import json
+It only saves time: what can't be read counts as nothing, and no failure to record is ever kept.
+"""
+
+import os
 from dataclasses import dataclass, field
+from importlib import metadata
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-
-from bc_suite.files import write_file
+from bc_suite import files
+from bc_suite.golden import store
+from bc_suite.jobs.migrate.baseline import Baseline
 from bc_suite.jobs.migrate.entry import ModelEntry
 from bc_suite.jobs.migrate.results import InputSource, Migrated
-from bc_suite.jobs.migrate.trusted import Age
+from bc_suite.jobs.migrate.survey import Survey
+from bc_suite.jobs.migrate.task import Task
+from bc_suite.readers.settings import RunSettings
 
-_FILE = "state.json"
+FOLDER = ".bc-suite"
+FILE = "state.json"
 
 
 @dataclass(frozen=True)
-class Survey:
-    """What reading a file tells. It `behaves_as_training` if it was saved in that mode, and has layers that care."""
-
-    age: Age
-    behaves_as_training: bool
-    has_weights: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Baseline:
-    """The attempt to get a golden. If `problem` is None there is one, recorded as `entry` says.
-
-    `stage` is where torch itself failed. A problem is `lasting` if trying again with nothing changed would only meet
-    it again. `caveats` say what the golden leaves open.
-    """
-
+class _KeptBaseline:
     entry: ModelEntry
-    inputs: InputSource | None = None
-    calls: list[str] = field(default_factory=list)
-    caveats: list[str] = field(default_factory=list)
-    problem: str | None = None
-    next_step: str | None = None
-    stage: Literal["load", "run"] | None = None
-    lasting: bool = True
+    inputs: InputSource
+    digests: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _KeptRow:
+    """`digests` are those of the files that it stands for in the output folder."""
+
+    row: Migrated
+    goal: str
+    digests: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)
-class State:
-    """Each part holds for as long as what it was made from is the same.
-
-    The survey and the baseline come from what `origin` sums up; the row from those and from the torch in `goal`.
-    `recorded` and `written` have the SHA-256 of each file of the baseline and of the output, by name.
-    """
-
-    format: Literal[1] = 1
-    name: str = ""
-    origin: str = ""
+class _Kept:
+    format: Literal[2]
+    fingerprint: str
     survey: Survey | None = None
-    baseline: Baseline | None = None
-    recorded: dict[str, str] = field(default_factory=dict)
-    goal: str = ""
-    row: Migrated | None = None
-    written: dict[str, str] = field(default_factory=dict)
+    baseline: _KeptBaseline | None = None
+    row: _KeptRow | None = None
 
-    @classmethod
-    def load(cls, folder: Path) -> "State":
-        """It only saves time, so one that can't be read counts as none."""
-        try:
-            return msgspec.convert(json.loads((folder / _FILE).read_bytes()), cls)
-        except (OSError, ValueError, msgspec.DecodeError):
-            return cls()
 
-    def save(self, folder: Path) -> None:
-        # Unlike msgspec, json can write the stray bytes of a file's name.
-        write_file(folder / _FILE, json.dumps(msgspec.to_builtins(self)))
+class State:
+    """One model's. All of it is forgotten when its files, its wishes, the options or bc-suite itself change."""
+
+    def __init__(self, task: Task, settings: RunSettings, production: str) -> None:
+        self._task = task
+        self._path = task.folder / FOLDER / files.sha256(task.name)[:16] / FILE
+        # A golden is named after an archive, though there is none here.
+        self.recorded = self._path.parent / "recorded" / "model.pt"
+        fingerprint = _fingerprint(task, settings, production)
+        self._kept = _Kept(format=2, fingerprint=fingerprint)
+        stored = files.read_record(self._path, _Kept)
+        if stored and stored.fingerprint == fingerprint:
+            self._kept = stored
+        self.survey = self._kept.survey
+
+    @property
+    def entry(self) -> ModelEntry | None:
+        """That of its baseline, if it has one."""
+        kept = self._kept.baseline
+        return kept.entry if kept and _are_intact(self.recorded.parent, kept.digests) else None
+
+    def baseline(self) -> Baseline | None:
+        kept = self._kept.baseline
+        if kept is None or self.entry is None:
+            return None
+        return Baseline(store.load(self.recorded), kept.entry, kept.inputs)
+
+    def keep_baseline(self, baseline: Baseline) -> None:
+        store.save(self.recorded, baseline.golden, mode=self._task.mode)
+        self._kept.baseline = _KeptBaseline(baseline.entry, baseline.inputs, _digests(store.companions(self.recorded)))
+        self._save()
+
+    def row(self, goal: str) -> Migrated | None:
+        """Its row from a run with the same goal, if its output is as that run left it."""
+        kept = self._kept.row
+        if kept and kept.goal == goal and _are_intact(self._task.target.parent, kept.digests):
+            return kept.row
+        return None
+
+    def keep_row(self, row: Migrated, goal: str) -> None:
+        target = self._task.target
+        self._kept.row = _KeptRow(row, goal, _digests([target, *store.companions(target)] if row.output else []))
+        self._save()
+
+    def forget_row(self) -> None:
+        if self._kept.row:
+            self._kept.row = None
+            self._save()
+
+    def _save(self) -> None:
+        self._kept.survey = self.survey
+        files.write_record(self._path, self._kept, self._task.mode)
+
+
+def _fingerprint(task: Task, common: RunSettings, production: str) -> str:
+    target = task.settings(common)
+    trusted = task.settings(common, trusted=True)
+    read = [*task.input_files, *target.load_libraries, *trusted.load_libraries, *target.imports]
+    parts = [
+        metadata.version("bc-suite"),
+        production,
+        task.wishes.checksum,
+        task.own_release,
+        task.has_own_inputs,
+        task.mode,
+        target.device,
+        target.engine,
+        target.memory_cap,
+        [os.path.basename(name) for name in target.imports],
+        [_digest(Path(path)) for path in read],
+    ]
+    return files.sha256(ascii(parts))
+
+
+def _digest(path: Path) -> str | None:
+    return files.sha256(path) if os.path.isfile(path) and os.access(path, os.R_OK) else None
+
+
+def _digests(paths: list[Path]) -> dict[str, str]:
+    return {path.name: files.sha256(path) for path in paths if path.is_file()}
+
+
+def _are_intact(folder: Path, digests: dict[str, str]) -> bool:
+    return all(_digest(folder / name) == digest for name, digest in digests.items())

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bc_suite import releases
-from bc_suite.changes import known
 from bc_suite.releases import Minor
 
 _LAST_TO_READ_LEGACY = (1, 10)
@@ -29,11 +28,6 @@ class Age:
     def changed_by(self, release: str) -> list[str]:
         return [id for id, since in self.changes.items() if self.oldest < since <= releases.minor(release)]
 
-    def may_postdate(self, id: str) -> bool:
-        """Whether this is a silent change that its writer may have had already, so that a repair could do harm."""
-        is_silent = any(change.id == id and change.effect == "silent" for change in known.changes())
-        return is_silent and id in self.changes and self.changes[id] <= self.newest
-
     def is_faithful(self, release: str) -> bool:
         """Whether the release reads the file as the oldest of its writers does, as far as is known."""
         return self.can_stand_in(release) and not self.changed_by(release)
@@ -46,11 +40,13 @@ class Age:
 
 def choose(ages: Mapping[str, Age], installed: Iterable[str], target: str, *, install: bool) -> dict[str, list[str]]:
     """For each file, the releases to try in turn. Each is later than the one before."""
-    ready = sorted({*installed, target}, key=releases.order)
-    suitable = {name: _suitable(age, [*releases.RELEASES, *ready], target) for name, age in ages.items()}
-    wanting = [each for each in suitable.values() if each and not set(each) & set(ready)]
-    at_hand = sorted({*ready, *(_fewest(wanting) if install else [])}, key=releases.order)
-    return {name: _in_turn(age, suitable[name], at_hand, target, install) for name, age in ages.items()}
+    at_hand = {*installed, target}
+    suitable = {name: _suitable(age, {*releases.RELEASES, *at_hand}, target) for name, age in ages.items()}
+    if install:
+        unserved = [choices for choices in suitable.values() if choices and at_hand.isdisjoint(choices)]
+        at_hand.update(_fewest(unserved))
+    in_order = sorted(at_hand, key=releases.order)
+    return {name: _in_turn(age, suitable[name], in_order, target, install) for name, age in ages.items()}
 
 
 def size(release: str) -> str:
@@ -60,14 +56,12 @@ def size(release: str) -> str:
     return "2 GB" if releases.minor(release) < (1, 13) else "5 GB"
 
 
-def _suitable(age: Age, known: list[str], target: str) -> list[str]:
+def _suitable(age: Age, known: set[str], target: str) -> list[str]:
     """Comparing the target with itself shows nothing, so it is suitable only if nothing older is."""
-    alike = [
-        release
-        for release in sorted(set(known), key=releases.order)
-        if age.could_have_written(release) and age.is_faithful(release)
-    ]
-    return [release for release in alike if releases.minor(release) < releases.minor(target)] or alike
+    in_order = sorted(known, key=releases.order)
+    alike = [release for release in in_order if age.could_have_written(release) and age.is_faithful(release)]
+    older = [release for release in alike if releases.minor(release) < releases.minor(target)]
+    return older or alike
 
 
 def _fewest(choices: list[list[str]]) -> list[str]:
@@ -80,17 +74,20 @@ def _fewest(choices: list[list[str]]) -> list[str]:
 
 
 def _in_turn(age: Age, suitable: list[str], at_hand: list[str], target: str, install: bool) -> list[str]:
-    first = [release for release in at_hand if release in suitable][:1]
-
-    def may_follow(release: str) -> bool:
-        if first and releases.order(release) <= releases.order(first[0]):
-            return False
-        if releases.minor(release) >= releases.minor(target):
-            return bool(first) and release == target and age.could_have_written(release)
-        return age.could_have_written(release) or age.can_stand_in(release)
-
-    later = list(filter(may_follow, at_hand))
+    turns = [release for release in at_hand if release in suitable][:1]
+    first = turns[0] if turns else None
+    turns += [release for release in at_hand if _may_follow(age, first, release, target)]
     # The newest writer runs the file if any does, so it is worth a download once the others have failed.
-    newest = [release for release in releases.RELEASES if releases.minor(release) == age.newest and may_follow(release)]
-    last = newest if install and not any(releases.minor(each) == age.newest for each in [*first, *later]) else []
-    return sorted({*first, *later, *last}, key=releases.order)
+    if install and age.newest not in map(releases.minor, turns):
+        for release in releases.RELEASES:
+            if releases.minor(release) == age.newest and _may_follow(age, first, release, target):
+                turns.append(release)
+    return sorted(turns, key=releases.order)
+
+
+def _may_follow(age: Age, first: str | None, release: str, target: str) -> bool:
+    if first and releases.order(release) <= releases.order(first):
+        return False
+    if releases.minor(release) >= releases.minor(target):
+        return first is not None and release == target and age.could_have_written(release)
+    return age.could_have_written(release) or age.can_stand_in(release)

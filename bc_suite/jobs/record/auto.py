@@ -1,16 +1,15 @@
 """`record --auto`: calls for an archive's methods, found by trying them under the recording torch."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from bc_suite import guess
-from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
 from bc_suite.jobs.record.plan import Call
 from bc_suite.jobs.record.prober import Prober
 from bc_suite.readers import messages
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.workers import Worker
+from bc_suite.steps.model_file import ModelFile
 
 
 @dataclass(frozen=True)
@@ -42,10 +41,10 @@ class GuessedPlan:
         return None
 
 
-def guess_plan(reader: Reader, path: Path, *, method: str | None = None, evaluate: bool = False) -> GuessedPlan:
+def guess_plan(reader: Reader, model: ModelFile, *, method: str | None = None, evaluate: bool = False) -> GuessedPlan:
     """For one method, or for every public one. Raises Refused if the archive does not load, or lacks a device."""
-    with Archive.open(path) as archive, Worker(reader.torch) as worker, reader.torch.loadable(path) as name:
-        archive.verify()
+    archive = model.archive
+    with Worker(reader.torch) as worker, reader.torch.loadable(model.path) as name:
         signatures = archive.root.methods
         methods = [method] if method else guess.public_methods(archive)
         if not methods or not set(methods) <= set(signatures):

@@ -1,6 +1,7 @@
 """`upgrade`: rewrite an archive so that plain torch, of another release, computes what its writer computed."""
 
-from bc_suite.jobs.upgrade.job import dry_run, upgrade, write_on_cpu
+from bc_suite.jobs.upgrade.attempt import Upgrade, attempt_upgrade, moved_to_cpu
+from bc_suite.jobs.upgrade.job import dry_run, upgrade
 from bc_suite.jobs.upgrade.report import UpgradeOptions, UpgradeReport
 
-__all__ = ["UpgradeOptions", "UpgradeReport", "dry_run", "upgrade", "write_on_cpu"]
+__all__ = ["Upgrade", "UpgradeOptions", "UpgradeReport", "attempt_upgrade", "dry_run", "moved_to_cpu", "upgrade"]

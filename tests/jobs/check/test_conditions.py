@@ -15,7 +15,7 @@ from bc_suite.jobs.record import Call, RecordOptions, record
 from bc_suite.known_breaks import Break, KnownBreaks
 from bc_suite.readers.requests import Job
 from bc_suite.report import checks, machine, terminal
-from tests.helpers import as_users_file, check, crafted, edited, ids, plant, reader_of, saved
+from tests.helpers import check, crafted, edited, ids, plant, reader_of, saved
 
 X = [("x", "Tensor")]
 NET = """
@@ -140,7 +140,9 @@ def test_bytecode_is_run_and_compared(torch, worker, tmp_path):
 
 
 def test_another_default_engine_is_named_as_the_cause(torch, tmp_path):
-    path = crafted(tmp_path / "m.pt", 'label = "quantized"\nreturn torch.tanh(x)', X)
+    path = crafted(
+        tmp_path / "m.pt", "return torch.tanh(torch.dequantize(torch.quantize_per_tensor(x, 0.5, 0, 12)))", X
+    )
     (tmp_path / "older.py").write_text("import torch\ntorch.backends.quantized.engine = 'qnnpack'")
     recorded(torch, path, "float32[3]", settings={"imports": (tmp_path / "older.py",)})
     by_engine = planted(tmp_path, "tanh", "return real() + (torch.backends.quantized.engine != 'qnnpack')")
@@ -225,16 +227,6 @@ def test_requires_grad_alone_is_a_warning_unless_it_is_declared(torch, tmp_path)
     assert checked(torch, path, known_breaks=declared).verdict == "known-break"
 
 
-def test_a_file_that_only_loads_is_no_pass(torch, tmp_path):
-    as_users_file("1.6.0/zeros.pt", tmp_path, golden=True)
-    crafted(tmp_path / "bare.pt", "return x", X)
-    report, _ = check(torch, tmp_path)
-    assert [result.verdict for result in report.results] == ["pass", "pass"] and report.exit_code == 0
-    assert "LOADS  " in text(report) and text(report).endswith("2 archives: 1 pass, 1 loads")
-    report, _ = check(torch, tmp_path, strict=True)
-    assert [result.verdict for result in report.results] == ["unchecked", "pass"] and report.exit_code == 2
-
-
 def test_methods_that_never_ran_are_named(torch, tmp_path):
     methods = [Method("return (self).inner(x, )", X), *(Method("return x", X, name=n) for n in ("inner", "other"))]
     (path := tmp_path / "m.pt").write_bytes(craft(methods))
@@ -250,7 +242,8 @@ def test_many_files_give_a_table_and_details_only_for_failures(torch, tmp_path):
     crafted(tmp_path / "d.pt", "return torch.no_such_operator(x)", X)
     report, _ = check(torch, tmp_path)
     assert text(report).startswith("verdict") and "[load-error]" in text(report)
-    assert "[no-golden]" not in text(report) and "[no-golden]" in text(report, verbose=True)
+    assert text(report).count("[no-golden] on 3 archives") == 1 and "error [no-golden]" not in text(report)
+    assert text(report, verbose=True).count("error [no-golden]") == 3
 
 
 @pytest.mark.parametrize("damage", ["[each.data.zero_() for each in module.parameters()]", "1 / 0"])

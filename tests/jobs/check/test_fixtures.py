@@ -210,14 +210,6 @@ def test_real_archives_with_and_without_pin_memory_are_compared_with_their_twins
     assert run.results["1.0.1/tensor.pt"]["compared"] == ["graph", "outputs"]
 
 
-def test_pinned_cases(torch):
-    result = check(torch, keyword="crafted/zeros-pin-true.pt")[0].results[0]
-    required = check(torch, keyword="crafted/zeros-pin-true.pt", require_accelerator=True)[0]
-    expected = (set(), 0) if torch.build.accelerator else ({"run-not-done"}, 2)
-    assert (result.verdict, result.compared) == ("pass", ["graph", "twin"])
-    assert (ids(result.findings, "note"), required.exit_code) == expected
-
-
 def test_ci_reports_keep_archive_text_as_text(cli, small_corpus, tmp_path):
     nasty = "<b>&\\x1b[2J\\x00\\n::error::forged"
     arguments = [

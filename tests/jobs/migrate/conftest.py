@@ -1,6 +1,7 @@
 import pytest
 
 from bc_suite.jobs.migrate import MigrateOptions, migrate
+from bc_suite.report import migration_page
 from tests.helpers import reader_of
 
 
@@ -30,11 +31,12 @@ def steps():
 def migrated(torch, models, out, steps):
     """Migrates to the running torch, and gives the rows by name. It stands for production too."""
 
-    def run(production=torch.build.release, **settings):
+    def run(production=torch.build.release, source=models, output=out, **settings):
         steps.clear()
         with reader_of(torch, **settings) as reader:
             reader.progress = lambda step: steps.append(step.text)
-            run.report = migrate(reader, models, out, MigrateOptions(from_release=production, install=False))
+            options = MigrateOptions(from_release=production, install=False)
+            run.report = migrate(reader, source, output, options, migration_page.html)
         return {row.name: row for row in run.report.results}
 
     return run

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bc_suite.findings import BcSuiteError
 from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall
 from bc_suite.jobs.migrate.manifest import Manifest
+from bc_suite.jobs.migrate.manifest_edit import with_entries
 
 CHOSEN = ModelEntry(release="1.6.0", examples=[PlannedCall(inputs=["float32[2]", {"a b": 0.5}])])
 START = 'format = 1\n[models."a.pt"]\neval = true\n\n[models."b.pt"]\n'
@@ -18,6 +19,7 @@ START = 'format = 1\n[models."a.pt"]\neval = true\n\n[models."b.pt"]\n'
     ("text", "line", "words"),
     [
         (START + "inputs = [float32[2]]", 6, "not TOML"),
+        (START + "release = \u201c1.6\u201d", 6, "not TOML"),
         (START + "grad = true\ninput = []", 7, "unknown key input"),
         (START + "eval = 'yes'", 6, "bool"),
         (START + "release = 1.10", 6, "str"),
@@ -40,12 +42,8 @@ def test_a_mistake_is_named_with_its_line(text, line, words, tmp_path):
         Manifest(tmp_path / "migrate.toml")
 
 
-def test_pasted_quotes_are_named_and_an_emptied_manifest_starts_afresh(tmp_path):
+def test_an_emptied_manifest_starts_afresh(tmp_path):
     path = tmp_path / "migrate.toml"
-    path.write_text(START + "release = \u201c1.6\u201d\n")
-    with pytest.raises(BcSuiteError) as refusal:
-        Manifest(path)
-    assert "quotation mark" in refusal.value.next_step
     path.write_text("\n")
     Manifest(path).save({"a.pt": CHOSEN})
     assert Manifest(path).entries == {"a.pt": CHOSEN}
@@ -73,5 +71,17 @@ def test_only_entries_that_the_user_left_alone_are_rewritten(tmp_path):
 
 @given(st.text(), st.text())
 def test_any_name_and_input_survive_writing(name, text):
-    written = tomllib.loads(ModelEntry(inputs=[text, {text: 1}]).text(name))
+    written = tomllib.loads(with_entries("format = 1\n", {name: ModelEntry(inputs=[text, {text: 1}])}))
     assert written["models"][name]["inputs"] == [text, {text: 1}]
+
+
+@pytest.mark.parametrize("new", [None, ModelEntry(eval=True)])
+@pytest.mark.parametrize("line", range(1, 8))
+@pytest.mark.parametrize("comment", ["  # Mine.", "\n# Mine."])
+def test_a_comment_anywhere_survives_rewriting(comment, line, new, tmp_path):
+    lines = with_entries("format = 1\n", {"a.pt": CHOSEN, "b.pt": CHOSEN}).strip().replace("\n\n", "\n").split("\n")
+    lines[line] += comment
+    path = tmp_path / "migrate.toml"
+    path.write_text("\n".join(lines))
+    Manifest(path).save({"a.pt": new} if new else {})
+    assert "# Mine." in path.read_text() and Manifest(path).edited == {}

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import bc_suite
-from bc_suite.findings import BcSuiteError
 from bc_suite.golden import store
 from tests.helpers import as_users_file, check, crafted, edited, plant, saved
 
@@ -26,7 +25,7 @@ class Model(torch.nn.Module):
 
 
 def files(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file() and ".bc-suite" not in path.parts)
+    paths = (path for path in folder.rglob("*") if path.is_file() and "/.bc-suite" not in str(path))
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -35,7 +34,9 @@ def outcomes(rows):
 
 
 @pytest.fixture
-def mixed(models):
+def mixed(models, out):
+    out.mkdir()
+    (out / "migrate.toml").write_text('format = 1\n[models."audio/buckets.pt"]\nrelease = "1.6"\n')
     (models / "audio").mkdir()
     as_users_file("1.6.0/break-floor-divide.pt", models / "audio", golden=True, name="buckets.pt")
     crafted(models / "neg.pt", "return torch.neg(x)", X)
@@ -69,7 +70,7 @@ def test_a_rerun_does_only_what_changed(mixed, migrated, models, out, steps):
 
     first, written = migrated(), files(out)
     assert migrated() == first and worked_on() == [] and files(out) == written
-    (out / "audio/buckets.pt").write_bytes(b"")
+    (out / "audio/buckets.pt").unlink()
     assert migrated() == first and worked_on() == [["Checking", "audio/buckets.pt"]] and files(out) == written
     crafted(models / "neg.pt", "return torch.abs(x)", X)
     migrated()
@@ -194,18 +195,18 @@ def test_a_change_that_the_calls_miss_is_repaired_all_the_same(migrated, models,
     golden.calls[0].inputs[0].values = [6, -6, 8]  # The same quotients, with no remainder to round.
     store.save(path, golden)
     assert check(torch, path)[0].exit_code == 0
-    row = migrated()["m.pt"]
+    row = migrated(production=None)["m.pt"]
     assert (row.outcome, row.cause) == ("repaired", "floor-divide")
 
 
 def test_a_difference_that_no_repair_mends_is_blocked(migrated, models, out, tmp_path):
     as_users_file("1.6.0/net-conv.pt", models, golden=True, name="net.pt")
-    assert migrated()["net.pt"].outcome == "safe"
-    row = migrated(imports=(plant(tmp_path, "relu", "return real() + 1"),))["net.pt"]
+    assert migrated(production=None)["net.pt"].outcome == "safe"
+    row = migrated(production=None, imports=(plant(tmp_path, "relu", "return real() + 1"),))["net.pt"]
     assert row.outcome == "blocked" and row.cause.startswith("output-values") and not list(out.glob("net*"))
 
 
-@pytest.mark.parametrize("part", ["changes.met", "guess.guess", "jobs.migrate.wording.conditions"])
+@pytest.mark.parametrize("part", ["changes.met", "guess.guess", "compare.evidence.is_constant"])
 def test_a_fault_on_one_file_does_not_stop_the_next(part, migrated, models, monkeypatch):
     real, faults = pkgutil.resolve_name(f"bc_suite.{part}"), [KeyError("odd")]
 
@@ -222,18 +223,12 @@ def test_a_fault_on_one_file_does_not_stop_the_next(part, migrated, models, monk
     assert not (models.parent / "out/a.pt").exists() and outcomes(migrated())["a.pt"] == "safe"
 
 
-def test_nothing_of_the_users_is_replaced(migrated, models, out, cli):
+def test_the_folders_must_be_apart(models, cli):
     crafted(models / "neg.pt", "return torch.neg(x)", X)
     for output in (models, models / "new", models.parent):
         run = cli("migrate", models, "-o", output)
         assert run.code == 2 and "inside the other" in run.err
     assert list(files(models)) == ["neg.pt"]
-    out.mkdir()
-    (out / "neg.pt").write_text("mine")
-    for _ in range(2):
-        with pytest.raises(BcSuiteError, match="no migration wrote it"):
-            migrated()
-    assert files(out) == {"neg.pt": b"mine"}
 
 
 def test_the_table_the_json_the_page_and_the_api_agree(mixed, migrated, models, out, cli, torch):

@@ -248,7 +248,7 @@ def test_verdicts_on_users_files(torch, tmp_path):
         name.rpartition("/")[2]: (r.verdict, ids(r.findings) or ids(r.findings, "warning"))
         for name, r in results.items()
     } == {
-        "unrecorded.pt": ("pass", {"no-golden"}),
+        "unrecorded.pt": ("unchecked", {"no-golden"}),
         "legacy.pt": ("fail", {"legacy-container"}),
         "orphan.golden.json": ("fail", {"fixture-orphaned"}),
         "replaced.pt": ("fail", {"fixture-altered"}),
@@ -286,7 +286,7 @@ def test_a_custom_operator_is_unchecked_until_it_is_registered(torch, tmp_path):
     )
     (result,) = check(torch, path)[0].results
     assert (result.verdict, ids(result.findings)) == ("unchecked", {"missing-operator"})
-    assert check(torch, path, imports=[tmp_path / "mine.py"])[0].exit_code == 0
+    assert check(torch, path, imports=[tmp_path / "mine.py"], load_only=True)[0].exit_code == 0
 
 
 def test_a_missing_device_is_unchecked_and_never_recorded(cli, torch, tmp_path):

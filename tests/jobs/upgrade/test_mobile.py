@@ -31,7 +31,7 @@ def ptl(worker, tmp_path):
 
 def upgraded(torch, path, **options):
     with reader_of(torch) as reader:
-        report = upgrade(reader, path, path.with_name("new.ptl"), UpgradeOptions(**options))
+        report = upgrade(reader, path, path.with_name("new.ptl"), UpgradeOptions(load_only=True, **options))
     assert report.exit_code == 0
     return report, path.with_name("new.ptl")
 

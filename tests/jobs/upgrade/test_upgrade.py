@@ -218,3 +218,12 @@ def test_a_file_with_cuda_weights_is_not_said_to_load(cli, torch, tmp_path):
     out = cli("upgrade", path, "-o", tmp_path / "new.pt").out
     assert "[fixed-device]" in out and "map_location" in out and "It loads" not in out
     assert "It loads" in cli("upgrade", path, "-o", tmp_path / "cpu.pt", "--device", "cpu").out
+
+
+def test_without_a_golden_it_writes_its_file_and_exits_2(cli, tmp_path):
+    path = crafted(tmp_path / "m.pt", "return torch.neg(x)", [("x", "Tensor")])
+    run = cli("upgrade", path, "-o", tmp_path / "new.pt")
+    assert run.code == 2 and "None is needed" not in run.out and "[no-golden]" in run.out
+    assert (tmp_path / "new.pt").read_bytes() == path.read_bytes()
+    run = cli("upgrade", path, "-o", tmp_path / "loads.pt", "--load-only", "--format", "json")
+    assert (run.code, run.json["verdict"], run.json["verified"]) == (0, "loads", False)

@@ -1,0 +1,54 @@
+"""Why a user's file differs from its golden, and what else in it will be trouble."""
+
+from bc_suite import changes
+from bc_suite.archive.read import Archive
+from bc_suite.changes.provenance import Provenance
+from bc_suite.compare import runs
+from bc_suite.findings import Finding, Severity, errors
+from bc_suite.jobs.check.examination import Examination
+from bc_suite.steps import engines, seeds
+from bc_suite.steps.known_inputs import known_inputs
+from bc_suite.steps.verification import Verification
+
+
+def find(examination: Examination, archive: Archive, verification: Verification, upgrade_command: str) -> list[Finding]:
+    trial, engine = verification.trial, verification.matching_engine
+    symptoms = verification.findings()
+    if engine:
+        reasons = [engines.finding(trial, engine, _engine_severity(examination))]
+    else:
+        reasons = seeds.explain(trial, errors(symptoms))
+    # A change that the run was to show, and did not, is only a warning.
+    passes = verification.matches or engine is not None or (examination.options.load_only and examination.loaded)
+    golden = trial.golden
+    reasons += changes.diagnose(
+        archive,
+        Provenance.of(archive, meaning=golden.torch if golden else None),
+        trial.worker.torch.build.version,
+        matches_golden=passes and not _minds_requires_grad(examination, symptoms),
+        symptoms={finding.id for finding in symptoms},
+        inputs=known_inputs(golden.examples) if golden else (),
+        upgrade_command=upgrade_command,
+    )
+    return reasons
+
+
+def differences_as_findings(
+    examination: Examination, verification: Verification, reasons: list[Finding]
+) -> list[Finding]:
+    """A tolerance is suggested only for drift that nothing explains."""
+    is_explained = any(reason.severity != "note" for reason in reasons)
+    # Few who run a model mind whether its output requires grad. One who has declared that a break does.
+    requires_grad: Severity = "error" if examination.is_declared("output-requires-grad") else "warning"
+    return runs.as_findings(verification.differences, requires_grad=requires_grad, advise=not is_explained)
+
+
+def _minds_requires_grad(examination: Examination, symptoms: list[Finding]) -> bool:
+    differs = any(finding.id == "output-requires-grad" for finding in symptoms)
+    return differs and examination.is_declared("output-requires-grad")
+
+
+def _engine_severity(examination: Examination) -> Severity:
+    """A known break that excuses the values excuses their cause."""
+    is_excused = examination.is_declared("output-values") and not examination.is_declared("quantized-engine")
+    return "warning" if is_excused else "error"

@@ -1,0 +1,119 @@
+"""A model under the target torch: checked, and upgraded if it differs or could."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import structs
+
+from bc_suite import releases
+from bc_suite.files import Content
+from bc_suite.findings import BcSuiteError, errors
+from bc_suite.golden.record import Conditions, Golden
+from bc_suite.jobs import check, upgrade
+from bc_suite.jobs.migrate.baseline import Baseline
+from bc_suite.jobs.migrate.results import Migrated
+from bc_suite.jobs.migrate.rows import Checked, Rows
+from bc_suite.jobs.migrate.setbacks import Setback
+from bc_suite.readers.reader import Reader
+from bc_suite.steps.model_file import ModelFile
+from bc_suite.steps.outputs import files_of
+from bc_suite.steps.verification import Verification, verify
+
+_MACHINES_FAULT = ("missing-device", "missing-operator", "no-torch", "usage")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`contents` are the files that a model which has passed is to be written as."""
+
+    row: Migrated
+    contents: dict[Path, Content] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """For one model. An upgraded file lasts until `lifetime` closes."""
+
+    target: Reader
+    model: ModelFile
+    rows: Rows
+    lifetime: ExitStack
+
+    def without_golden(self, setback: Setback) -> Migrated:
+        """It can't be verified, but may be known to fail. If it can't even be tried, the setback says more."""
+        try:
+            original = self._checked(self.model, None)
+            if original.result.verdict != "fail" or setback.question:
+                return self.rows.unverified(setback, original)
+            report = self._upgraded(None).report
+        except BcSuiteError:
+            return self.rows.set_back(setback)
+        failures = [finding for finding in errors(report.findings) if finding.id != "no-golden"]
+        if failures:
+            return self.rows.blocked(None, original, report, failures)
+        return self.rows.unverified(setback, original, report)
+
+    def with_golden(self, baseline: Baseline) -> Judgement:
+        original = self._checked(self.model, baseline.golden)
+        must_change = original.result.verdict == "fail" or baseline.entry.to_cpu
+        if not must_change and original.result.verdict != "pass":
+            return Judgement(self.rows.unchecked(baseline, original))
+        if not must_change and not self._known_changes():
+            return self._passed(baseline, original)
+
+        attempt = self._upgraded(original.verification.trial.golden)
+        report, new = attempt.report, attempt.new
+        mends_something = must_change or any(repair.id in self._known_changes() for repair in report.repairs)
+        failures = errors(report.findings)
+        if new and report.repairs and mends_something:
+            repaired = self._explained(new.model, new.verification)
+            if repaired.result.verdict == "pass":
+                return self._passed(baseline, repaired, report, original)
+            failures = errors(repaired.result.findings)
+        if must_change:
+            return Judgement(self.rows.blocked(baseline, original, report, failures))
+        return self._passed(baseline, original)
+
+    def _known_changes(self) -> list[str]:
+        """Those that other inputs could meet under the target."""
+        return self.rows.survey.age.changed_by(self.target.build.release)
+
+    def _checked(self, model: ModelFile, golden: Golden | None) -> Checked:
+        self.target.worker.stop()  # An earlier archive may have left its mark on it.
+        return self._explained(model, verify(self.target.worker, model, golden))
+
+    def _explained(self, model: ModelFile, verification: Verification) -> Checked:
+        """If it matches only under the engine that recorded it, that becomes a condition in its golden."""
+        golden, engine = verification.trial.golden, verification.matching_engine
+        if golden and engine:
+            conditions = structs.replace(golden.conditions or Conditions(), engine=engine, engine_chosen=True)
+            return self._checked(model, structs.replace(golden, conditions=conditions))
+        return Checked(model, verification, check.check_verified(model, verification, str(self.rows.task.source)))
+
+    def _upgraded(self, golden: Golden | None) -> upgrade.Upgrade:
+        # Unless the user has named a release, its possible writers agree, and so the oldest stands for them.
+        written_by = None
+        if golden is None or not self.rows.release_is_given:
+            written_by = releases.show(self.rows.survey.age.oldest)
+        options = upgrade.UpgradeOptions(written_by=written_by, device="cpu" if self.rows.task.wishes.to_cpu else None)
+        try:
+            return self.lifetime.enter_context(upgrade.attempt_upgrade(self.target, self.model, golden, options))
+        except BcSuiteError as error:
+            if error.id in _MACHINES_FAULT:
+                raise
+            archive = str(self.model.path)
+            report = upgrade.UpgradeReport(archive=archive, repairs=[], dropped=[], findings=[error.finding()], diff="")
+            return upgrade.Upgrade(report)
+
+    def _passed(
+        self,
+        baseline: Baseline,
+        passing: Checked,
+        report: upgrade.UpgradeReport | None = None,
+        original: Checked | None = None,
+    ) -> Judgement:
+        row = self.rows.safe(baseline, passing)
+        if report and original:
+            row = self.rows.repaired(row, report, original)
+        return Judgement(row, files_of(passing.model, passing.verification, self.rows.task.target))

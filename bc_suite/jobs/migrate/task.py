@@ -1,0 +1,89 @@
+"""One file to migrate: where it is, where it goes, and what the user has said of it."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from bc_suite import files
+from bc_suite.golden import store
+from bc_suite.jobs import record
+from bc_suite.jobs.migrate.entry import ModelEntry, heading
+from bc_suite.jobs.migrate.manifest import Manifest
+from bc_suite.readers.settings import RunSettings
+
+
+@dataclass(frozen=True)
+class Task:
+    """`relative` is the file's path within the input folder, and so within the output folder."""
+
+    relative: Path
+    source: Path
+    manifest: Manifest
+
+    @cached_property
+    def name(self) -> str:
+        """Its key in the manifest, which can't hold the bytes of a name that isn't UTF-8."""
+        return os.fsencode(self.relative.as_posix()).decode(errors="backslashreplace")
+
+    @property
+    def folder(self) -> Path:
+        return self.manifest.path.parent
+
+    @property
+    def target(self) -> Path:
+        return self.folder / self.relative
+
+    @property
+    def wishes(self) -> ModelEntry:
+        """Its entry in the manifest, if the user has edited that."""
+        return self.manifest.edited.get(self.name) or ModelEntry()
+
+    @property
+    def has_own_inputs(self) -> bool:
+        return bool(self.wishes.sequences) and "calls" not in self.manifest.kept[self.name]
+
+    @property
+    def own_release(self) -> str | None:
+        """An entry that was edited for another key still has the release that an earlier run chose."""
+        if self.wishes.release is None or "release" in self.manifest.kept[self.name]:
+            return None
+        return self.wishes.release
+
+    @cached_property
+    def input_files(self) -> list[Path]:
+        """Those that hold the model and the user's calls of it. Some may not exist."""
+        calls = [call for sequence in calls_of(self.wishes) for call in sequence]
+        return [self.source, *store.companions(self.source), *record.files_read(calls, self.folder)]
+
+    @cached_property
+    def mode(self) -> int:
+        """The permissions of all that is made from it."""
+        typed_inputs = [self.manifest.path] if self.has_own_inputs else []
+        return files.mode_for([*self.input_files, *typed_inputs])
+
+    def in_manifest(self, change: str) -> str:
+        """A next step that is an edit of its entry."""
+        return f"Under {heading(self.name)} in {self.manifest.path}, {change}"
+
+    def settings(self, common: RunSettings, *, trusted: bool = False) -> RunSettings:
+        """For the target torch, or for the `trusted` one, which may need other builds of the libraries."""
+        wishes = self.wishes
+        libraries = wishes.load_libraries
+        if trusted and wishes.trusted_libraries is not None:
+            libraries = wishes.trusted_libraries
+        imports = [self.folder / name if name.endswith(".py") else name for name in wishes.imports]
+        return replace(
+            common,
+            load_libraries=(*common.load_libraries, *(self.folder / name for name in libraries)),
+            imports=(*common.imports, *imports),
+            device=wishes.device or common.device,
+            engine=wishes.engine or common.engine,
+        )
+
+
+def calls_of(entry: ModelEntry) -> list[list[record.Call]]:
+    sequences = []
+    for planned in entry.sequences:
+        sequences.append([record.Call(call.inputs, method=call.method, raises=call.raises) for call in planned])
+    return sequences

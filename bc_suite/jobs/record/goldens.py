@@ -1,0 +1,59 @@
+"""From an open model and its calls to a golden. Nothing is stored."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from bc_suite.archive import mode
+from bc_suite.findings import BcSuiteError, make
+from bc_suite.golden.record import Conditions, Example
+from bc_suite.jobs.record import gradients
+from bc_suite.jobs.record.inputs import Inputs
+from bc_suite.jobs.record.options import RecordOptions
+from bc_suite.jobs.record.plan import Call, prepared
+from bc_suite.jobs.record.recorder import Recorded, Recorder
+from bc_suite.readers import conditions
+from bc_suite.readers.reader import Reader
+from bc_suite.steps.model_file import ModelFile
+
+
+def examples_of(model: ModelFile, planned: Sequence[Sequence[Call]], source: Inputs, seed: int = 0) -> list[Example]:
+    """With their inputs drawn or read. Raises BcSuiteError for a call that doesn't fit the model."""
+    examples = []
+    for calls in planned:
+        made = [prepared(model.archive, call, source) for call in calls]
+        examples.append(Example(seed=seed, modes=["grad", "no_grad"], calls=made))
+    return examples
+
+
+def make_golden(reader: Reader, model: ModelFile, examples: list[Example], options: RecordOptions) -> Recorded:
+    """Raises Refused or WorkerDied if torch fails, and BcSuiteError if its results can't be kept."""
+    recorder = Recorder(reader.worker, reader.second_worker, float64=True)
+    # An earlier archive may have left its mark on a worker, and a golden must not bear it.
+    recorder.first.stop()
+    recorder.second.stop()
+    under = _conditions(reader, model, options)
+    if options.grad:
+        examples = gradients.marked(recorder.first, model.path, examples, under)
+    recorded = recorder.record(model.path, examples, tolerance=options.tolerance, conditions=under)
+    golden, notes = recorded.golden, recorded.notes
+
+    wanted = [call for example in examples for call in example.calls]
+    for asked, made in zip(wanted, golden.calls, strict=True):
+        if asked.first.raises and not made.first.raises:
+            raise BcSuiteError(f"{made.method} was expected to raise, and did not", id="record-refused")
+    if under.training and mode.reads_mode(model.archive):
+        notes.append(make("training-mode", "the module was saved in training mode, and was recorded in it"))
+    has_said_why = any(note.id == "gradients-left-out" for note in notes)
+    if options.grad and not golden.has_gradients and not has_said_why:
+        notes.append(make("gradients-left-out", "no output requires grad, so no gradient was recorded"))
+    return recorded
+
+
+def _conditions(reader: Reader, model: ModelFile, options: RecordOptions) -> Conditions:
+    saved = mode.saved_mode(model.archive)
+    training = None
+    if saved is not None:
+        training = saved != "eval" and not options.eval
+    usual = conditions.for_recording(reader.settings, reader.build)
+    return replace(usual, training=training, eval=options.eval, gradients=options.grad)

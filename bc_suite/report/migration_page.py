@@ -1,0 +1,88 @@
+"""The HTML page of `migrate`. People share it, so it names no folder of this machine and none of the user's inputs."""
+
+import os
+import re
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import get_args
+
+import jinja2
+
+from bc_suite.findings import Finding, errors
+from bc_suite.jobs.migrate import Migrated, MigrationOutcome, MigrationReport
+from bc_suite.report import migration, terminal
+
+_MOST_DIFF_LINES = 400
+_FOLDERS_OF_A_PATH = re.compile(r"(?<![\w.:/<)\]])/(?:[^\s/'\"]+/)+")
+_WITHHELD = "The details may quote your inputs, so only the command's own report has them."
+
+
+@dataclass(frozen=True)
+class _ShownRow:
+    row: Migrated
+    remarks: str
+    next_step: str | None
+    findings: list[str]
+    repairs: list[str]
+    diff: list[str]
+
+
+def html(report: MigrationReport) -> str:
+    """One page, with no script and nothing to fetch. The models that need attention come first."""
+    folders = _spellings_of([report.source, os.path.dirname(report.manifest), Path.home()])
+
+    def shareable(value: object) -> str:
+        text = terminal.safe(str(value))
+        return _FOLDERS_OF_A_PATH.sub("", folders.sub("", text))
+
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined, finalize=shareable
+    )
+    template = resources.files(__package__).joinpath("migration.html.j2").read_text(encoding="utf-8")
+    urgency = get_args(MigrationOutcome)[::-1]
+    rows = sorted(report.results, key=lambda row: urgency.index(row.outcome))
+    return environment.from_string(template).render(
+        report=report,
+        rows=list(map(_shown, rows)),
+        summary=migration.summary(report),
+        has_guessed_outputs=migration.has_guessed_outputs(report),
+    )
+
+
+def _spellings_of(places: list[str | Path]) -> re.Pattern[str]:
+    """Matches the folders above a file in one of these places. Their names may have spaces, which end other paths."""
+    folders = set()
+    for place in places:
+        folder = place if os.path.isdir(place) else os.path.dirname(place)
+        folders |= {os.path.abspath(folder), os.path.realpath(folder)}
+    longest_first = sorted(folders - {"/"}, key=len, reverse=True)
+    return re.compile("|".join(re.escape(terminal.safe(folder) + "/") for folder in longest_first))
+
+
+def _shown(row: Migrated) -> _ShownRow:
+    cause, next_step = row.cause, row.next_step
+    findings = list(map(_text, row.findings))
+    if row.may_quote_inputs:
+        findings = list(map(_heading, row.findings))
+    if row.may_quote_inputs and not row.output:
+        cause = ", ".join(dict.fromkeys(finding.id for finding in errors(row.findings)))
+        next_step = _WITHHELD
+    repairs = [_text(repair, "repair") for repair in row.repairs]
+    return _ShownRow(row, migration.remarks(row, cause), next_step, findings, repairs, _shortened(row.diff))
+
+
+def _text(finding: Finding, label: str = "") -> str:
+    return "\n".join(map(terminal.plain, migration.without_step(finding, "", label)))
+
+
+def _heading(finding: Finding) -> str:
+    """What a finding says of the model's code, and nothing of its values."""
+    return f"{finding.severity} [{finding.id}]\n  {finding.place or ''}".rstrip()
+
+
+def _shortened(diff: str) -> list[str]:
+    changed = diff.splitlines()
+    if len(changed) <= _MOST_DIFF_LINES:
+        return changed
+    return [*changed[:_MOST_DIFF_LINES], f"... and {len(changed) - _MOST_DIFF_LINES:,} more lines, which the JSON has"]

@@ -1,0 +1,16 @@
+"""The text of `record`."""
+
+from collections.abc import Iterator
+
+from bc_suite.jobs.record import Recording
+from bc_suite.report.terminal import Line
+from bc_suite.report.text import finding_lines
+
+
+def lines(recording: Recording) -> Iterator[Line]:
+    yield from recording.calls
+    if recording.stateful:
+        yield "The model keeps state between calls, so each repeat was recorded too."
+    for finding in recording.findings:
+        yield from finding_lines(finding, "")
+    yield [(f"Recorded {recording.golden} under torch {recording.torch}", "green")]
