@@ -54,7 +54,7 @@ def test_no_tolerance_is_suggested_for_a_diagnosed_change(cli, tmp_path):
     call = golden.calls[0]
     # Off by one in a thousand, which would pass for drift.
     call.inputs = [tensor([2001.0, -2001.0, 2000.0])]
-    call.first.output.items = [tensor([1000.0, -1000.0, 1000.0])] * len(call.first.output.items)
+    call.first.output.items = [tensor([1000.0, -1000.0, 1000.0]), tensor([-1000.0, 1000.0, -1000.0])]
     store.save(path, golden)
     run = cli("check", path)
     assert run.code == 1 and "1 of 3 values differ" in run.out and "--atol" not in run.out
