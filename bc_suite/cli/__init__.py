@@ -10,7 +10,7 @@ import click
 
 from bc_suite.cli.common import exiting_on_errors, warn_if_optimised
 
-_COMMANDS = ("check", "migrate", "record", "inspect", "diff", "gate", "schemas", "upgrade", "matrix", "envs")
+_COMMANDS = ("check", "migrate", "record", "locate", "inspect", "diff", "gate", "schemas", "upgrade", "matrix", "envs")
 
 
 class _Commands(click.Group):
