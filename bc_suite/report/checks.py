@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from bc_suite import releases
+from bc_suite.compare.difference import Rule
 from bc_suite.findings import Finding, Verdict, count, errors
 from bc_suite.jobs.check import CheckReport, Gap, Result
 from bc_suite.report.terminal import Line
@@ -14,6 +15,12 @@ _MOST_REASONS = 5
 # More files than this get a table, and details only if they fail.
 _MOST_IN_FULL = 3
 _TROUBLED = ("fail", "unchecked")
+_RULES: dict[Rule, str] = {
+    "float64": "a run in float64",
+    "tolerance": "the usual tolerance",
+    "scaled-tolerance": "the tolerance for a small output",
+    "stated-tolerance": "the stated tolerance",
+}
 _NOTHING_COMPARED = ("no-golden", "run-not-done")
 _TALLY_ORDER: tuple[Verdict, ...] = ("fail", "unchecked", "pass", "loads", "known-break", "too-new")
 
@@ -82,9 +89,15 @@ def _basis(result: Result) -> str:
     basis = f"{', '.join(result.compared)} compared"
     if result.conditions:
         basis += f"; with {', '.join(result.conditions)}"
+    if result.decided_by:
+        basis += f"; decided by {describe_rules(result.decided_by)}"
     if result.stand_in:
         basis += "; beside the stand-in accelerator"
     return basis
+
+
+def describe_rules(rules: list[Rule]) -> str:
+    return " and ".join(_RULES[rule] for rule in rules)
 
 
 def _file_row(result: Result) -> list[str]:

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from bc_suite import releases
-from bc_suite.jobs.matrix import Cell, MatrixReport, Row
+from bc_suite.findings import Verdict
+from bc_suite.jobs.matrix import MatrixReport, Row
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Group:
 
     name: str
     members: list[int]
-    tallies: list[Counter[str]]
+    tallies: list[Counter[Verdict]]
 
 
 def _group(report: MatrixReport, name: str, members: list[int]) -> Group:

@@ -7,6 +7,7 @@ from typing import get_args
 from bc_suite.findings import Finding, count
 from bc_suite.jobs.migrate import Migrated, MigrationOutcome, MigrationReport
 from bc_suite.report import terminal
+from bc_suite.report.checks import describe_rules
 from bc_suite.report.terminal import Line
 from bc_suite.report.text import finding_lines, prose
 
@@ -84,6 +85,8 @@ def _row_lines(row: Migrated, widths: list[int], indent: str) -> Iterator[Line]:
 def _details(row: Migrated, indent: str) -> Iterator[Line]:
     for call in row.calls:
         yield f"{indent}{call}"
+    if row.decided_by:
+        yield f"{indent}Floats that differ were decided by {describe_rules(row.decided_by)}."
     for repair in row.repairs:
         yield from without_step(repair, indent, "repair")
     for finding in row.findings:

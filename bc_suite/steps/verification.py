@@ -1,10 +1,10 @@
 """Holding a user's file to a golden. `check`, `record`, `upgrade` and `migrate` all judge by this."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bc_suite.archive import code
 from bc_suite.compare import runs
-from bc_suite.compare.difference import Difference
+from bc_suite.compare.difference import Difference, Rule
 from bc_suite.findings import Finding, errors
 from bc_suite.golden.record import Golden, Tolerance
 from bc_suite.readers import lacks
@@ -21,7 +21,8 @@ class Verification:
     """One replay of a file, and how it differs from its golden, if it has one.
 
     There is either what was `seen`, or the worker's `death`. `lack` is what this machine is missing for it, and
-    `matching_engine` a quantized engine under which the differences vanish.
+    `matching_engine` a quantized engine under which the differences vanish. `rules` decided on the floats that were
+    not identical.
     """
 
     trial: Trial
@@ -29,6 +30,7 @@ class Verification:
     death: WorkerDied | None = None
     lack: Lack | None = None
     differences: list[Difference] = field(default_factory=list)
+    rules: frozenset[Rule] = frozenset()
     matching_engine: str | None = None
 
     @property
@@ -64,14 +66,12 @@ def verify(worker: Worker, model: ModelFile, golden: Golden | None, tolerance: T
         return Verification(trial, death=death)
     if golden and golden.rejected:
         return Verification(trial, seen)
-    differences = trial.differences(seen)
+    differences, rules = trial.judge(seen)
     lack = lacks.in_replay(seen)
     if lack:
         # The calls that did run can still differ.
         differences = [difference for difference in differences if difference.id != "run-error"]
-    verification = Verification(trial, seen, lack=lack, differences=differences)
+    verification = Verification(trial, seen, lack=lack, differences=differences, rules=rules)
     if errors(verification.findings()) and code.calls_quantized(model.archive):
-        return Verification(
-            trial, seen, lack=lack, differences=differences, matching_engine=engines.that_matches(trial)
-        )
+        return replace(verification, matching_engine=engines.that_matches(trial))
     return verification

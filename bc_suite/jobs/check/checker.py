@@ -83,6 +83,7 @@ def judge(subject: Subject, examination: Examination) -> Result:
         gaps=examination.gaps,
         conditions=examination.conditions,
         stand_in=examination.stand_in,
+        decided_by=sorted(examination.rules),
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from bc_suite.archive.read import Archive
 from bc_suite.compare import graphs
+from bc_suite.compare.difference import Rule
 from bc_suite.findings import Advice, Finding, Option, errors, make
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.snapshot import GraphSnapshot
@@ -37,6 +38,7 @@ class Examination:
     twin: str | None = None
     spells: str | None = None
     stand_in: bool = False
+    rules: frozenset[Rule] = frozenset()
 
     def has_error(self, *ids: str) -> bool:
         return any(finding.id in ids for finding in errors(self.findings))

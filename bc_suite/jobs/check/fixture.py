@@ -181,7 +181,8 @@ def _compare(examination: Examination, fixture: Fixture) -> None:
     elif examination.loaded:
         examination.compare_graph(seen)
         if not trial.golden.needs_accelerator:
-            examination.note_outputs(runs.as_findings(trial.differences(seen)))
+            differences, examination.rules = trial.judge(seen)
+            examination.note_outputs(runs.as_findings(differences))
     if not fixture.corpus.index.cases[fixture.case].changed_by_saving:
         examination.compare_round_trip()
     if fixture.path.suffix == ".ptl":

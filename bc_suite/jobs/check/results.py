@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from bc_suite.compare.difference import Rule
 from bc_suite.findings import Finding, Verdict, exit_code
 from bc_suite.jobs.check.coverage import Gap
 
@@ -14,12 +15,12 @@ class Result:
     `compared` holds those of "graph", "outputs", "gradients", "bytecode", "round-trip" and "twin" that were, and
     `gaps` the rest. `conditions` are those, such as an engine, that the verdict rests on. `twin` is the fixture that
     spells the same call without a field, and `spells` how this one gives it. With `stand_in`, it ran beside the
-    stand-in accelerator.
+    stand-in accelerator. `decided_by` has the rules that judged the floats which were not identical.
     """
 
     JSON_KEYS: ClassVar = (
         "archive", "written_by", "verdict", "findings", "compared", "twin", "spells", "not_compared", "conditions",
-        "stand_in",
+        "stand_in", "decided_by",
     )  # fmt: skip
 
     archive: str
@@ -32,6 +33,7 @@ class Result:
     gaps: list[Gap] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
     stand_in: bool = False
+    decided_by: list[Rule] = field(default_factory=list)
 
     @property
     def not_compared(self) -> list[str]:

@@ -47,6 +47,7 @@ def explain(examination: Examination, model: ModelFile, verification: Verificati
     archive, trial, seen = model.archive, verification.trial, verification.seen
     upgrade_command = f"bc-suite upgrade {shlex.quote(name)} -o NEW.pt"
     examination.seen = seen
+    examination.rules = verification.rules
     if _fails_for_its_zip(verification, archive):
         message = f"torch refuses this re-zipped archive: {'; '.join(archive.quirks)}"
         examination.findings.append(make("rezipped-archive", message, next_step=upgrade_command))

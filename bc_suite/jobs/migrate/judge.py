@@ -24,7 +24,7 @@ _MACHINES_FAULT = ("missing-device", "missing-operator", "no-torch", "usage")
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Ruling:
     """`contents` are the files that a model which has passed is to be written as."""
 
     row: Migrated
@@ -54,11 +54,11 @@ class Judge:
             return self.rows.blocked(None, original, report, failures)
         return self.rows.unverified(setback, original, report)
 
-    def with_golden(self, baseline: Baseline) -> Judgement:
+    def with_golden(self, baseline: Baseline) -> Ruling:
         original = self._checked(self.model, baseline.golden)
         must_change = original.result.verdict == "fail" or baseline.entry.to_cpu
         if not must_change and original.result.verdict != "pass":
-            return Judgement(self.rows.unchecked(baseline, original))
+            return Ruling(self.rows.unchecked(baseline, original))
         if not must_change and not self._known_changes():
             return self._passed(baseline, original)
 
@@ -72,7 +72,7 @@ class Judge:
                 return self._passed(baseline, repaired, report, original)
             failures = errors(repaired.result.findings)
         if must_change:
-            return Judgement(self.rows.blocked(baseline, original, report, failures))
+            return Ruling(self.rows.blocked(baseline, original, report, failures))
         return self._passed(baseline, original)
 
     def _known_changes(self) -> list[str]:
@@ -112,8 +112,8 @@ class Judge:
         passing: Checked,
         report: upgrade.UpgradeReport | None = None,
         original: Checked | None = None,
-    ) -> Judgement:
+    ) -> Ruling:
         row = self.rows.safe(baseline, passing)
         if report and original:
             row = self.rows.repaired(row, report, original)
-        return Judgement(row, files_of(passing.model, passing.verification, self.rows.task.target))
+        return Ruling(row, files_of(passing.model, passing.verification, self.rows.task.target))

@@ -180,8 +180,8 @@ class Migration:
                 self.rows[task.name] = judge.without_golden(outcome)
                 return
             self.entries[task.name] = outcome.entry
-            judgement = judge.with_golden(outcome)
-            row = model.place.fill(judgement.row, judgement.contents) if judgement.contents else judgement.row
+            ruling = judge.with_golden(outcome)
+            row = model.place.fill(ruling.row, ruling.contents) if ruling.contents else ruling.row
         self.rows[task.name] = row
         if row.outcome == "unverified" or any(finding.id in _TRANSIENT for finding in row.findings):
             return

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from bc_suite.compare.difference import Rule
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, EXIT_UNCHECKED, Finding
 
 MigrationOutcome = Literal["safe", "repaired", "unverified", "blocked"]
@@ -22,7 +23,7 @@ class Migrated:
 
     JSON_KEYS: ClassVar = (
         "archive", "name", "outcome", "output", "writer", "trusted", "inputs", "cause", "next_step", "conditions",
-        "caveats", "calls", "findings", "repairs", "diff",
+        "caveats", "calls", "findings", "repairs", "diff", "decided_by",
     )  # fmt: skip
 
     archive: str
@@ -40,6 +41,7 @@ class Migrated:
     findings: list[Finding] = field(default_factory=list)
     repairs: list[Finding] = field(default_factory=list)
     diff: str = ""
+    decided_by: list[Rule] = field(default_factory=list)
     outlines: list[str] = field(default_factory=list)
     may_quote_inputs: bool = False
 

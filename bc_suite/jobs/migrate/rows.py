@@ -106,6 +106,7 @@ class Rows:
         return replace(
             self._blank(baseline),
             outcome="blocked",
+            decided_by=original.result.decided_by,
             cause=setbacks.summary(failures[0]),
             next_step=step,
             findings=_worth_showing([*unrepaired, *remaining, *upgrade.findings]),
@@ -123,6 +124,7 @@ class Rows:
             outcome="safe",
             next_step=self._closing(result),
             conditions=conditions,
+            decided_by=result.decided_by,
             caveats=[*_on_outputs(baseline.golden), *self._left_open(result), *self._on_release(baseline)],
             findings=_worth_showing(result.findings),
         )

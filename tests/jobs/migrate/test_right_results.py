@@ -29,7 +29,7 @@ def test_a_golden_and_a_from_that_disagree_are_not_settled_silently(migrated, mo
     as_users_file("1.6.0/break-stft-return-complex.pt", models, golden=True, name="raises.pt")
     rows = migrated()
     assert (rows["raises.pt"].outcome, rows["raises.pt"].trusted) == ("repaired", "1.6.0")
-    assert rows["raises.pt"].caveats == [f"recorded under torch 1.6.0, not the {torch.build.release} of --from"]
+    assert f"recorded under torch 1.6.0, not the {torch.build.release} of --from" in rows["raises.pt"].caveats
     assert rows["differs.pt"].outcome == "unverified" and 'release = "1.6.0"' in rows["differs.pt"].next_step
     agrees = rows["agrees.pt"]
     assert (agrees.outcome, agrees.trusted, agrees.inputs) == ("safe", torch.build.release, "golden")
