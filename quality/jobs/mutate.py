@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Callable
 
 import torch
+from bc_worker import build
 
 # A dispatch key that torch leaves unused, above autograd and the backends: a kernel there sees every call as made.
 _KEY = "TESTING_ONLY_GenericMode"
@@ -32,12 +33,20 @@ def _other_strides(result: Any) -> Any:
     ).copy_(result)
 
 
+def _can_pin() -> bool:
+    """A mutant pins only where that works: an error on a plain machine would give it away too easily."""
+    return bool(build.accelerator())
+
+
 def _mutated(mutation: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    names = [argument.name for argument in original._schema.arguments]
-    given = {**dict(zip(names, args)), **kwargs}
+    # A kernel is not passed the arguments that are at their default.
+    defaults = {argument.name: argument.default_value for argument in original._schema.arguments}
+    given = {**dict(zip(defaults, args)), **kwargs}
     kind, _, field = mutation.partition(":")
     if kind == "ignore":
         given.pop(field, None)
+    elif kind == "always" or (kind == "false-as-true" and given.get(field, defaults[field]) is False):
+        given[field] = _can_pin()
     try:
         result = original(**given)
     except (RuntimeError, ValueError, TypeError):

@@ -39,5 +39,8 @@ def fixtures_by_operator() -> dict[str, list[Fixture]]:
 
 def first_failure(worker: Worker, fixtures: list[Fixture]) -> Result | None:
     checker = Checker()
-    results = (checker.check(worker, fixture) for fixture in fixtures)
-    return next((result for result in results if result.verdict == "fail"), None)
+    for fixture in fixtures:
+        result = checker.check(worker, fixture)
+        if result.verdict == "fail":
+            return result
+    return None

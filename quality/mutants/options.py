@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden import values
+from bc_suite.golden import snapshot, values
 from bc_suite.jobs.check import Fixture
 from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.replay import replay
+from bc_suite.readers.stand_in import NoStandIn, StandIn
 from bc_suite.readers.workers import Torch, Worker
 from bc_suite.schemas.coverage import case_name
 from bc_suite.schemas.schema import Schema
@@ -24,6 +25,8 @@ _PROBE_VALUES = {
     "device": ('torch.device("meta")',),
     "memory_format": ("0", "1", "2"),
 }
+# Each mutation of pinning, with the value that an archive must give the field to be changed by it, if there is one.
+_PINNING = {"ignore:pin_memory": "True", "false-as-true:pin_memory": "False", "always:pin_memory": None}
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class OptionMutant:
     def operator(self) -> str:
         return self.schema.full_name.partition("::")[2]
 
+    @property
+    def is_of_pinning(self) -> bool:
+        return self.mutation in _PINNING
+
     def __str__(self) -> str:
         return f"{self.operator} {self.mutation}"
 
@@ -42,30 +49,46 @@ class OptionMutant:
         return planted(torch, "plant", operator=self.operator, mutation=self.mutation)
 
 
-def _probe_values(accelerator: bool) -> dict[str, tuple[str, ...]]:
-    return {**_PROBE_VALUES, "pin_memory": ("True",)} if accelerator else dict(_PROBE_VALUES)
-
-
 def mutants(schema: Schema) -> list[OptionMutant]:
-    fields = [field for field in _probe_values(accelerator=True) if field in schema.by_name]
-    mutations = [*(f"ignore:{field}" for field in fields), "default-dtype", "strides", "drop-errors"]
+    mutations = [f"ignore:{field}" for field in _PROBE_VALUES if field in schema.by_name]
+    if "pin_memory" in schema.by_name:
+        mutations += _PINNING
+    mutations += ["default-dtype", "strides", "drop-errors"]
     # The values of an uninitialised tensor can't be wrong.
     if not overloads.call(schema, {}).metadata_only:
         mutations.append("values")
     return [OptionMutant(schema, mutation) for mutation in mutations]
 
 
-def _probes(schema: Schema, accelerator: bool) -> Iterator[Case]:
+def _with_each_integer_as(number: int, case: Case) -> Iterator[Case]:
+    for name, given in case.inputs.items():
+        if type(given) is int:
+            yield replace(case, inputs={**case.inputs, name: number})
+        elif isinstance(given, values.List) and type(given.items[0]) is int:
+            yield replace(case, inputs={**case.inputs, name: values.List([number])})
+
+
+def _probes(schema: Schema) -> Iterator[Case]:
     plain = overloads.call(schema, {})
     yield plain
-    for field, spellings in _probe_values(accelerator).items():
-        for value in spellings if field in schema.by_name else ():
+    for field, spellings in _PROBE_VALUES.items():
+        if field not in schema.by_name:
+            continue
+        for value in spellings:
             # Alone and in company, since that can decide which overload is called.
             yield overloads.call(schema, {field: value})
             yield overloads.call(schema, {"pin_memory": "False", field: value})
-    for name, given in plain.inputs.items():
-        if type(given) is int or (isinstance(given, values.List) and type(given.items[0]) is int):
-            yield replace(plain, inputs={**plain.inputs, name: -1 if isinstance(given, int) else values.List([-1])})
+    yield from _with_each_integer_as(-1, plain)
+
+
+def _pinning_probes(schema: Schema) -> Iterator[Case]:
+    """Whether an operator pins can depend on its sizes and its dtype."""
+    for pinning in ({}, {"pin_memory": "False"}, {"pin_memory": "True"}):
+        case = overloads.call(schema, pinning)
+        yield case
+        yield from _with_each_integer_as(1, case)
+        for dtype in _PROBE_VALUES["dtype"]:
+            yield overloads.call(schema, {**pinning, "dtype": dtype})
 
 
 def _outcomes(worker: Worker, probes: list[Case]) -> Iterator[Outcome]:
@@ -80,32 +103,65 @@ def _outcomes(worker: Worker, probes: list[Case]) -> Iterator[Outcome]:
                 yield seen.first if seen.examples else Outcome(error=seen.load_error)
 
 
-def _first_change(probes: list[Case], before: list[Outcome], after: Iterator[Outcome]) -> Case | None:
+def _first_change(probes: list[Case], before: Iterator[Outcome], after: Iterator[Outcome]) -> Case | None:
     for probe, old, new in zip(probes, before, after, strict=True):
         if (old.error is None) != (new.error is None) or any(Comparison().values("", old.output, new.output)):
             return probe
     return None
 
 
+def _with_accelerator(worker: Worker) -> Worker | NoStandIn:
+    return worker if worker.torch.build.accelerator else StandIn().beside(worker)
+
+
+def _probed(mutant: OptionMutant, torch: Torch) -> Fate:
+    """The fate of one that no fixture caught."""
+    probes = list(_pinning_probes(mutant.schema) if mutant.is_of_pinning else _probes(mutant.schema))
+    with OptionMutant(mutant.schema, "none").worker(torch) as control, mutant.worker(torch) as mutated:
+        runners = [_with_accelerator(worker) if mutant.is_of_pinning else worker for worker in (control, mutated)]
+        before, after = (_outcomes(runner, probes) for runner in runners if isinstance(runner, Worker))
+        probe = _first_change(probes, before, after)
+    if probe:
+        return Fate(str(mutant), "missed", probe.code.removeprefix("return "))
+    return Fate(str(mutant), "harmless", "no probe shows a change")
+
+
+def _gives_pin_memory(fixture: Fixture, value: str) -> bool:
+    return f"pin_memory={value}" in (snapshot.load(fixture.path).graph or "")
+
+
+def _try_pinning(mutant: OptionMutant, torch: Torch, fixtures: list[Fixture]) -> Fate:
+    value = _PINNING[mutant.mutation]
+    with mutant.worker(torch) as worker:
+        runner = _with_accelerator(worker)
+        if isinstance(runner, NoStandIn):
+            return Fate(str(mutant), "skipped", f"there is no GPU, and {runner.reason}")
+        spelling = [fixture for fixture in fixtures if value is None or _gives_pin_memory(fixture, value)]
+        bystander = first_failure(worker, [fixture for fixture in fixtures if fixture not in spelling])
+        failure = first_failure(worker, spelling)
+    if bystander:
+        return Fate(str(mutant), "missed", f"{bystander.archive} fails, and it does not spell pin_memory={value}")
+    return Fate(str(mutant), "caught", failure.archive) if failure else _probed(mutant, torch)
+
+
+def _try_other(mutant: OptionMutant, torch: Torch, fixtures: list[Fixture]) -> Fate:
+    # A mutant that copies its result unpins it too, and must not be caught for that.
+    unpinned = [fixture for fixture in fixtures if not (fixture.twin and fixture.twin.kind == "pinned")]
+    with mutant.worker(torch) as worker:
+        failure = first_failure(worker, unpinned)
+    return Fate(str(mutant), "caught", failure.archive) if failure else _probed(mutant, torch)
+
+
 def try_mutants(torch: Torch, schema: Schema, chosen: list[OptionMutant], callers: list[Fixture]) -> list[Fate]:
     # An overload's own cases are the likeliest to catch it, so they are tried first.
     own = f"{case_name(schema)}-"
     fixtures = sorted(callers, key=lambda fixture: not f"{fixture.case}-".startswith(own))
-    probes = list(_probes(schema, torch.build.accelerator is not None))
     with OptionMutant(schema, "none").worker(torch) as control:
-        if failure := first_failure(control, fixtures):
-            raise BcSuiteError(f"{failure.archive} fails with no regression planted in {schema.full_name}")
-        before = list(_outcomes(control, probes))
+        failure = first_failure(control, fixtures)
+    if failure:
+        raise BcSuiteError(f"{failure.archive} fails with no regression planted in {schema.full_name}")
     fates = []
     for mutant in chosen:
-        if mutant.mutation == "ignore:pin_memory" and torch.build.accelerator is None:
-            fates.append(Fate(str(mutant), "skipped", "pinned memory needs an accelerator"))
-            continue
-        with mutant.worker(torch) as worker:
-            if failure := first_failure(worker, fixtures):
-                fates.append(Fate(str(mutant), "caught", failure.archive))
-            elif probe := _first_change(probes, before, _outcomes(worker, probes)):
-                fates.append(Fate(str(mutant), "missed", probe.code.removeprefix("return ")))
-            else:
-                fates.append(Fate(str(mutant), "harmless", "no probe shows a change"))
+        attempt = _try_pinning if mutant.is_of_pinning else _try_other
+        fates.append(attempt(mutant, torch, fixtures))
     return fates

@@ -26,10 +26,25 @@ def test_the_draw_depends_only_on_its_seed(worker):
     assert first == again != other
 
 
-def test_pinning_is_skipped_with_its_reason_without_an_accelerator(torch, worker):
-    if torch.build.accelerator:
-        pytest.skip("this machine has an accelerator")
-    schema = next(each for each in take(worker, with_yaml=False).options() if each.full_name == "aten::zeros")
-    pinning = [each for each in options.mutants(schema) if each.mutation == "ignore:pin_memory"]
-    (fate,) = options.try_mutants(torch, schema, pinning, [])
-    assert (fate.kind, fate.proof) == ("skipped", "pinned memory needs an accelerator")
+def pinning_fates(torch, worker, operator, keyword):
+    (schema,) = [schema for schema in take(worker, with_yaml=False).options() if schema.full_name == operator]
+    pinning = [mutant for mutant in options.mutants(schema) if mutant.is_of_pinning]
+    fates = options.try_mutants(torch, schema, pinning, select([], keyword))
+    if fates[0].kind == "skipped":
+        pytest.skip(fates[0].proof)
+    return fates
+
+
+def test_each_mutant_of_pinning_is_caught_by_the_archive_with_that_spelling(torch, worker):
+    fates = pinning_fates(torch, worker, "aten::linspace", "schema-linspace.pt or schema-linspace-with")
+    assert {fate.mutant: (fate.kind, fate.proof) for fate in fates} == {
+        "linspace ignore:pin_memory": ("caught", "crafted/schema-linspace-with-pin_memory-true.pt"),
+        "linspace false-as-true:pin_memory": ("caught", "crafted/schema-linspace-with-pin_memory.pt"),
+        "linspace always:pin_memory": ("caught", "crafted/schema-linspace.pt"),
+    }
+
+
+def test_a_mutant_of_pinning_is_harmless_only_where_torch_never_pins(torch, worker):
+    for operator, kind in (("_to_copy", "harmless"), ("blackman_window", "missed")):
+        fates = pinning_fates(torch, worker, f"aten::{operator}", f"schema-{operator}-with")
+        assert {fate.kind for fate in fates} == {kind}
