@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from bc_suite import releases
-from bc_suite.findings import Verdict
-from bc_suite.jobs.matrix import MatrixReport, Row
+from bc_suite.jobs.matrix import Cell, MatrixReport, Row
 
 
 @dataclass(frozen=True)
@@ -17,12 +16,12 @@ class Group:
 
     name: str
     members: list[int]
-    tallies: list[Counter[Verdict]]
+    tallies: list[Counter[str]]
 
 
 def _group(report: MatrixReport, name: str, members: list[int]) -> Group:
     rows = [report.results[position] for position in members]
-    tallies = []
+    tallies: list[Counter[str]] = []
     for reader in report.readers:
         tallies.append(Counter(row.readers[reader].verdict for row in rows))
     return Group(name, members, tallies)
