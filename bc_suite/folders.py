@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from bc_suite.archive import identify
 from bc_suite.archive.container import Container
+from bc_suite.archive.problems import Checkpoint
 from bc_suite.findings import BcSuiteError, Finding, count
 from bc_suite.golden import store
 from bc_suite.golden.corpus import is_corpus
@@ -38,6 +39,8 @@ def _is_meant_as_archive(path: Path) -> bool:
         return suffix in _MODEL_SUFFIXES
     try:
         Container.open(path).close()
+    except Checkpoint:
+        return False
     except BcSuiteError as error:
         if error.id == "unreadable-file":
             return True
@@ -45,7 +48,7 @@ def _is_meant_as_archive(path: Path) -> bool:
             head = file.read(identify.HEAD_BYTES)
         if suffix in _MODEL_SUFFIXES and _NEVER_ARRIVED.match(head):
             return True
-        return identify.looks_like_torchscript(head) and "checkpoint" not in str(error)
+        return identify.looks_like_torchscript(head)
     return True
 
 

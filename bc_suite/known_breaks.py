@@ -73,6 +73,22 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     operators: list[OperatorBreak] = msgspec.field(default_factory=list, name="operator")
 
 
+def _parsed(text: str) -> _File:
+    table = tomllib.loads(text)
+    if "format" not in table:
+        raise ValueError(f"it must start with the line `format = {FORMAT}`")
+    if isinstance(table["format"], int) and table["format"] > FORMAT:
+        raise ValueError(f"it has format {table['format']}, newer than this bc-suite reads ({FORMAT})")
+    file = msgspec.convert(table, _File)
+    for number, entry in enumerate(file.breaks, 1):
+        if not entry.cases and not entry.container:
+            raise ValueError(f"break {number} names neither `cases` nor a `container`")
+    ranges = [entry.writers for entry in file.breaks] + [entry.readers for entry in (*file.breaks, *file.operators)]
+    for span in ranges:
+        releases.within(releases.REFERENCE, span)  # Raises if it is no range.
+    return file
+
+
 @dataclass(frozen=True)
 class KnownBreaks:
     breaks: tuple[Break, ...] = ()
@@ -81,18 +97,7 @@ class KnownBreaks:
     @classmethod
     def load(cls, path: Path) -> "KnownBreaks":
         try:
-            table = tomllib.loads(read_text(path))
-            if isinstance(table.get("format"), int) and table["format"] > FORMAT:
-                raise ValueError(f"it has format {table['format']}, newer than this bc-suite reads ({FORMAT})")
-            if "format" not in table:
-                raise ValueError(f"it must start with the line `format = {FORMAT}`")
-            file = msgspec.convert(table, _File)
-            for number, entry in enumerate(file.breaks, 1):
-                if not entry.cases and not entry.container:
-                    raise ValueError(f"break {number} names neither `cases` nor a `container`")
-                releases.within(releases.REFERENCE, entry.writers)
-            for each in (*file.breaks, *file.operators):
-                releases.within(releases.REFERENCE, each.readers)
+            file = _parsed(read_text(path))
         except (ValueError, RecursionError, msgspec.ValidationError, BcSuiteError) as error:
             raise BcSuiteError(f"the known-breaks file {path} cannot be used: {error}") from None
         return cls(tuple(file.breaks), tuple(file.operators))
@@ -128,10 +133,12 @@ def excuse(findings: list[Finding], entries: list[Break]) -> list[Finding]:
     """Turns the errors that `entries` name into notes. An entry that excuses nothing is itself an error."""
     excused, stale = list(findings), []
     for entry in entries:
-        hits = [at for at, each in enumerate(findings) if each.severity == "error" and each.id in entry.findings]
-        for at in hits:
-            excused[at] = replace(findings[at], severity="note", known_break=entry.label, next_step=None)
-        if not hits:
+        has_happened = False
+        for position, finding in enumerate(findings):
+            if finding.severity == "error" and finding.id in entry.findings:
+                excused[position] = replace(finding, severity="note", known_break=entry.label, next_step=None)
+                has_happened = True
+        if not has_happened:
             message = f"the known break {entry.label} expects {' or '.join(entry.findings)} here, and there is none"
             stale.append(make("stale-known-break", message))
     return excused + stale

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tomllib
 
 import pytest
 
@@ -66,3 +67,8 @@ def test_the_documented_tolerances_are_the_real_ones():
     )
     stated = {dtype: (float(rtol), float(atol)) for types, rtol, atol in rows for dtype in re.findall(r"\w+\d", types)}
     assert stated == {dtype: (each.rtol, each.atol) for dtype, each in TOLERANCES.items()}
+
+
+def test_the_changelog_starts_with_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[0] == version

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import IO
 
-from bc_suite.archive.problems import damaged, foreign
+from bc_suite.archive.problems import Checkpoint, damaged, foreign
 from bc_suite.findings import BcSuiteError
 
 HEAD_BYTES = 512
@@ -48,9 +48,9 @@ def _holds_torchscript(file: IO[bytes]) -> bool:
     return False
 
 
-def _wrapper(what: str, loader: str) -> BcSuiteError:
+def _wrapper(what: str, loader: str, kind: type[BcSuiteError] = BcSuiteError) -> BcSuiteError:
     step = f"Open it with {loader}, write the entry that holds the archive's bytes to a file, and give that file."
-    return foreign(f"it is {what} with a TorchScript archive inside it", step)
+    return foreign(f"it is {what} with a TorchScript archive inside it", step, kind)
 
 
 def by_signature(file: IO[bytes]) -> BcSuiteError | None:
@@ -112,8 +112,8 @@ def by_entries(names: Collection[str], head: Callable[[str], bytes], file: IO[by
         return damaged("it has a module's weights but no code, as a failed save leaves it", "Export the model again.")
     if "data.pkl" in leaves:
         if _holds_torchscript(file):
-            return _wrapper("a torch.save checkpoint", "torch.load")
-        return foreign("it is a torch.save checkpoint (zip format)", _CHECKPOINT_STEP)
+            return _wrapper("a torch.save checkpoint", "torch.load", Checkpoint)
+        return foreign("it is a torch.save checkpoint (zip format)", _CHECKPOINT_STEP, Checkpoint)
     if leaves and all(leaf.endswith(".npy") for leaf in leaves):
         return foreign("it is a NumPy .npz file")
     for name in names:

@@ -43,3 +43,8 @@ def reads_mode(archive: Archive) -> bool:
         if ".training" in source.text and any(map(_reads_flag, source.nodes())):
             return True
     return False
+
+
+def behaves_as_training(archive: Archive) -> bool:
+    """Whether it was saved in that mode, and has layers that care."""
+    return saved_mode(archive) in ("training", "mixed") and reads_mode(archive)

@@ -12,12 +12,16 @@ MAX_EXPANDED_BYTES = 2 << 30
 MAX_EXPANSION = 100
 
 
+class Checkpoint(BcSuiteError):
+    """A file that torch.save wrote. Its zip looks much like an archive's."""
+
+
 def damaged(cause: str, next_step: str = "Copy or download the file again.") -> BcSuiteError:
     return BcSuiteError(f"damaged archive: {cause}", id="damaged-archive", next_step=next_step)
 
 
-def foreign(what: str, next_step: str | None = None) -> BcSuiteError:
-    return BcSuiteError(f"not a TorchScript archive: {what}", id="not-torchscript", next_step=next_step)
+def foreign(what: str, next_step: str | None = None, kind: type[BcSuiteError] = BcSuiteError) -> BcSuiteError:
+    return kind(f"not a TorchScript archive: {what}", id="not-torchscript", next_step=next_step)
 
 
 def over_limit(what: str, limit: int) -> BcSuiteError:

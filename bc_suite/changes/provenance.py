@@ -32,22 +32,26 @@ class Provenance:
     @classmethod
     def of(cls, archive: Archive, *, meaning: str | None = None, written_by: str | None = None) -> "Provenance":
         """`meaning` is the release that recorded the golden."""
-        repaired: list[str] = []
-        if RECORD in archive.container:
-            try:
-                earlier = msgspec.json.decode(archive.container.read(RECORD, 1 << 20), type=Upgraded)
-            except (msgspec.DecodeError, UnicodeDecodeError):
-                raise problems.damaged(f"the record {RECORD} is malformed") from None
-            found, repaired = (
-                WriterRange(*earlier.written, ["bc-suite upgrade rewrote it, and recorded this"]),
-                earlier.repaired,
-            )
-        else:
-            found = writer_range(archive)
+        earlier = _earlier_upgrade(archive)
         if written_by:
-            found = WriterRange(releases.minor(written_by), releases.minor(written_by), ["--written-by says so"])
-        meant = (releases.minor(meaning),) * 2 if meaning and not written_by else (found.oldest, found.newest)
-        return cls(found, meant, frozenset(repaired))
+            writers = WriterRange(releases.minor(written_by), releases.minor(written_by), ["--written-by says so"])
+        elif earlier:
+            writers = WriterRange(*earlier.written, ["bc-suite upgrade rewrote it, and recorded this"])
+        else:
+            writers = writer_range(archive)
+        meant = writers.oldest, writers.newest
+        if meaning and not written_by:
+            meant = releases.minor(meaning), releases.minor(meaning)
+        return cls(writers, meant, frozenset(earlier.repaired if earlier else ()))
 
     def record(self, repaired: set[str]) -> bytes:
         return msgspec.json.encode(Upgraded(1, self.meant, sorted(self.repaired | repaired)))
+
+
+def _earlier_upgrade(archive: Archive) -> Upgraded | None:
+    if RECORD not in archive.container:
+        return None
+    try:
+        return msgspec.json.decode(archive.container.read(RECORD, 1 << 20), type=Upgraded)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise problems.damaged(f"the record {RECORD} is malformed") from None

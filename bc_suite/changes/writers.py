@@ -10,7 +10,7 @@ from bc_suite.archive import bytecode
 from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
 from bc_suite.schemas.history import saved_by, shape
-from bc_suite.script.source import Operator, unmangled
+from bc_suite.script.source import Invocation, unmangled
 
 FIRST, OPEN_ENDED = (1, 0), (99, 0)
 _NEWEST = releases.minor(releases.RELEASES[-1])
@@ -87,7 +87,7 @@ def _type_clues(code: str) -> Iterator[Clue]:
 
 
 def _call_clues(archive: Archive) -> Iterator[Clue]:
-    first_of_each_shape: dict[object, Operator] = {}
+    first_of_each_shape: dict[object, Invocation] = {}
     for operator in archive.operators:
         if operator.name.startswith("aten::"):
             first_of_each_shape.setdefault((operator.name, shape(operator.node)), operator)

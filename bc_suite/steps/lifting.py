@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from bc_suite import releases
 from bc_suite.archive import lift, write
@@ -20,17 +21,25 @@ def observe_all(worker: Worker, replays: list[Replay]) -> list[Observation]:
         return observations
     copies: dict[int, Replay] = {}
     with ExitStack() as scratch:
-        for at, (each, seen) in enumerate(zip(replays, observations, strict=True)):
+        for position, (replay, seen) in enumerate(zip(replays, observations, strict=True)):
             if seen.load_error is None:
                 continue
-            with Archive.open(each.path) as archive:
-                if archive.legacy:
-                    copies[at] = replace(each, path=scratch.enter_context(worker.torch.scratch_file()))
-                    with copies[at].path.open("wb") as file:
-                        write.write(file, "lifted", lift.lift(archive, archive.legacy))
-        for at, lifted in zip(copies, replay_all(worker, list(copies.values())), strict=True):
-            observations[at] = replace(lifted, refusal=observations[at].load_error)
+            copy = scratch.enter_context(worker.torch.scratch_file())
+            if _lift(replay.path, copy):
+                copies[position] = replace(replay, path=copy)
+        for position, lifted in zip(copies, replay_all(worker, list(copies.values())), strict=True):
+            observations[position] = replace(lifted, refusal=observations[position].load_error)
     return observations
+
+
+def _lift(path: Path, copy: Path) -> bool:
+    """Whether it is a legacy archive, and so has been written again in today's container."""
+    with Archive.open(path) as archive:
+        if archive.legacy is None:
+            return False
+        with copy.open("wb") as file:
+            write.write(file, "lifted", lift.lift(archive, archive.legacy))
+    return True
 
 
 def observe(worker: Worker, replay: Replay) -> Observation:

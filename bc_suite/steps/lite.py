@@ -9,7 +9,7 @@ from bc_suite.archive import bytecode, mode
 from bc_suite.archive.read import Archive
 from bc_suite.compare import runs
 from bc_suite.findings import Finding, make
-from bc_suite.golden.record import Example, Expected
+from bc_suite.golden.record import Example, Expected, Golden
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, Played, WorkerDied
 from bc_suite.schemas.schema import parse
@@ -66,35 +66,53 @@ def short_calls(trial: Trial, archive: Archive, code: bytecode.Bytecode) -> str:
 
 def run(trial: Trial, archive: Archive) -> LiteRun | None:
     """None if the archive has no bytecode."""
-    code, build, golden = bytecode.read(archive), trial.worker.torch.build, trial.golden
+    code = bytecode.read(archive)
     if code is None:
         return None
+    build = trial.worker.torch.build
     if not build.has_lite_interpreter:
         return LiteRun(why_not=f"torch {build.release} has no lite interpreter")
-    examples: list[Example] = []
-    if golden is None or golden.needs_accelerator or golden.rejected:
-        why_not = "it was only loaded"
-    elif trial.conditions.eval and mode.saved_mode(archive) in ("training", "mixed") and mode.reads_mode(archive):
-        why_not = "the lite interpreter has no eval()"
-    else:
-        examples, why_not = [_for_inference(example) for example in golden.examples], None
+
+    why_not = _why_only_loaded(trial, archive)
+    examples = []
+    if trial.golden and not why_not:
+        examples = list(map(_for_inference, trial.golden.examples))
+    for_inference = trial.under(replace(trial.conditions, eval=False, gradients=False))
     try:
-        seen = trial.under(replace(trial.conditions, eval=False, gradients=False)).observe(examples, loader="bytecode")
+        seen = for_inference.observe(examples, loader="bytecode")
     except WorkerDied as died:
         message = f"in the lite interpreter, {died}{short_calls(trial, archive, code)}"
         return LiteRun([make("bytecode-error", message, detail=died.log or None)])
     if seen.load_error is not None:
         return LiteRun([_refusal(trial, code, seen.load_error)])
-    if golden is None or why_not:
+    if trial.golden is None or why_not:
         return LiteRun(why_not=why_not)
-    # Only some of a module's methods are turned into bytecode.
-    ran = [pair for pair in zip(examples, seen.examples, strict=True) if not _lacks_method(pair[1])]
-    if not ran:
+
+    golden, seen = _where_compiled(replace(trial.golden, examples=examples), seen)
+    if not golden.examples:
         return LiteRun(why_not="it lacks the methods that were recorded")
-    golden = replace(golden, examples=[example for example, _ in ran])
-    differences = runs.differences(golden, Observation(examples=[played for _, played in ran]), trial.comparison)
-    counted = [each for each in differences if each.id not in _NOT_ITS_JOB][:_MOST_FINDINGS]
-    cause = short_calls(trial, archive, code) if counted else ""
-    return LiteRun(
-        [each.finding(id="bytecode-error", lead="in the lite interpreter, ", cause=cause) for each in counted]
-    )
+    findings = []
+    for difference in runs.differences(golden, seen, trial.comparison):
+        if difference.id not in _NOT_ITS_JOB:
+            cause = short_calls(trial, archive, code)
+            findings.append(difference.finding(id="bytecode-error", lead="in the lite interpreter, ", cause=cause))
+    return LiteRun(findings[:_MOST_FINDINGS])
+
+
+def _why_only_loaded(trial: Trial, archive: Archive) -> str | None:
+    golden = trial.golden
+    if golden is None or golden.needs_accelerator or golden.rejected:
+        return "it was only loaded"
+    if trial.conditions.eval and mode.behaves_as_training(archive):
+        return "the lite interpreter has no eval()"
+    return None
+
+
+def _where_compiled(golden: Golden, seen: Observation) -> tuple[Golden, Observation]:
+    """Only some of a module's methods are turned into bytecode, so the examples that call others are left out."""
+    examples, plays = [], []
+    for example, played in zip(golden.examples, seen.examples, strict=True):
+        if not _lacks_method(played):
+            examples.append(example)
+            plays.append(played)
+    return replace(golden, examples=examples), Observation(examples=plays)

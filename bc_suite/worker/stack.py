@@ -13,7 +13,7 @@ def import_torch() -> None:
     try:
         importlib.import_module("torch")
     except (ImportError, OSError) as error:
-        tunables = [each for each in os.environ.get("GLIBC_TUNABLES", "").split(":") if each]
+        tunables = list(filter(None, os.environ.get("GLIBC_TUNABLES", "").split(":")))
         if "cannot enable executable stack" not in str(error) or _TUNABLE in tunables:
             raise
         os.environ["GLIBC_TUNABLES"] = ":".join([*tunables, _TUNABLE])

@@ -3,7 +3,7 @@
 import ast
 
 from bc_suite.archive.objects import DTYPES
-from bc_suite.script.source import Operator, operator_name
+from bc_suite.script.source import Invocation, operator_name
 
 FIELDS = ("dtype", "layout", "device", "pin_memory", "memory_format")
 _NAMES = {
@@ -22,7 +22,7 @@ def _is_dtype(node: ast.expr) -> bool:
     return is_number or (isinstance(node, ast.Call) and operator_name(node) == "prim::dtype")
 
 
-def _arguments(operator: Operator) -> dict[str, ast.expr]:
+def _arguments(operator: Invocation) -> dict[str, ast.expr]:
     """What the call passes for each field that it gives."""
     arguments = {}
     if operator.name == "aten::to":  # It alone takes them by position.
@@ -37,7 +37,7 @@ def _arguments(operator: Operator) -> dict[str, ast.expr]:
     return arguments
 
 
-def spelled(operator: Operator) -> dict[str, str]:
+def spelled(operator: Invocation) -> dict[str, str]:
     texts = {}
     for field, argument in _arguments(operator).items():
         names = _NAMES.get(field, [])

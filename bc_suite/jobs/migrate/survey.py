@@ -14,10 +14,7 @@ from bc_suite.steps.model_file import ModelFile
 
 @dataclass(frozen=True)
 class Survey:
-    """`disagreements` are those among its possible writers, and `golden_release` recorded the golden beside it.
-
-    It `behaves_as_training` if it was saved in that mode, and has layers that care.
-    """
+    """`disagreements` are those among its possible writers, and `golden_release` recorded the golden beside it."""
 
     sha256: str
     age: Age
@@ -41,7 +38,7 @@ def survey(model: ModelFile, *, gradients: bool) -> Survey:
         age=Age(oldest, newest, met, remote, legacy=archive.legacy is not None),
         disagreements=among_writers,
         golden_release=_golden_release(model),
-        behaves_as_training=mode.saved_mode(archive) in ("training", "mixed") and mode.reads_mode(archive),
+        behaves_as_training=mode.behaves_as_training(archive),
         has_weights=any(len(tensor.shape) > 1 for tensor in archive.tensors),
     )
 
