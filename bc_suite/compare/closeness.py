@@ -97,7 +97,7 @@ def mismatch(expected: NDArray[Any], seen: NDArray[Any], shape: list[int], allow
     if not wrong.any():
         return None
     items = 1
-    if allowed.min_cosine:
+    if allowed.min_cosine and wrong.size > 1:
         items = shape[0] if len(shape) > 1 else 1
         alike = _alike(expected.reshape(items, -1), seen.reshape(items, -1), allowed.min_cosine)
         wrong.reshape(items, -1)[alike] = False

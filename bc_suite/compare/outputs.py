@@ -4,21 +4,16 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
 
 import numpy as np
 from msgspec import structs
-from numpy.typing import NDArray
 
-from bc_suite.compare import rounding, small
-from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, Mismatch, beyond, largest, mismatch
+from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, Mismatch, mismatch
 from bc_suite.compare.difference import Difference, Rule
-from bc_suite.compare.rounding import Rounding
+from bc_suite.compare.floats import FloatRules
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
 
-# TF32 keeps 10 bits of each factor, and a network's layers add their errors up.
-_TF32_DRIFT = 5e-3
 # Integers that stand for real numbers, and so may be compared as vectors.
 _QUANTIZED = ("qint8", "quint8", "qint32", "int8", "uint8")
 _PROPERTIES = ("dtype", "shape", "layout", "device", "requires_grad", "pinned", "names")
@@ -85,9 +80,8 @@ class Comparison:
     applied: set[Rule] = field(default_factory=set, compare=False)
 
     @property
-    def heeds_float64(self) -> bool:
-        """A stated tolerance is final, and TF32 is no rounding of float32."""
-        return self.tolerance is None and not self.across_devices
+    def floats(self) -> FloatRules:
+        return FloatRules(self.tolerance, self.across_devices, self.summed)
 
     def values(self, path: str, expected: Value, seen: Value) -> Iterator[Difference]:
         match expected, seen:
@@ -110,22 +104,6 @@ class Comparison:
                 yield _differs("structure", path, show(expected), show(seen))
             case _ if expected != seen:
                 yield _differs("values", path, show(expected), show(seen))
-
-    def _bounds(self, expected: NDArray[Any], usual: Bounds, *, is_noise: bool = False) -> Bounds:
-        stated = self.tolerance or Tolerance()
-        rtol = usual.rtol if stated.rtol is None else stated.rtol
-        if stated.atol is not None:
-            atol = stated.atol
-        elif is_noise:
-            atol = usual.atol
-        else:
-            atol = small.atol_for(expected, usual)
-        # Sums of many terms err by a share of the largest value, and not of each element's own size.
-        if self.across_devices and usual == SINGLE:
-            atol = max(atol, _TF32_DRIFT * largest(expected))
-        elif self.summed:
-            atol = max(atol, min(atol, usual.atol) * largest(expected))
-        return Bounds(rtol, atol)
 
     def _dicts(self, path: str, expected: Dict, seen: Dict) -> Iterator[Difference]:
         # Order is not compared: before 1.3 a TorchScript dict had none.
@@ -163,12 +141,11 @@ class Comparison:
         else:
             yield from self._floats(path, expected, seen, usual)
 
-    def _min_cosine(self, expected: Tensor) -> float | None:
-        return self.tolerance.min_cosine if self.tolerance and prod(expected.shape) > 1 else None
-
     def _integers(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
         left, right = expected.array(), seen.array()
-        min_cosine = self._min_cosine(expected) if expected.dtype in _QUANTIZED else None
+        min_cosine = None
+        if self.tolerance and expected.dtype in _QUANTIZED:
+            min_cosine = self.tolerance.min_cosine
         if min_cosine and expected.quantization:
             # About their zero point, or any two would be alike.
             _, zero_point = expected.quantization
@@ -178,30 +155,12 @@ class Comparison:
             yield _in_values(path, how)
 
     def _floats(self, path: str, expected: Tensor, seen: Tensor, usual: Bounds) -> Iterator[Difference]:
-        left, right = expected.array(), seen.array()
-        if not beyond(left, right, EXACT).any():
+        decision = self.floats.decide(expected, seen, usual)
+        if decision is None:
             return
-        recorded = Rounding.of(expected) if self.heeds_float64 else None
-        replayed = Rounding.of(seen) if self.heeds_float64 else None
-        bounds = self._bounds(left, usual, is_noise=rounding.is_noise(left, recorded, replayed))
-        rule: Rule
-        if recorded and replayed:
-            rule = "float64"
-            how = rounding.mismatch(recorded, replayed, expected.shape, bounds)
-        else:
-            rule = self._rule_of(bounds, usual)
-            how = mismatch(left, right, expected.shape, Allowance(bounds, self._min_cosine(expected)))
-            # The lite interpreter, for one, can't be widened, but the rounding that was recorded is known.
-            if how and recorded and rounding.explains(recorded, right, bounds):
-                rule, how = "float64", None
-        self.applied.add(rule)
-        if how:
-            yield _in_values(path, how, rule, _said(rule, bounds))
-
-    def _rule_of(self, bounds: Bounds, usual: Bounds) -> Rule:
-        if self.tolerance:
-            return "stated-tolerance"
-        return "scaled-tolerance" if bounds.atol < usual.atol else "tolerance"
+        self.applied.add(decision.rule)
+        if decision.mismatch:
+            yield _in_values(path, decision.mismatch, decision.rule)
 
 
 def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
@@ -215,18 +174,5 @@ def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
     return same and structs.replace(expected, values=seen.values) == seen
 
 
-def _said(rule: Rule, bounds: Bounds) -> str:
-    """The end of a message. A run in float64 speaks for itself."""
-    if rule == "float64":
-        return ""
-    which = {
-        "tolerance": "the usual tolerance",
-        "scaled-tolerance": "a small output's tolerance",
-        "stated-tolerance": "the stated tolerance",
-    }
-    return f"; beyond {which[rule]}, rtol {bounds.rtol:g} and atol {bounds.atol:.3g}"
-
-
-def _in_values(path: str, how: Mismatch, rule: Rule | None = None, ending: str = "") -> Difference:
-    message = f"{path}: {how.text}{ending}"
-    return Difference("output-values", path, message, how.expected, how.seen, needs=how.needs, rule=rule)
+def _in_values(path: str, how: Mismatch, rule: Rule | None = None) -> Difference:
+    return Difference("output-values", path, f"{path}: {how.text}", how.expected, how.seen, needs=how.needs, rule=rule)

@@ -102,16 +102,15 @@ def mismatch(recorded: Rounding, seen: Rounding, shape: list[int], bounds: Bound
     excessive = recorded.unexplained(distances(recorded.in_float64, seen.in_float32), tolerated)
     # A difference that is far larger in float64 lies in a kernel that the model itself never uses.
     float64_is_astray = in_float64.max() > _OVER_ALL * (in_float32.max() + recorded.most)
-    if surviving.any() and not float64_is_astray:
+    if surviving.any() and (excessive.any() or not float64_is_astray):
         worst = closeness.worst_of(recorded.in_float32, seen.in_float32, surviving)
         text = closeness.counted(surviving, worst, shape)
         text += f"; it is off by {in_float64[worst.at]:.3g} in float64 too, so this is not rounding"
     elif excessive.any():
         worst = closeness.worst_of(recorded.in_float32, seen.in_float32, excessive)
         text = closeness.counted(excessive, worst, shape)
-        text += (
-            f"; float64 agrees, but rounding was {recorded.nearby[worst.at]:.3g} there, so float32 itself is at fault"
-        )
+        was = recorded.nearby[worst.at]
+        text += f"; float64 agrees, but rounding was {was:.3g} there, so float32 itself is at fault"
     else:
         return None
     return Mismatch(text, str(recorded.in_float32[worst.at]), str(seen.in_float32[worst.at]))

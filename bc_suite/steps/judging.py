@@ -23,7 +23,7 @@ class Judgement(NamedTuple):
 def judge(worker: Worker, replay: Replay, golden: Golden, seen: Observation, comparison: Comparison) -> Judgement:
     """`seen` is what the worker gave for the replay."""
     judgement = _as_seen(golden, seen, comparison)
-    if not (judgement.rules and comparison.heeds_float64):
+    if not (judgement.rules and comparison.floats.heeds_float64):
         return judgement
     # A golden without float64 keeps its tolerance, but a small output that fails may prove to be only noise.
     if golden.has_float64 or any(difference.rule == "scaled-tolerance" for difference in judgement.differences):

@@ -85,7 +85,7 @@ class Recorder:
         seen = _played(self.first, asked)
         comparison = Comparison(tolerance)
         results = seen
-        if self.float64 and comparison.heeds_float64:
+        if self.float64 and comparison.floats.heeds_float64:
             results = float64.for_recording(self.first, asked, seen)
         plays = iter(results.examples)
         notes: list[Finding] = []
