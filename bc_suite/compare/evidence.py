@@ -11,8 +11,6 @@ from bc_suite.golden.record import Golden, RecordedCall
 from bc_suite.golden.values import Value, tensors_in
 
 BLANK = "every output is zero, NaN or empty"
-# Outputs this small are mostly hidden by the usual atol.
-_TINY = 10 * SINGLE.atol
 
 
 def _arrays(values: Iterable[Value]) -> list[NDArray[Any]]:
@@ -53,12 +51,3 @@ def _are_alike(left: list[NDArray[Any]], right: list[NDArray[Any]]) -> bool:
         return all(np.allclose(one, other, SINGLE.rtol, 0) for one, other in zip(left, right, strict=True))
     except ValueError:
         return False
-
-
-def tighter_atol(golden: Golden) -> float | None:
-    """An atol in proportion to the outputs, if they are so small that zeros would nearly match them."""
-    floats = [array for call in golden.calls for array in _outputs(call) if array.dtype.kind in "fc"]
-    size = _largest(floats)
-    if not 0 < size < _TINY or any(array.dtype != np.float32 for array in floats):
-        return None
-    return float(f"{size / 1000:.1g}")

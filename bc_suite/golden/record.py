@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
-FORMAT = 2
+FORMAT = 3
 _FORMAT_WITHOUT_FLOAT64 = 2
 # The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
 ROUNDS = 3

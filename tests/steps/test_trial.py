@@ -180,6 +180,7 @@ def test_float64_results_are_stored(size, model, recorded, judged):
     path = model("return torch.tanh(x)")
     store.save(path, recorded(path, values.from_array(np.linspace(0.1, 1, 4 * size, dtype="float32"))))
     golden = store.load(path)
+    assert golden.format == 3
     assert judged(path, golden, LAST_BIT) == ([], {"float64"})
     store.save(path, recorded(path, float64=False))
     assert store.load(path).format == 2

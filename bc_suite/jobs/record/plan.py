@@ -65,10 +65,6 @@ def files_read(calls: Iterable[Call], folder: Path) -> list[Path]:
     return named_in([_given(call) for call in calls], folder)
 
 
-def input_files(call: Call, folder: Path) -> list[Path]:
-    return files_read([call], folder)
-
-
 def _parameters(archive: Archive, method: str) -> list[Wanted] | None:
     """None if the method's code can't be parsed."""
     function = archive.root.functions.get(method)
@@ -116,17 +112,6 @@ def _values(archive: Archive, call: Call, source: Inputs) -> list[Value]:
         raise BcSuiteError(message, id=error.id, next_step=error.next_step) from None
     source.admit(inputs)
     return inputs
-
-
-def misfit(path: Path, calls: Sequence[Call], folder: Path) -> bool:
-    """Whether any of the calls doesn't fit the archive's signatures, or has an input that can't be read."""
-    with Archive.open(path) as archive:
-        try:
-            for call in calls:
-                prepared(archive, call, Inputs(0, folder))
-        except BcSuiteError:
-            return True
-    return False
 
 
 def prepared(archive: Archive, call: Call, source: Inputs) -> RecordedCall:
