@@ -62,17 +62,22 @@ _SHOWS = {
 
 
 def _writers(entry: Break, corpus: Corpus) -> str:
-    fixtures = [fixture for case in entry.cases for fixture in corpus.index.cases[case].fixtures.items()]
-    real = {writer for name, writers in fixtures for writer in writers if not name.startswith(CRAFTED)}
-    pool = releases.RELEASES if entry.container else real
-    found = [each for each in pool if releases.within(each, "<1.3" if entry.container else entry.writers)]
-    return releases.spans(found, among=pool) or CRAFTED
+    if entry.container:
+        legacy_writers = [release for release in releases.RELEASES if releases.within(release, "<1.3")]
+        return releases.spans(legacy_writers, among=releases.RELEASES)
+    tried: set[str] = set()
+    for case in entry.cases:
+        for name, writers in corpus.index.cases[case].fixtures.items():
+            if not name.startswith(CRAFTED):
+                tried.update(writers)
+    affected = [release for release in tried if releases.within(release, entry.writers)]
+    return releases.spans(affected, among=tried) or CRAFTED
 
 
 def _table(entries: list[Break], corpus: Corpus) -> list[str]:
     lines = ["| Writers | Readers | How it shows | Cases |", "|---|---|---|---|"]
     for entry in entries:
-        readers = releases.spans(each for each in releases.RELEASES if releases.within(each, entry.readers))
+        readers = releases.spans(release for release in releases.RELEASES if releases.within(release, entry.readers))
         shows = " or ".join(dict.fromkeys(_SHOWS.get(id, "silent") for id in entry.findings))
         cases = ", ".join(f"`{case}`" for case in entry.cases) or f"every `{entry.container}` archive"
         lines.append(f"| {_writers(entry, corpus)} | {readers} | {shows} | {cases} |")

@@ -43,11 +43,16 @@ def _has_usable_names(file: str, text: str) -> bool:
     return all(map(is_readable, [*parts, *names]))
 
 
+def _escaped_byte(digits: str) -> int:
+    """From three octal digits, which may be below 0."""
+    high, middle, low = (ord(digit) - ord("0") for digit in digits)
+    return (64 * high + 8 * middle + low) % 256
+
+
 def _unescaped(match: re.Match[str]) -> str:
     if match[0] == "\\\\":
         return match[0]
-    numbers = [[ord(digit) - ord("0") for digit in escape] for escape in match[0].split("\\")[1:]]
-    data = bytes((64 * high + 8 * middle + low) % 256 for high, middle, low in numbers)
+    data = bytes(map(_escaped_byte, match[0].split("\\")[1:]))
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -125,13 +130,21 @@ class Respelling:
         for line in text.split("\n"):
             if line.startswith("class "):
                 in_tuple = line.endswith("(NamedTuple):")
-            elif (declared := _ATTRIBUTE.fullmatch(line)) and not in_tuple and not is_readable(declared[1]):
+                continue
+            declared = _ATTRIBUTE.fullmatch(line)
+            if declared and not in_tuple and not is_readable(declared[1]):
                 self._kept.add(declared[1])
-            elif assignment := _SETATTR.fullmatch(line):
-                name = _BAD_ESCAPES.sub(_unescaped, assignment[3][1:-1])
-                self.assigned[name] = self._spelling(name)
-            elif (store := _STORE.fullmatch(line)) and not is_readable(store[1]):
-                self.assigned[store[1]] = self._spelling(store[1])
+            else:
+                self._find_assignment(line)
+
+    def _find_assignment(self, line: str) -> None:
+        through_setattr = _SETATTR.fullmatch(line)
+        direct = _STORE.fullmatch(line)
+        if through_setattr:
+            name = _BAD_ESCAPES.sub(_unescaped, through_setattr[3][1:-1])
+            self.assigned[name] = self._spelling(name)
+        elif direct and not is_readable(direct[1]):
+            self.assigned[direct[1]] = self._spelling(direct[1])
 
     def file(self, name: str) -> str:
         package = _package(name)

@@ -175,31 +175,44 @@ class _Scope:
         return whole.item()
 
     def _call(self, node: ast.Call) -> Type:
+        # The forms matched here look like calls, but are syntax.
         match node.func, node.args:
             case ast.Name("annotate" | "unchecked_cast"), [annotation, inner]:
                 declared = types.annotated(annotation)
+                given = self._visit(inner, node)
                 # This is how torch 1.0 spells a missing tensor.
-                missing = self._visit(inner, node) == types.NONE and declared == types.TENSOR
-                return types.optional(declared) if missing else declared
+                if given == types.NONE and declared == types.TENSOR:
+                    return types.optional(declared)
+                return declared
             case ast.Name("uninitialized"), [annotation]:
                 return types.annotated(annotation)
             case ast.Name("getattr"), [owner, ast.Constant(str() as name)]:
                 return self._read(node, self._attribute(owner, name))
             case ast.Attribute(owner, "__new__"), _:
                 return types.annotated(owner)
-        operator = operator_name(node)
-        callee = None if operator else self._callee(node.func)
-        arguments = tuple(self._visit(argument, node) for argument in node.args)
-        keywords = tuple((keyword.arg or "", self._visit(keyword.value, node)) for keyword in node.keywords)
+        callee = None if operator_name(node) else self._callee(node.func)
+        arguments = self._visit_arguments(node)
         if callee:
             return self._enter(node, callee)
+        return self._builtin(node, arguments)
+
+    def _visit_arguments(self, node: ast.Call) -> CallTypes:
+        positional = [self._visit(argument, node) for argument in node.args]
+        keywords = [(keyword.arg or "", self._visit(keyword.value, node)) for keyword in node.keywords]
+        return CallTypes(tuple(positional), tuple(keywords))
+
+    def _builtin(self, node: ast.Call, arguments: CallTypes) -> Type:
+        """A call of an operator, a conversion or a class."""
         name = called_name(node)
-        if name in UNWRAPS and arguments:
-            return arguments[0].required
-        if name in _MUTATES and arguments and arguments[0] != types.TENSOR:
-            self._mutate(name, node)
+        if arguments.positional:
+            first = arguments.positional[0]
+            if name in UNWRAPS:
+                return first.required
+            if name in _MUTATES and first != types.TENSOR:
+                self._mutate(name, node)
+        operator = operator_name(node)
         if operator:
-            return self._result_type(operator, CallTypes(arguments, keywords))
+            return self._result_type(operator, arguments)
         if name in ("int", "float", "bool", "str") or name in self._flow.program.classes:
             return Type(name)
         return UNKNOWN

@@ -28,7 +28,7 @@ def reader(torch):
 
 @pytest.mark.parametrize("operand", OPERANDS)
 @pytest.mark.parametrize(
-    "change", [each for each in CALL_CHANGES if each.id not in SCHEMATIC], ids=lambda each: each.id
+    "change", [change for change in CALL_CHANGES if change.id not in SCHEMATIC], ids=lambda change: change.id
 )
 def test_a_repair_loads_or_is_reported_as_left(change, operand, reader, tmp_path):
     example = change.example

@@ -60,7 +60,7 @@ def test_what_is_lacked_outright_is_named_with_its_line(reader, expression, lack
     finding = older.too_old(archive, "{}.{}".format(*reader), "bc-suite upgrade")
     assert f"needs torch {enough} or later" in finding.message and "upgrade" not in finding.next_step
     assert finding.detail.startswith(f"{lack}, from {enough}: code/__torch__.py:7")
-    assert [each.id for each in downgraded(archive, reader).left] == ["reader-too-old"]
+    assert [finding.id for finding in downgraded(archive, reader).left] == ["reader-too-old"]
     assert older.too_old(archive, enough) is None
 
 
@@ -90,5 +90,5 @@ def test_only_integers_depend_on_the_format_version(expression, depends):
 
 def test_a_call_that_meant_something_else_under_the_older_release_is_reported():
     archive = calling("torch.floor_divide(x, x)")
-    assert "floor-divide" in [each.id for each in downgraded(archive, (1, 12)).left]
+    assert "floor-divide" in [finding.id for finding in downgraded(archive, (1, 12)).left]
     assert downgraded(archive, (2, 0)).left == []

@@ -12,7 +12,7 @@ REALS, WHOLES = ["float32", "float64"], ["int64", "int32", "int16"]
 
 def calls(*templates, **choices):
     """One of the templates, with each {name} drawn from its strategy or list."""
-    drawn = {name: st.sampled_from(each) if isinstance(each, list) else each for name, each in choices.items()}
+    drawn = {name: st.sampled_from(pool) if isinstance(pool, list) else pool for name, pool in choices.items()}
     return st.builds(lambda template, **values: template.format(**values), st.sampled_from(templates), **drawn)
 
 
@@ -35,9 +35,8 @@ def inputs(draw, dtypes=REALS, shape=None, transposed=False):
 
 
 def shaped(*extents, **options):
-    return inputs(
-        shape=st.tuples(*(st.just(each) if isinstance(each, int) else each for each in extents)).map(list), **options
-    )
+    strategies = [st.just(extent) if isinstance(extent, int) else extent for extent in extents]
+    return inputs(shape=st.tuples(*strategies).map(list), **options)
 
 
 MATRIX, DOUBLES = shaped(sizes, sizes), shaped(sizes, sizes, dtypes=["float64"])

@@ -4,7 +4,7 @@ from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import UNTYPED, Hit, Odds, Site, odds
 from bc_suite.changes.spelling import Spelling, either
 from bc_suite.script import types
-from bc_suite.script.traits import Traits
+from bc_suite.script.traits import Traits, union
 
 _FRACTIONAL = (types.FLOAT, types.NUMBER)
 _ARITHMETIC = ("add", "sub", "mul", "div", "rsub")
@@ -14,19 +14,22 @@ _BOUNDS = {"clamp": ((1, "min"), (2, "max")), "clamp_min": ((1, "min"),), "clamp
 def _fractional_arguments(site: Site) -> list[int | str]:
     """The position or keyword of each number that may be a float."""
     parameters = _BOUNDS.get(site.base, ((0, "self"), (1, "other"), (2, "alpha")))
-    return [
-        position if position < len(site.node.args) else keyword
-        for position, keyword in parameters
-        if site.type(position, keyword).required in _FRACTIONAL
-    ]
+    places: list[int | str] = []
+    for position, keyword in parameters:
+        if site.type(position, keyword).required in _FRACTIONAL:
+            places.append(position if position < len(site.node.args) else keyword)
+    return places
 
 
 def _truncated(site: Site, call: Spelling, places: list[int | str]) -> Spelling:
     """The call as it was made for a tensor of integers."""
     for place in places:
         held = site.type(place) if isinstance(place, int) else site.type(None, place)
-        call = call.but(place, f"int({call[place]})" if held in _FRACTIONAL else f"H.whole_or_none({call[place]})")
-    return call.but("rounding_mode", '"trunc"') if site.base == "div" else call
+        conversion = "int" if held in _FRACTIONAL else "H.whole_or_none"
+        call = call.but(place, f"{conversion}({call[place]})")
+    if site.base == "div":
+        call = call.but("rounding_mode", '"trunc"')
+    return call
 
 
 def _with_number(site: Site, tensor: int, numbers: list[int | str]) -> Hit | None:
@@ -69,16 +72,27 @@ def _with_tensor(site: Site) -> Hit | None:
         left = call[0] if site.in_place else f"H.like({call[0]}, {call[1]})"
         converted = call.but(0, left).but(1, f"H.like({call[1]}, {call[0]})")
         truncated = _truncated(site, converted, _fractional_arguments(site))
-        both_whole = f"H.is_whole({left}) and H.is_whole({converted[1]})"
-        return converted if truncated == converted else either(both_whole, truncated, converted)
+        if truncated == converted:
+            return converted
+        return either(f"H.is_whole({left}) and H.is_whole({converted[1]})", truncated, converted)
 
-    pairs = [(site.traits(0), site.traits(1)), (site.traits(1), site.traits(0))]
-    numbers = [number for tensor, number in pairs if tensor & Traits.WHOLE and Traits.DATA in tensor]
-    if not any(number & (Traits.FLOAT | Traits.ANY_DTYPE) for number in numbers):
+    numbers = _beside_integers(site)
+    any_number = union(numbers)
+    if not any_number & (Traits.FLOAT | Traits.ANY_DTYPE):
         return None
-    if not any(number & (Traits.SCALAR | Traits.ANY_DTYPE) for number in numbers) and not _fractional_arguments(site):
+    if not any_number & (Traits.SCALAR | Traits.ANY_DTYPE) and not _fractional_arguments(site):
         return None
-    return Hit(converting, odds(likely=any(Traits.SCALAR | Traits.FLOAT in number for number in numbers)))
+    is_single_float = any((Traits.SCALAR | Traits.FLOAT) in number for number in numbers)
+    return Hit(converting, odds(likely=is_single_float))
+
+
+def _beside_integers(site: Site) -> list[Traits]:
+    """The traits of each operand whose partner may be data of integers."""
+    operands = []
+    for position, partner in ((1, 0), (0, 1)):
+        if site.may_be_whole(partner) and Traits.DATA in site.traits(partner):
+            operands.append(site.traits(position))
+    return operands
 
 
 def spot(site: Site) -> Hit | None:
@@ -90,7 +104,9 @@ def spot(site: Site) -> Hit | None:
         # The other operators refused two dtypes until they promoted them.
         if site.base not in _ARITHMETIC:
             return None
-        return _with_constant(site) if _is_constant_number(site) else _with_tensor(site)
+        if _is_constant_number(site):
+            return _with_constant(site)
+        return _with_tensor(site)
     if site.writers[0] == (1, 2) and site.name in ("add", "mul") and site.traits(0) & Traits.DTYPE == Traits.BOOL:
         return Hit(lambda call: f"H.as_bool({call})", Odds.CERTAIN)
     tensor = 1 if site.type(1) == types.TENSOR and site.type(0) in _FRACTIONAL else 0
