@@ -18,8 +18,6 @@ from bc_suite.known_breaks import Break, excuse
 from bc_suite.readers.workers import Worker
 
 _OPERATOR = re.compile(r"\b[a-z_]+::\w+(?=[([])")
-# What can go wrong with a file that is only loaded.
-_LOAD_FINDINGS = {"load-error", "legacy-container", "reader-too-old", "crash", "hang"}
 
 
 class Checker:
@@ -93,16 +91,14 @@ def _counted(examination: Examination) -> list[Finding]:
         findings = [finding for finding in findings if not _is_stale_graph(finding)]
     entries = [entry for entry in examination.known_breaks if _could_show(entry, examination)]
     findings = excuse(findings, entries)
-    if examination.seen is None:
-        # A replay that never finished says nothing on whether a known break is stale.
+    if examination.seen is None or examination.options.load_only:
+        # A replay that never finished, or made no call, says nothing on whether a known break is stale.
         return [finding for finding in findings if finding.id != "stale-known-break"]
     return findings
 
 
 def _could_show(entry: Break, examination: Examination) -> bool:
-    """A break in something that was not tried is neither seen nor stale."""
-    if examination.options.load_only:
-        return not _LOAD_FINDINGS.isdisjoint(entry.findings)
+    """A break in saving can be neither seen nor stale without a round trip."""
     return "round-trip" in examination.compared or entry.findings != ["round-trip-error"]
 
 

@@ -71,7 +71,7 @@ class Judge:
             if repaired.result.verdict == "pass":
                 return self._passed(baseline, repaired, report, original)
             failures = errors(repaired.result.findings)
-        if must_change:
+        if original.result.verdict != "pass" or (must_change and failures):
             return Ruling(self.rows.blocked(baseline, original, report, failures))
         return self._passed(baseline, original)
 
@@ -92,10 +92,11 @@ class Judge:
         return Checked(model, verification, check.check_verified(model, verification, str(self.rows.task.source)))
 
     def _upgraded(self, golden: Golden | None) -> upgrade.Upgrade:
-        # Unless the user has named a release, its possible writers agree, and so the oldest stands for them.
+        age = self.rows.survey.age
         written_by = None
-        if golden is None or not self.rows.release_is_given:
-            written_by = releases.show(self.rows.survey.age.oldest)
+        # A release that only stands in for the writer may have changes of its own, which must be undone too.
+        if golden is None or (not self.rows.release_is_given and age.changed_by(golden.torch)):
+            written_by = releases.show(age.oldest)
         options = upgrade.UpgradeOptions(written_by=written_by, device="cpu" if self.rows.task.wishes.to_cpu else None)
         try:
             return self.lifetime.enter_context(upgrade.attempt_upgrade(self.target, self.model, golden, options))

@@ -83,3 +83,8 @@ def test_variables_for_the_users_own_programs_do_not_reach_torch(cli, tmp_path, 
     monkeypatch.setenv("PYTORCH_JIT", "0")
     monkeypatch.setenv("PYTHONWARNINGS", "error")
     assert cli("migrate", path, "-o", tmp_path / "out").code == 0
+
+
+def test_load_only_keeps_the_corpus_s_breaks_in_loading_and_finds_no_other_stale(torch, small_corpus):
+    report, _ = check(torch, small_corpus("<mobile-zeros> or <break-floor-divide>"), load_only=True)
+    assert {result.verdict for result in report.results} == {"loads", "known-break"}

@@ -245,3 +245,22 @@ def test_the_table_the_json_the_page_and_the_api_agree(mixed, migrated, models, 
         row.archive: row.outcome for row in report.results
     }
     assert as_json[str(models / "neg.pt")]["output"] == str(out / "neg.pt")
+
+
+def test_moving_a_model_that_is_on_the_cpu_changes_nothing(migrated, models, edit):
+    crafted(models / "neg.pt", "return torch.neg(x)", X)
+    migrated()
+    edit("neg.pt", "to_cpu = true")
+    assert migrated()["neg.pt"].outcome == "safe"
+
+
+@pytest.mark.parametrize("typed", ['"cut.json"', '"a\\u0000.npy"', "2026-01-01", '"out"', '"{ [ "'])
+def test_a_wrong_input_stops_only_its_own_model(typed, migrated, models, out):
+    for name in ("a.pt", "b.pt"):
+        crafted(models / name, "return torch.neg(x)", X)
+    out.mkdir()
+    (out / "cut.json").write_text("[1,")
+    (out / "migrate.toml").write_text(f'format = 1\n[models."a.pt"]\ninputs = [{typed}]\n')
+    rows = migrated()
+    assert outcomes(rows) == {"a.pt": "unverified", "b.pt": "safe"}
+    assert rows["a.pt"].cause.startswith(f"{out}/migrate.toml:3: ")
