@@ -23,7 +23,7 @@ from generators.cases import Case
 from generators.catalogue import overloads, pinning
 from generators.drafts import Inexpressible
 from generators.freezer import Freezer
-from generators.recording import golden_of
+from generators.recording import golden_of, raised
 from generators.spellings import Stated
 
 # The corpus's baseline, once that is no release.
@@ -172,7 +172,7 @@ class Cover:
                 golden = golden_of(recorder, replace(case, metadata_only=False), path)
             except Inexpressible:
                 return False
-        return any(call.first.output is not None for call in golden.calls)
+        return not raised(golden)
 
     def _check(self, scratch: Corpus, schema_of: dict[str, Schema]) -> list[Finding]:
         """What `check` would say of the new fixtures, beside the frozen ones that they are twins of."""

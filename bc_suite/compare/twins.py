@@ -11,7 +11,7 @@ from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import Finding, make
 from bc_suite.golden.corpus import Twin
 from bc_suite.golden.graph import DEFAULT_MARK
-from bc_suite.golden.values import Tensor, map_tensors, tensors_in
+from bc_suite.golden.values import Dict, Tensor, map_tensors, tensors_in
 from bc_suite.readers.observation import Observation, Outcome
 
 IDS = frozenset({"twin-graph", "twin-output", "field-ignored"})
@@ -56,7 +56,11 @@ def _pinned(tensor: Tensor) -> Tensor:
 
 def _differences(expected: Outcome, seen: Outcome, comparison: Comparison) -> list[Difference]:
     if expected.error is None and seen.error is None:
-        return list(comparison.values("output", expected.output, seen.output))
+        changed_inputs = [Dict(list(outcome.mutated.items())) for outcome in (expected, seen)]
+        return [
+            *comparison.values("output", expected.output, seen.output),
+            *comparison.values("changed inputs", *changed_inputs),
+        ]
     if expected.error and seen.error:
         return []
     if seen.error:

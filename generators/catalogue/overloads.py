@@ -110,6 +110,8 @@ def needed(schema: Schema) -> dict[str, str]:
 
 
 def _returns_uninitialised(schema: Schema) -> bool:
+    if schema.namespace != "aten":
+        return False  # A library's names say nothing, so `--cover` finds out by running it.
     return "empty" in schema.name or schema.name in ("_make_dep_token", "_sparse_compressed_tensor_with_dims")
 
 
