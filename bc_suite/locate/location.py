@@ -49,9 +49,9 @@ class PassedOver:
 
 @dataclass(frozen=True)
 class OptimiserChange:
-    """With the optimiser of `release` off, the two releases agree."""
+    """With the optimiser off, the two releases agree. It is the new one's that matters, unless `is_old`."""
 
-    release: str
+    is_old: bool
     difference: str
 
 

@@ -92,7 +92,7 @@ class _Search:
 
         self._calls.progress(Step(f"Running it whole under torch {self._empty.new}"))
         run = whole.run(self._new)
-        if lack := lacks.in_load(run.error or ""):
+        if lack := lacks.in_replay(run.seen):
             return replace(self._location(), doubts=[Doubt(f"under torch {self._empty.new}, it {lack.message}")])
         if run.difference is None:
             cause = run.refusal or whole.bytecode_loader(self._calls.archive, self._new)
@@ -149,7 +149,7 @@ class _Search:
         doubts = []
         if unfaithful := whole.counting(self._calls.unfaithful):
             why = f"torch {self._empty.old} does not give the golden's results here, with its optimiser off"
-            step = "Give the build that recorded it with --from-python."
+            step = "If another build recorded it, give that with --from-python."
             doubts.append(Doubt(why, step, difference=unfaithful[0]))
         if self._tally.skipped:
             skipped = tuple(self._tally.skipped.values())

@@ -1,11 +1,12 @@
 """Where no call changed: whether the archive as a whole differs, and whether the loader or the optimiser is why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.compare import graphs
 from bc_suite.compare.difference import Difference
+from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import errors
 from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden.snapshot import GraphSnapshot
@@ -40,7 +41,7 @@ class WholeRun:
 
     refusal: LoaderChange | None = None
     difference: Difference | None = None
-    error: str | None = None
+    seen: Observation = field(default_factory=Observation)
 
 
 def counting(differences: list[Difference]) -> list[Difference]:
@@ -64,7 +65,7 @@ def run(trial: Trial) -> WholeRun:
             return WholeRun(LoaderChange(str(died)))
         return WholeRun(difference=Difference("hang" if died.hung else "crash", "torch", str(died)))
     differences = counting(trial.differences(seen)) if seen.load_error is None else []
-    return WholeRun(_refusal(seen), differences[0] if differences else None, next(seen.errors(), None))
+    return WholeRun(_refusal(seen), differences[0] if differences else None, seen)
 
 
 def _unoptimised(trial: Trial) -> WholeRun:
@@ -73,13 +74,23 @@ def _unoptimised(trial: Trial) -> WholeRun:
         return run(replace(trial, worker=worker))
 
 
+def _agree(old: Observation, new: Observation, comparison: Comparison) -> bool:
+    pairs = list(zip(old.outcomes(), new.outcomes(), strict=False))
+    for before, after in pairs:
+        if before.error or after.error or counting(list(comparison.values("output", before.output, after.output))):
+            return False
+    return bool(pairs)
+
+
 def optimiser(old: Trial, new: Trial, difference: Difference) -> OptimiserChange | None:
     """`difference` is between the new release and the golden."""
     text = difference.finding().message
-    if _unoptimised(new).difference is None:
-        return OptimiserChange(new.worker.torch.build.release, text)
-    if _unoptimised(old).difference is not None and run(old).difference is None:
-        return OptimiserChange(old.worker.torch.build.release, text)
+    plain_new = _unoptimised(new)
+    if plain_new.difference is None:
+        return OptimiserChange(is_old=False, difference=text)
+    plain_old = _unoptimised(old)
+    if plain_old.difference and _agree(plain_old.seen, plain_new.seen, new.comparison) and not run(old).difference:
+        return OptimiserChange(is_old=True, difference=text)
     return None
 
 

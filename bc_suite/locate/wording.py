@@ -65,11 +65,13 @@ def _cause(cause: OptimiserChange | LoaderChange, location: Location) -> Finding
     if isinstance(cause, LoaderChange):
         message = f"no call changed, but the loader did: under torch {location.new}, {cause.what}"
         return make("loader-changed", message, place=cause.place, detail=cause.detail)
-    message = f"no call changed, but the optimiser of torch {cause.release} changes the results: {cause.difference}"
-    if cause.release == location.new:
-        step = "Call the model inside `with torch.jit.optimized_execution(False):`."
-    else:
+    if cause.is_old:
+        release = location.old
         step = "The golden holds what the old optimiser gave. Record it under the new release, if you trust that."
+    else:
+        release = location.new
+        step = "Call the model inside `with torch.jit.optimized_execution(False):`."
+    message = f"no call changed, but the optimiser of torch {release} changes the results: {cause.difference}"
     return make("optimiser-changed", message, next_step=step)
 
 

@@ -3,11 +3,14 @@
 import pytest
 from msgspec.structs import replace
 
+from bc_suite import Call
 from bc_suite import locate as locating
 from bc_suite.golden import store
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import from_array
-from tests.helpers import crafted, plant, saved
+from bc_suite.jobs.record import RecordOptions, record
+from bc_suite.readers.settings import RunSettings
+from tests.helpers import crafted, plant, reader_of, saved
 from tests.locate.recording import operators, program, recorded
 
 LINEAR = """
@@ -51,6 +54,15 @@ def test_the_optimiser(located, linear, tmp_path):
     fault = plant(tmp_path, "sin", "return real() + torch._C._get_graph_executor_optimize()")
     location = located(linear, fault)
     assert (location.verdict, only_finding(location).id) == ("fail", "optimiser-changed")
+
+
+def test_the_optimiser_of_the_old_torch(located, torch, worker, tmp_path):
+    fault = plant(tmp_path, "sin", "return real() + torch._C._get_graph_executor_optimize()")
+    old = torch.shared(RunSettings(imports=(fault,)))
+    path = saved(worker, tmp_path / "linear.pt", LINEAR)
+    with reader_of(torch, imports=(fault,)) as reader:
+        record(reader, path, [Call(["float32[2,4]"])], RecordOptions())
+    assert "what the old optimiser gave" in only_finding(located(path, old=old)).next_step
 
 
 @pytest.mark.parametrize(
