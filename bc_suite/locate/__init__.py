@@ -2,6 +2,6 @@
 
 from bc_suite.locate.location import Location
 from bc_suite.locate.search import locate, obstacle
-from bc_suite.locate.wording import CallFinding, findings
+from bc_suite.locate.wording import findings
 
-__all__ = ["CallFinding", "Location", "findings", "locate", "obstacle"]
+__all__ = ["Location", "findings", "locate", "obstacle"]

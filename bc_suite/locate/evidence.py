@@ -50,9 +50,9 @@ def _repeating(operands: Operands, discrepancy: Discrepancy, path: Path) -> Oper
             elements = np.fromfile(operands.file, f"V{length // count}", count, offset=start) if count else np.empty(0)
             if count > repro.MOST_SPELLED:
                 chosen = np.linspace(0, count - 1, repro.PERIOD).astype(int)
-                if discrepancy.gap and count == result_size:
+                if discrepancy.departure and count == result_size:
                     # An operator that works element by element may be wrong for only a few.
-                    chosen[discrepancy.gap.at % repro.PERIOD] = discrepancy.gap.at
+                    chosen[discrepancy.departure.at % repro.PERIOD] = discrepancy.departure.at
                 elements = np.resize(elements[chosen], count)
             return structs.replace(memory, stored_at=(file.tell(), file.write(elements.tobytes())))
 
@@ -65,12 +65,12 @@ def _expectation(rerun: Rerun, discrepancy: Discrepancy) -> repro.Expectation:
     if rerun.new.failed:
         return repro.Expectation()
     expected = rerun.old.parts().get(discrepancy.part, discrepancy.expected)
-    gap = discrepancy.gap
-    if gap is None:
+    departure = discrepancy.departure
+    if departure is None:
         return repro.Expectation({discrepancy.part.expression: expected}, only_form=True)
-    rtol = min(gap.share / 2, _WIDEST_RTOL)
-    bounds = Bounds(rtol, rtol * gap.typical) if gap.typical else EXACT
-    return repro.Expectation({discrepancy.part.expression: expected}, bounds, gap.at)
+    rtol = min(departure.share / 2, _WIDEST_RTOL)
+    bounds = Bounds(rtol, rtol * departure.typical) if departure.typical else EXACT
+    return repro.Expectation({discrepancy.part.expression: expected}, bounds, departure.at)
 
 
 def _script(rerun: Rerun, discrepancy: Discrepancy) -> str:

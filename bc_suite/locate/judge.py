@@ -12,7 +12,7 @@ from bc_suite.compare.outputs import Comparison
 from bc_suite.golden.values import Complex, Float, Tensor, Value, from_array, show
 from bc_suite.locate.lone import RESULT, Caller, LoneCall, LoneResult, Part, item_of
 from bc_suite.locate.operands import Operands
-from bc_suite.locate.rounding import FloatResults, Gap, WidePair, exact_gap
+from bc_suite.locate.rounding import Departure, FloatResults, WidePair, exact_departure
 from bc_suite.readers import messages
 
 # What these give is whatever was in the memory.
@@ -46,7 +46,7 @@ class Weight(IntEnum):
 class Discrepancy:
     """One way in which a call differs. `old` and `new` are for people.
 
-    `expected` is the old value of `part`, and `gap` says where its elements differ.
+    `expected` is the old value of `part`, and `departure` says where its elements differ.
     """
 
     weight: Weight
@@ -55,7 +55,7 @@ class Discrepancy:
     new: str | None = None
     part: Part = RESULT
     expected: Value = None
-    gap: Gap | None = None
+    departure: Departure | None = None
 
 
 def _as_tensor(value: Value) -> Value:
@@ -85,17 +85,17 @@ _HOW_IT_IS_KNOWN = {
 }
 
 
-def _in_values(part: Part, old: Tensor, new: Tensor, gap: Gap, weight: Weight) -> Discrepancy:
-    before, after = old.array()[gap.at], new.array()[gap.at]
+def _in_values(part: Part, old: Tensor, new: Tensor, departure: Departure, weight: Weight) -> Discrepancy:
+    before, after = old.array()[departure.at], new.array()[departure.at]
     text = f"{part.label} differs"
     where = ""
     if old.shape:
-        text += f" in {gap.count:,} of {old.array().size:,} values"
-        where = f" at [{', '.join(map(str, np.unravel_index(gap.at, old.shape)))}] of {old}"
-    if gap.rule != "exact":
+        text += f" in {departure.count:,} of {old.array().size:,} values"
+        where = f" at [{', '.join(map(str, np.unravel_index(departure.at, old.shape)))}] of {old}"
+    if departure.rule != "exact":
         text += f", by {abs(after - before):.3g} at the worst"
     return Discrepancy(
-        weight, text + _HOW_IT_IS_KNOWN[gap.rule], f"{before!s}{where}", f"{after!s}{where}", part, old, gap
+        weight, text + _HOW_IT_IS_KNOWN[departure.rule], f"{before!s}{where}", f"{after!s}{where}", part, old, departure
     )
 
 
@@ -142,7 +142,7 @@ class Rerun:
     def _in_failing(self) -> Discrepancy | None:
         old, new = _outcome(self.old), _outcome(self.new)
         if self.new.death is not None:
-            return Discrepancy(Weight.CHANGE, "the call now ends the process", old, new)
+            return Discrepancy(Weight.CHANGE, "the call now crashes or hangs", old, new)
         if not self.new.loads:
             return Discrepancy(Weight.CHANGE, "the call no longer loads", old, new)
         if not self.old.failed:
@@ -194,17 +194,17 @@ class Rerun:
         if self.call.operator in _UNINITIALISED:
             return Discrepancy(Weight.ARBITRARY, "gives uninitialised memory")
         if old.carrier.kind in "fc":
-            gap = FloatResults(old.array(), new.array(), old.dtype, partial(self._widen, part)).gap()
+            departure = FloatResults(old.array(), new.array(), old.dtype, partial(self._widen, part)).departure()
         else:
-            gap = exact_gap(old.array(), new.array())
-        if gap is None:
+            departure = exact_departure(old.array(), new.array())
+        if departure is None:
             return Discrepancy(Weight.ROUNDING)
         if part in [item_of(RESULT, position) for position in _NOT_UNIQUE.get(self.call.operator, ())]:
             return Discrepancy(Weight.ARBITRARY, "gives one of several right results")
         again = self.old_caller.make(self.call, self.operands, self.old.mutated).parts().get(part)
         if _as_tensor(again) != old:
             return Discrepancy(Weight.ARBITRARY, "gives another result each time, under the old release too")
-        return _in_values(part, old, new, gap, Weight.SUBTLE if _is_one_step_apart(old, new) else Weight.CHANGE)
+        return _in_values(part, old, new, departure, Weight.SUBTLE if _is_one_step_apart(old, new) else Weight.CHANGE)
 
     def _widen(self, part: Part, nudge: int) -> WidePair | None:
         if nudge not in self._widened:

@@ -44,7 +44,7 @@ Widen = Callable[[int], WidePair | None]
 
 
 @dataclass(frozen=True)
-class Gap:
+class Departure:
     """Where two arrays differ most, and what shows that it is more than rounding.
 
     `share` is the difference there, over the element's size plus `typical`, the size of a typical one.
@@ -57,11 +57,11 @@ class Gap:
     typical: float = 0
 
 
-def exact_gap(old: Array, new: Array) -> Gap | None:
+def exact_departure(old: Array, new: Array) -> Departure | None:
     wrong = old != new
     if not wrong.any():
         return None
-    return Gap("exact", int(wrong.argmax()), int(wrong.sum()))
+    return Departure("exact", int(wrong.argmax()), int(wrong.sum()))
 
 
 def _distance(left: Array, right: Array) -> Array:
@@ -97,13 +97,15 @@ class FloatResults:
         return _distance(left, right) / self._sizes
 
     @np.errstate(all="ignore")
-    def gap(self) -> Gap | None:
+    def departure(self) -> Departure | None:
         """None if they differ only by rounding."""
         if not (np.isfinite(self.old).all() and np.isfinite(self.new).all()):
             special = ~(np.isfinite(self.old) & np.isfinite(self.new))
             both_nan = np.isnan(self.old) & np.isnan(self.new)
-            if gap := self._gap("exact", special & ~both_nan & (self.old != self.new), np.full(special.shape, np.inf)):
-                return gap
+            if departure := self._departure(
+                "exact", special & ~both_nan & (self.old != self.new), np.full(special.shape, np.inf)
+            ):
+                return departure
 
         shares = self._shares(self.old, self.new)
         epsilon = EPSILONS.get(self.dtype, _WIDE_EPSILON)
@@ -111,14 +113,16 @@ class FloatResults:
             return None
         wide = self.widen(0) if self.dtype in EPSILONS else None
         if wide is None:
-            return self._gap("tolerance", shares > TOLERANCES.get(self.dtype, TOLERANCES["bfloat16"]).rtol, shares)
+            return self._departure(
+                "tolerance", shares > TOLERANCES.get(self.dtype, TOLERANCES["bfloat16"]).rtol, shares
+            )
 
         wide_shares = self._shares(wide.old, wide.new)
         is_alike = (wide_shares * _ALIKE_WITHIN > shares) & (wide_shares < shares * _ALIKE_WITHIN)
         survives = is_alike & (wide_shares > epsilon) & (shares > epsilon)
-        return self._gap("float64", survives, shares) or self._fault_of_narrow_kernel(wide, shares, epsilon)
+        return self._departure("float64", survives, shares) or self._fault_of_narrow_kernel(wide, shares, epsilon)
 
-    def _fault_of_narrow_kernel(self, wide: WidePair, shares: Array, epsilon: float) -> Gap | None:
+    def _fault_of_narrow_kernel(self, wide: WidePair, shares: Array, epsilon: float) -> Departure | None:
         errors = self._shares(self.new, wide.old)
         worst = np.minimum(errors, shares).max()
         allowed = max(_LEAST_FAULT_ULPS * epsilon, _FAULT_OVER_ROUNDING * self._shares(self.old, wide.old).max())
@@ -127,7 +131,7 @@ class FloatResults:
                 return None
             if nudged := self.widen(nudge):
                 allowed = max(allowed, _FAULT_OVER_ROUNDING * epsilon * self._ulps_of_rounding(wide, nudged))
-        return self._gap("narrow-kernel", np.minimum(errors, shares) > allowed, shares)
+        return self._departure("narrow-kernel", np.minimum(errors, shares) > allowed, shares)
 
     def _ulps_of_rounding(self, wide: WidePair, nudged: WidePair) -> float:
         """What an ill-conditioned call loses at any width, by its operands' last digits or the order of its sums."""
@@ -137,8 +141,8 @@ class FloatResults:
         by_order = apart[apart < NUDGE * max(by_operands, 1) * 2**10].max(initial=0) / _WIDE_EPSILON
         return float(max(by_operands, by_order))
 
-    def _gap(self, rule: Rule, wrong: Array, shares: Array) -> Gap | None:
+    def _departure(self, rule: Rule, wrong: Array, shares: Array) -> Departure | None:
         if not wrong.any():
             return None
         at = int(np.where(wrong, shares, -1).argmax())
-        return Gap(rule, at, int(wrong.sum()), float(shares[at]), self._typical)
+        return Departure(rule, at, int(wrong.sum()), float(shares[at]), self._typical)

@@ -74,6 +74,8 @@ def _usual_modes(example: Example) -> list[GradMode]:
 
 
 class _Search:
+    """One archive's. `empty` is a location with nothing in it but the two releases."""
+
     def __init__(self, golden: Golden, old: Trial, new: Trial, calls: Sweep, empty: Location) -> None:
         self._golden, self._old, self._new, self._calls, self._empty = golden, old, new, calls, empty
         self._tally = calls.tally
@@ -81,9 +83,7 @@ class _Search:
 
     def run(self) -> Location:
         if not self._calls.new_torch_loads_calls():
-            if refusal := whole.run(self._new).refusal:
-                return replace(self._empty, cause=refusal)
-            return replace(self._empty, doubts=[Doubt(f"torch {self._empty.new} can't run an archive of one call")])
+            return self._refused()
 
         for number, example in enumerate(self._golden.examples):
             self._play(number, _usual_modes(example))
@@ -104,6 +104,11 @@ class _Search:
             return self._location()
         return self._explain(run.difference, run.refusal)
 
+    def _refused(self) -> Location:
+        if refusal := whole.run(self._new).refusal:
+            return replace(self._empty, cause=refusal)
+        return replace(self._empty, doubts=[Doubt(f"torch {self._empty.new} can't run an archive of one call")])
+
     def _play(self, number: int, modes: list[GradMode]) -> None:
         example = self._golden.examples[number]
         keeps_state = any(len(call.results) > 1 for call in example.calls)
@@ -118,8 +123,8 @@ class _Search:
         location = self._location()
         self._calls.progress(Step("No call changed: trying the optimiser and the loader"))
         if cause := whole.optimiser(self._old, self._new, difference):
-            return replace(location, cause=cause)
-        if whole.counting(self._calls.unfaithful):
+            return replace(location, cause=cause, doubts=self._skipped())
+        if self._unfaithful():
             return location
         if other_state := whole.other_state(self._old, self._new):
             return replace(location, cause=other_state)
@@ -145,19 +150,24 @@ class _Search:
             suspects.append(PassedOver(call.place, f"differs slightly: {call.difference}"))
         return Doubt(why, step, tuple(suspects), difference)
 
+    def _unfaithful(self) -> list[Doubt]:
+        differences = whole.counting(self._calls.unfaithful)
+        if not differences:
+            return []
+        why = f"torch {self._empty.old} does not give the golden's results here, with its optimiser off"
+        return [Doubt(why, "If another build recorded it, give that with --from-python.", difference=differences[0])]
+
+    def _skipped(self) -> list[Doubt]:
+        skipped = tuple(self._tally.skipped.values())
+        if not skipped:
+            return []
+        return [Doubt(f"{count(len(skipped), 'call')} could not be made alone", calls=skipped)]
+
     def _location(self) -> Location:
-        doubts = []
-        if unfaithful := whole.counting(self._calls.unfaithful):
-            why = f"torch {self._empty.old} does not give the golden's results here, with its optimiser off"
-            step = "If another build recorded it, give that with --from-python."
-            doubts.append(Doubt(why, step, difference=unfaithful[0]))
-        if self._tally.skipped:
-            skipped = tuple(self._tally.skipped.values())
-            doubts.append(Doubt(f"{count(len(skipped), 'call')} could not be made alone", calls=skipped))
         return replace(
             self._empty,
             changed=self._tally.counted(self._tally.changed),
-            doubts=doubts,
+            doubts=self._unfaithful() + self._skipped(),
             compared=self._tally.visits.total(),
             rounded=self._tally.rounded,
             arbitrary=list(self._tally.arbitrary.values()),

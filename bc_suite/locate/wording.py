@@ -1,7 +1,6 @@
 """A location as findings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from bc_suite.findings import Finding, make
 from bc_suite.locate.location import (
@@ -15,13 +14,6 @@ from bc_suite.locate.location import (
 )
 
 _MOST_CODE = 200
-
-
-@dataclass(frozen=True, slots=True)
-class CallFinding(Finding):
-    """A call that changed. `repro` is a script that needs only torch, and exits 1 under one that has the change."""
-
-    repro: str | None = None
 
 
 def _place(place: CallPlace) -> str:
@@ -48,7 +40,7 @@ def _changed(call: ChangedCall, location: Location) -> Finding:
     outermost = call.callers[-1] if call.callers else call.place
     if outermost.module:
         detail.append(f"in the module {outermost.module}")
-    return CallFinding(
+    return Finding(
         "call-changed",
         "error",
         f"{message}\n{_how_often(call)}",

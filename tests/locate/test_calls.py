@@ -92,7 +92,7 @@ def test_an_ill_conditioned_call_is_not_blamed_for_another_formula(located, torc
     ("fault", "difference"),
     [
         ("raise RuntimeError('not today')", "the call now raises"),
-        ("os.abort()", "the call now ends the process"),
+        ("os.abort()", "the call now crashes or hangs"),
         ("return real().double()", "the result differs in dtype"),
         ("return real()[1:]", "the result differs in shape"),
         ("return real() * float('nan')", "the result differs in 4 of 4 values"),

@@ -40,8 +40,8 @@ class LocateReport:
     findings: list[Finding]
 
     @property
-    def changed(self) -> list[locating.CallFinding]:
-        return [finding for finding in self.findings if isinstance(finding, locating.CallFinding)]
+    def changed(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.id == "call-changed"]
 
     @property
     def exit_code(self) -> int:
@@ -52,11 +52,7 @@ def _golden(path: Path) -> Golden:
     if not store.golden_path(path).exists():
         step = f"bc-suite record {shlex.quote(str(path))} --auto --torch RELEASE, with the release that you trust"
         raise BcSuiteError(f"{path} has no golden, so there are no calls to follow", next_step=step)
-    golden = store.load(path)
-    if golden.sha256 != store.sha256(path):
-        message = f"{path} is not the file that {store.golden_path(path).name} was recorded from: its SHA-256 differs"
-        raise BcSuiteError(message, id="fixture-altered", next_step="Record it again, with --force.")
-    return golden
+    return store.load_for(path, store.sha256(path))
 
 
 def _old_settings(new: RunSettings, golden: Golden, options: LocateOptions) -> RunSettings:
