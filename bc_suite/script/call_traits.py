@@ -2,8 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 from bc_suite.releases import Minor
 from bc_suite.script import operators, types
@@ -33,41 +31,32 @@ _CHANNELS_TO_FRONT = {(2, 0, 1), (0, 3, 1, 2), (0, -1, 1, 2), (0, 4, 1, 2, 3)}
 _BATCH_FIRST_POSITION = 8
 
 
-@dataclass
 class CallTraits:
     """The rules for one call, as they were in the release `writer`."""
 
-    call: ast.Call
-    flow: Flow
-    constants: ConstantFinder
-    writer: Minor
-    read: ReadTraits
+    def __init__(self, call: ast.Call, flow: Flow, constants: ConstantFinder, writer: Minor, read: ReadTraits) -> None:
+        self._call = call
+        self._flow = flow
+        self._constants = constants
+        self._writer = writer
+        self._read = read
+        self._name = without_in_place(called_name(call))
+        # Those of the operands that hold tensors.
+        self._tensors = [read(node) for node in call.args if flow.type_of(node).may_hold_tensors]
+        self._dtypes = [traits & Traits.DTYPE for traits in self._tensors]
 
     def result(self) -> Traits:
         namespace = self._name.rpartition("::")[0]
         if namespace in ("quantized", "prepacked"):
             return Traits.DATA | self._packed_dtype(namespace) | self._packed_order(namespace)
-        if namespace not in ("", "prim") or not isinstance(self.call.func, ast.Attribute) or "." in self._name:
+        if namespace not in ("", "prim") or not isinstance(self._call.func, ast.Attribute) or "." in self._name:
             return Traits.ANYTHING
         return self._dtype() | self._shape() | self._order()
-
-    @cached_property
-    def _name(self) -> str:
-        return without_in_place(called_name(self.call))
-
-    @cached_property
-    def _tensors(self) -> list[Traits]:
-        """Those of the operands that hold tensors."""
-        return [self.read(node) for node in self.call.args if self.flow.type_of(node).may_hold_tensors]
-
-    @cached_property
-    def _dtypes(self) -> list[Traits]:
-        return [traits & Traits.DTYPE for traits in self._tensors]
 
     @property
     def _numbers(self) -> list[Traits]:
         """The dtypes that the call's numbers stand for."""
-        held = [self.flow.type_of(node).required.innermost for node in self.call.args]
+        held = [self._flow.type_of(node).required.innermost for node in self._call.args]
         return [_NUMBERS[number] for number in held if number in _NUMBERS]
 
     def _packed_dtype(self, namespace: str) -> Traits:
@@ -80,7 +69,7 @@ class CallTraits:
             return Traits.IMAGE
         if "linear" in self._name:
             return Traits.NONE
-        return union(map(self.read, self.call.args[:2])) & Traits.ORDER
+        return union(map(self._read, self._call.args[:2])) & Traits.ORDER
 
     def _dtype(self) -> Traits:
         usual = self._usual_dtype()
@@ -89,23 +78,23 @@ class CallTraits:
             return usual
         match self._only_source(asked):
             case ast.Call(args=[tensor]) as source if called_name(source) == "prim::dtype":
-                return self.read(tensor) & Traits.DTYPE
+                return self._read(tensor) & Traits.DTYPE
         dtype = Traits.NONE
-        for number in self.constants.of(asked):
+        for number in self._constants.of(asked):
             dtype |= usual if number is None else of_dtype(number)
         return dtype
 
     def _dtype_argument(self) -> ast.expr | None:
-        named = keyword_argument(self.call, "dtype")
+        named = keyword_argument(self._call, "dtype")
         if named is None and self._name in ("to", "view"):
-            for node in self.call.args[1:3]:
-                if self.flow.type_of(node).required == types.INT:
+            for node in self._call.args[1:3]:
+                if self._flow.type_of(node).required == types.INT:
                     return node
         return named
 
     def _only_source(self, node: ast.expr) -> Value:
         """What a variable holds, if it is set only once; anything else is itself."""
-        slot = self.flow.reads.get(node)
+        slot = self._flow.reads.get(node)
         if slot and not slot.exposed and len(slot.sources) == 1:
             return slot.sources[0]
         return node
@@ -118,11 +107,11 @@ class CallTraits:
         if self._name == "stft" and not self._may_return_complex():
             return Traits.FLOAT | (first & Traits.COMPLEX)
         # An in-place form can't promote.
-        if called_name(self.call) in operators.PROMOTE:
+        if called_name(self._call) in operators.PROMOTE:
             return self._promoted_dtype()
         if self._name in operators.MIX:
             return union(self._dtypes) | (union(self._numbers) & Traits.FLOAT)
-        if self.flow.type_of(self.call).name == "Tuple":
+        if self._flow.type_of(self._call).name == "Tuple":
             if self._name in operators.GIVE_VALUES_AND_INDICES:
                 return first | Traits.INTEGER
             if self._name not in operators.GIVE_FLOATS:
@@ -138,12 +127,12 @@ class CallTraits:
 
     def _may_return_complex(self) -> bool:
         """`return_complex` is the last parameter of `stft`."""
-        return bool(self.call.keywords) or not self.constants.of(self.call.args[-1]) <= {None, False}
+        return bool(self._call.keywords) or not self._constants.of(self._call.args[-1]) <= {None, False}
 
     def _promoted_dtype(self) -> Traits:
         operands = self._dtypes + self._numbers[: 2 - len(self._dtypes)]
         either = union(operands)
-        if self.writer < (1, 3):  # Arithmetic kept the dtype.
+        if self._writer < (1, 3):  # Arithmetic kept the dtype.
             return either if Traits.SCALAR in self._tensors[0] else operands[0]
         dtype = _common_dtype(operands)
         if self._name == "div":
@@ -159,38 +148,38 @@ class CallTraits:
         return shape
 
     def _wraps_one_number(self) -> bool:
-        if self._name not in ("tensor", "as_tensor", "scalar_tensor", "prim::NumToTensor") or not self.call.args:
+        if self._name not in ("tensor", "as_tensor", "scalar_tensor", "prim::NumToTensor") or not self._call.args:
             return False
-        return self.flow.type_of(self.call.args[0]) in _NUMBERS
+        return self._flow.type_of(self._call.args[0]) in _NUMBERS
 
     def _reduces_all(self) -> bool:
         if self._name in ("max", "min"):
-            return len(self.call.args) == 1
-        has_no_dim = len(self._tensors) == len(self.call.args)
+            return len(self._call.args) == 1
+        has_no_dim = len(self._tensors) == len(self._call.args)
         return self._name in operators.REDUCE and has_no_dim
 
     def _order(self) -> Traits:
-        if self._name == "permute" and self.constants.of(self.call.args[-1]) & _CHANNELS_TO_FRONT:
+        if self._name == "permute" and self._constants.of(self._call.args[-1]) & _CHANNELS_TO_FRONT:
             return Traits.IMAGE
         if self._name in operators.PERMUTE or self._name.startswith(("fft_", "linalg_")):
             return Traits.PERMUTED
-        memory_format = keyword_argument(self.call, "memory_format")
-        if memory_format and self.constants.of(memory_format) & _CHANNELS_LAST:
+        memory_format = keyword_argument(self._call, "memory_format")
+        if memory_format and self._constants.of(memory_format) & _CHANNELS_LAST:
             return Traits.IMAGE
         if self._name in operators.RECUR and self._may_be_batch_first():
             return Traits.PERMUTED  # The result is then transposed.
         if self._name in operators.CONVOLVE:
             # Where an older one kept no order and that matters, a repair makes its result contiguous.
-            keeps_order = self.writer >= (1, 12) and Traits.CHANNELS_LAST in union(self._tensors)
+            keeps_order = self._writer >= (1, 12) and Traits.CHANNELS_LAST in union(self._tensors)
             return Traits.IMAGE if keeps_order else Traits.NONE
         if self._name in operators.LAY_OUT_AFRESH:
             return Traits.NONE
         return union(self._tensors) & Traits.ORDER
 
     def _may_be_batch_first(self) -> bool:
-        if len(self.call.args) <= _BATCH_FIRST_POSITION:
+        if len(self._call.args) <= _BATCH_FIRST_POSITION:
             return False
-        return self.constants.of(self.call.args[_BATCH_FIRST_POSITION]) != {False}
+        return self._constants.of(self._call.args[_BATCH_FIRST_POSITION]) != {False}
 
 
 def _common_dtype(dtypes: list[Traits]) -> Traits:

@@ -90,10 +90,6 @@ class Invocation:
         return self.source.segment(self.node)
 
 
-# A call that `is_operator`.
-Operator = Invocation
-
-
 @dataclass(eq=False)
 class Source:
     """A code file, which is parsed when it is first needed, and once.
@@ -129,8 +125,7 @@ class Source:
         return self.data[start:end].decode(errors="replace")
 
     def nodes(self) -> Iterator[ast.AST]:
-        if self.tree:
-            yield from ast.walk(self.tree)
+        return ast.walk(self.tree) if self.tree else iter(())
 
     @cached_property
     def definitions(self) -> dict[str, ast.ClassDef | ast.FunctionDef]:
