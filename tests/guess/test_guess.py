@@ -5,6 +5,7 @@ import pytest
 from bc_suite import guess
 from bc_suite.archive.read import Archive
 from bc_suite.jobs.record.auto import guess_plan
+from bc_suite.steps.model_file import open_model
 from generators.cases import ramp, tensor
 from tests.helpers import as_users_file, crafted, plant, reader_of, saved
 
@@ -23,8 +24,8 @@ def suggested(path):
 
 
 def plan_of(torch, path, **settings):
-    with reader_of(torch, **settings) as reader:
-        return guess_plan(reader, path)
+    with reader_of(torch, **settings) as reader, open_model(path) as model:
+        return guess_plan(reader, model)
 
 
 @pytest.fixture
