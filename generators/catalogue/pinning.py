@@ -41,6 +41,8 @@ def _with_other_inputs(schema: Schema, pinned: Case) -> Iterator[Case]:
     inputs = {**anchor.inputs, **PINNED_WITH[schema.full_name]}
     name = f"{anchor.name}-pinnable"
     yield replace(anchor, name=name, inputs=inputs, writers=pinned.writers)
+    unpinned = replace(overloads.call(schema, {FIELD: "False"}), inputs=inputs, writers=pinned.writers)
+    yield replace(unpinned, name=f"{name}-with-{FIELD}", twin=Twin(name, FIELD))
     yield replace(pinned, name=f"{name}-with-{FIELD}-true", inputs=inputs, twin=Twin(name, FIELD, "pinned"))
 
 

@@ -110,7 +110,9 @@ def test_only_namespaces_that_both_sides_list_are_compared(gate, tmp_path):
     old = tmp_path / "mine.txt"
     old.write_text("# bc-suite schemas 1: torch 2.13.0, operator version 10, as changes to 2.13.0\n")
     report = gate(baseline=str(old), schemas=snapshot("2.13.0"), all_ops=True, forward=True)
-    assert (report.findings, report.compared) == ([], 3754)
+    (unjudged,) = report.findings
+    assert (unjudged.id, unjudged.severity, report.compared) == ("no-baseline", "warning", 3754)
+    assert "quantized::" in unjudged.message
     assert {"prim::", "quantized::", "custom classes"} <= set(report.not_compared)
 
 
