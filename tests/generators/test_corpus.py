@@ -64,7 +64,9 @@ def test_the_corpus_is_small_and_names_no_machine(corpus):
 
 def test_every_tensor_options_schema_has_twins_that_resolve_to_it(live, worker, corpus):
     assert len(live) > 90
-    for schema in (each for each in live if "names" not in each.by_name):  # Only before 2.13; see break-named-tensors.
+    for schema in (
+        schema for schema in live if "names" not in schema.by_name
+    ):  # Only before 2.13; see break-named-tensors.
         for case in overloads.twins(schema, corpus.index.fields):
             assert case.name in corpus.index.cases, f"{schema.full_name} has no fixture: run make gate"
             (name,) = corpus.index.cases[case.name].fixtures
@@ -93,7 +95,7 @@ def test_every_upgrader_has_a_fixture_that_needs_it(torch, corpus):
         for name in corpus.index.cases[f"upgrader-{upgrader.name}"].fixtures:
             with Archive.open(corpus.folder / name) as archive:
                 calls = [
-                    each for each in archive.operators if each.name == old.operator and bind(each.node, old) is not None
+                    call for call in archive.operators if call.name == old.operator and bind(call.node, old) is not None
                 ]
                 needing += calls * (archive.format_version < upgrader.version)
         assert needing, upgrader.name
@@ -112,7 +114,7 @@ def test_each_bytecode_version_that_a_release_writes_has_every_constructor(corpu
 def test_every_subset_of_the_fields_means_the_same(live, worker, corpus, tmp_path):
     """Crafted in memory, with each field at a value that means what leaving it out does."""
     tried = 0
-    for schema in (each for each in live if "names" not in each.by_name and each.full_name not in SHADOWED):
+    for schema in (schema for schema in live if "names" not in schema.by_name and schema.full_name not in SHADOWED):
         neutral = {
             field.name: overloads.neutral_values(field, corpus.index.fields)[0]
             for field in overloads.optional_fields(schema)
@@ -143,7 +145,7 @@ def test_every_subset_of_the_fields_means_the_same(live, worker, corpus, tmp_pat
             rounds=1,
         )
         assert seen.load_error is None, schema.full_name
-        for case, rounds in zip(cases, [each.rounds for each in seen.examples[1:]], strict=False):
+        for case, rounds in zip(cases, [played.rounds for played in seen.examples[1:]], strict=False):
             assert rounds[0][0].error is None, case.code
             assert not list(Comparison().values(case.code, seen.first.output, rounds[0][0].output))
         tried += len(cases)
@@ -156,10 +158,12 @@ def test_known_breaks_and_known_changes_name_each_other(corpus):
         assert set(change.cases) <= {case for entry in entries if entry.id == change.id for case in entry.cases}, (
             change.id
         )
-    assert {entry.id for entry in entries} >= {each.id for each in known.changes() if each.cases} | CONTAINER_AND_PAST
+    assert {entry.id for entry in entries} >= {
+        change.id for change in known.changes() if change.cases
+    } | CONTAINER_AND_PAST
     for entry in entries:
         for case in entry.cases:
-            writers = [writer for each in corpus.index.cases[case].fixtures.values() for writer in each]
+            writers = [writer for its_writers in corpus.index.cases[case].fixtures.values() for writer in its_writers]
             assert any(releases.within(writer, entry.writers) for writer in writers), (entry.id, case)
 
 

@@ -40,13 +40,13 @@ def test_every_public_operator_has_a_fixture_or_a_reason(operators, corpus):
 
 def test_every_exemption_is_for_an_operator_that_exists(operators):
     names = [name.removeprefix("aten::") for name in operators]
-    assert [each for each in exemptions.EXEMPT if not any(re.fullmatch(each, name) for name in names)] == []
+    assert [pattern for pattern in exemptions.EXEMPT if not any(re.fullmatch(pattern, name) for name in names)] == []
 
 
 def test_every_writer_wrote_or_tried_every_operator_case(corpus):
     for name, entry in corpus.index.cases.items():
         if entry.group == planning.GROUP:
-            settled = [each for each in planning.WRITERS if entry.fixture_of(each) or entry.error_of(each)]
+            settled = [release for release in planning.WRITERS if entry.fixture_of(release) or entry.error_of(release)]
             assert entry.fixtures and settled in (list(planning.WRITERS), [planning.WRITERS[-1]]), name
 
 
@@ -57,17 +57,17 @@ def test_an_everyday_operator_has_gradients(operator, corpus):
 
 def test_an_elementwise_operator_gets_every_kind_of_input(corpus):
     inputs = [call.inputs[0] for call in reference_golden(corpus, "sigmoid").calls]
-    assert {each.dtype for each in inputs} == {"float32", "int64"}
-    assert any(each.shape == [] for each in inputs) and any(each.strides for each in inputs)
-    assert any({"nan", "inf", "-inf"} <= set(each.values) for each in inputs)
-    assert any(0 in each.values for each in inputs) and any(len(each.values) > 32 for each in inputs)
+    assert {given.dtype for given in inputs} == {"float32", "int64"}
+    assert any(given.shape == [] for given in inputs) and any(given.strides for given in inputs)
+    assert any({"nan", "inf", "-inf"} <= set(given.values) for given in inputs)
+    assert any(0 in given.values for given in inputs) and any(len(given.values) > 32 for given in inputs)
 
 
 def test_an_operator_that_no_database_samples_gets_calls_from_its_schemas(worker):
     texts = ["aten::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor"]
     texts.append("aten::hardshrink.out(Tensor self, Scalar lambd=0.5, *, Tensor(a!) out) -> Tensor(a!)")
     chosen = Family(worker, {}).choose(list(map(parse, texts)))
-    bodies = {each.invocation.body.partition("aten.")[2].partition("\n")[0] for each in chosen}
+    bodies = {call.invocation.body.partition("aten.")[2].partition("\n")[0] for call in chosen}
     assert bodies == {"hardshrink(x)", "hardshrink(x, 0.75)", "hardshrink(x, out=out)"}
     assert chosen[0].has_gradients and isinstance(chosen[0].output, Tensor)
 
@@ -79,8 +79,8 @@ def test_tied_positions_are_compared_by_the_values_there(worker):
 
 
 def test_a_keyword_selects_one_operator_or_one_group():
-    assert {each.case for each in select([], "op-add")} == {"op-add"}
-    assert {each.group for each in select([], "constructors")} == {"constructors"}
+    assert {fixture.case for fixture in select([], "op-add")} == {"op-add"}
+    assert {fixture.group for fixture in select([], "constructors")} == {"constructors"}
 
 
 @pytest.mark.parametrize(

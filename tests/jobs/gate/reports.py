@@ -12,4 +12,8 @@ def snapshot(release):
 
 def of(report, id, severity=None):
     """The findings with an id, by operator."""
-    return {each.operator: each for each in report.findings if each.id == id and severity in (None, each.severity)}
+    return {
+        finding.operator: finding
+        for finding in report.findings
+        if finding.id == id and severity in (None, finding.severity)
+    }

@@ -97,8 +97,8 @@ def test_each_version_counts_arguments_as_torch_does(edit, in_torch, tmp_path):
 def test_a_field_before_memory_format_fails_with_a_witness(cli, in_torch, tmp_path):
     field = ["--add-field", "bool? zero_init=None", "--after", "pin_memory"]
     run = cli("gate", *field, "--witness-dir", tmp_path, "--format", "json")
-    broken = {each["operator"]: each for each in run.json["findings"] if each["severity"] == "error"}
-    assert run.code == 1 and {each["id"] for each in broken.values()} == {"bytecode-broken"}
+    broken = {finding["operator"]: finding for finding in run.json["findings"] if finding["severity"] == "error"}
+    assert run.code == 1 and {finding["id"] for finding in broken.values()} == {"bytecode-broken"}
     assert "aten::zeros" not in broken
     assert "zero_init=<memory_format>, memory_format=None" in broken["aten::zeros_like"]["detail"]
     # The kept witness calls the real operator, and works in a torch without the field.

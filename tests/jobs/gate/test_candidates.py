@@ -74,7 +74,9 @@ def test_two_yaml_files_and_their_generated_overloads(tmp_path, gate):
     (tmp_path / "old.yaml").write_text(text)
     (tmp_path / "new.yaml").write_text(text.replace("  autogen: zeros_like.out\n", ""))
     report = gate(baseline=str(tmp_path / "old.yaml"), schemas=tmp_path / "new.yaml", all_ops=True, forward=True)
-    assert [(each.id, each.operator) for each in report.findings] == [("operator-removed", "aten::zeros_like.out")]
+    assert [(finding.id, finding.operator) for finding in report.findings] == [
+        ("operator-removed", "aten::zeros_like.out")
+    ]
 
 
 @pytest.mark.parametrize(

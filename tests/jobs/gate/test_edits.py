@@ -114,7 +114,7 @@ def test_an_edit_on_which_torchs_own_rule_raises(worker):
 def test_nothing_is_claimed_where_no_witness_can_be_built(edit):
     """torch can't parse the first of these."""
     report = edit("f(int[1]? dim=[]) -> int", "f(int[1]? dim=None) -> int")
-    assert {each.id for each in report.findings} == {"unproven", "schema-incompatible", "baseline-cannot-load"}
+    assert {finding.id for finding in report.findings} == {"unproven", "schema-incompatible", "baseline-cannot-load"}
     assert "perhaps" in of(report, "baseline-cannot-load")["aten::f"].message
 
 

@@ -29,14 +29,14 @@ def test_a_snapshot_against_itself_finds_nothing(release, gate):
 
 def test_1_0_to_1_1_added_pin_memory(gate):
     report = gate(baseline="1.0.1", schemas=snapshot("1.1.0"))
-    found = {
+    by_id = {
         finding.id: finding
         for finding in report.findings
         if finding.message.startswith("pin_memory") or finding.id == "calls-accepted"
     }
-    assert report.exit_code == 0 and set(found) == {"field-added", "field-inconsistent", "calls-accepted"}
-    assert re.search(r"`bool\? pin_memory=None` on .*\bzeros\b", found["field-inconsistent"].detail)
-    assert re.search(r"`bool pin_memory=False` on .*zeros_like", found["field-inconsistent"].detail)
+    assert report.exit_code == 0 and set(by_id) == {"field-added", "field-inconsistent", "calls-accepted"}
+    assert re.search(r"`bool\? pin_memory=None` on .*\bzeros\b", by_id["field-inconsistent"].detail)
+    assert re.search(r"`bool pin_memory=False` on .*zeros_like", by_id["field-inconsistent"].detail)
 
 
 def test_1_3_to_1_4_changed_a_default_that_no_archive_relied_on(gate):
@@ -136,5 +136,5 @@ def test_your_own_operators_are_compared_once_imported(cli, own_schemas, tmp_pat
     (tmp_path / "mine.py").write_text("import torch\ntorch.library.define('mine::kept', '(int x) -> int')\n")
     command = ["gate", "--all-ops", "--baseline", tmp_path / "old.txt", "--format", "json"]
     without, imported = cli(*command), cli(*command, "--import", tmp_path / "mine.py")
-    assert (without.code, [each["id"] for each in without.json["findings"]]) == (0, ["operator-unavailable"])
-    assert (imported.code, [each["operator"] for each in imported.json["findings"]]) == (1, ["mine::gone"])
+    assert (without.code, [finding["id"] for finding in without.json["findings"]]) == (0, ["operator-unavailable"])
+    assert (imported.code, [finding["operator"] for finding in imported.json["findings"]]) == (1, ["mine::gone"])

@@ -71,11 +71,13 @@ def edited(schema, rng):
     if part == "arguments" or not arguments:
         arguments = edited_list(arguments, rng, Argument("extra", "int?", rng.choice(["None", None])))
     elif part == "default":
-        at = rng.choice([at for at, each in enumerate(arguments) if each.default] or [len(arguments) - 1])
+        at = rng.choice([at for at, argument in enumerate(arguments) if argument.default] or [len(arguments) - 1])
         arguments[at] = replace(arguments[at], written_default=rng.choice(DEFAULTS))
     else:
         star = rng.randrange(len(arguments) + 1)
-    return replace(schema, arguments=tuple(replace(each, keyword=at >= star) for at, each in enumerate(arguments)))
+    return replace(
+        schema, arguments=tuple(replace(argument, keyword=at >= star) for at, argument in enumerate(arguments))
+    )
 
 
 def rejected_and_unexplained(seed, count, schemas, edit, worker, folder):
@@ -95,7 +97,7 @@ def rejected_and_unexplained(seed, count, schemas, edit, worker, folder):
     baseline = [schema for old in parsed for schema in overloads[old.operator]]
     candidate = [edits[schema] if schema in parsed else schema for schema in baseline]
     report = edit("\n".join(map(str, baseline)), "\n".join(map(str, candidate)))
-    answered = {each.operator for each in report.findings if each.severity == "error" or each.id in PROOFS}
+    answered = {finding.operator for finding in report.findings if finding.severity == "error" or finding.id in PROOFS}
     rejected = [old for old, verdict in parsed.items() if not verdict]
     return rejected, [f"{old}\n{edits[old]}" for old in rejected if old.full_name not in answered]
 
