@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from bc_suite.compare.closeness import EXACT, Bounds
+from bc_suite.compare.closeness import Bounds
 from bc_suite.golden.values import Tensor
 from bc_suite.locate import repro
 from bc_suite.locate.judge import Discrepancy, Rerun
@@ -69,7 +69,7 @@ def _expectation(rerun: Rerun, discrepancy: Discrepancy) -> repro.Expectation:
     if departure is None:
         return repro.Expectation({discrepancy.part.expression: expected}, only_form=True)
     rtol = min(departure.share / 2, _WIDEST_RTOL)
-    bounds = Bounds(rtol, rtol * departure.typical) if departure.typical else EXACT
+    bounds = Bounds(rtol, rtol * departure.typical) if departure.typical else None
     return repro.Expectation({discrepancy.part.expression: expected}, bounds, departure.at)
 
 

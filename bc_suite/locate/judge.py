@@ -196,7 +196,7 @@ class Rerun:
         if old.carrier.kind in "fc":
             departure = FloatResults(old.array(), new.array(), old.dtype, partial(self._widen, part)).departure()
         else:
-            departure = exact_departure(old.array(), new.array())
+            departure = exact_departure(old.array() != new.array())
         if departure is None:
             return Discrepancy(Weight.ROUNDING)
         if part in [item_of(RESULT, position) for position in _NOT_UNIQUE.get(self.call.operator, ())]:

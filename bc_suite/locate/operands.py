@@ -57,6 +57,10 @@ class UnreadableOperand(Exception):
     """One that can't be built again. The message says what it is."""
 
 
+class ScriptedOperand(Exception):
+    """An instance of one of the archive's own classes or enums. No kernel takes one, so its call computes nothing."""
+
+
 @dataclass(frozen=True)
 class Operands:
     """Their values and their TorchScript types. Each memory is `stored_at` a place in `file`."""
@@ -131,7 +135,9 @@ class _Converter:
                 raise UnreadableOperand("a compressed sparse tensor")
             case Instance(kind, state) if kind.module.startswith("__torch__.torch.classes."):
                 return Object(str(kind), [self.value(state)])
-        raise UnreadableOperand("an object that only the archive can make")
+            case Instance(kind) | PickledCall(kind) if kind.is_scripted:
+                raise ScriptedOperand
+        raise UnreadableOperand("a value of an unknown kind")
 
     def _view(self, tensor: StoredTensor) -> View:
         storage = tensor.storage
@@ -202,7 +208,7 @@ def _common_type(items: list[object]) -> str:
 
 
 def read(path: Path) -> Operands:
-    """Raises UnreadableOperand."""
+    """Raises UnreadableOperand, and ScriptedOperand."""
     saved = saved_file.read(path)
     # The first item is only there so that the tuple is never empty.
     items = saved.value[1:] if isinstance(saved.value, tuple) else ()

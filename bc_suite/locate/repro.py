@@ -6,7 +6,7 @@ old calls mean, and torch 2.16 has no public way to compile one. Text from an ar
 
 import base64
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -106,7 +106,7 @@ def _number(number: Any) -> str:
     return str(number) if np.isfinite(number) else f'float("{number}")'
 
 
-def _numbers(array: NDArray[Any]) -> str:
+def _numbers(array: Iterable[Any]) -> str:
     return f"[{', '.join(map(_number, array))}]"
 
 
@@ -217,7 +217,8 @@ def _tensor_checks(expression: str, tensor: Tensor, expected: Expectation) -> li
         elements = elements[expected.focus : expected.focus + _MOST_CHECKED]
         seen += f"[{expected.focus}:{expected.focus + elements.size}]"
     rtol, atol = expected.bounds or TOLERANCES.get(tensor.dtype, EXACT)
-    lines.append(f"expected = {_numbers(elements)}")
+    # As Python's numbers, with every digit: the bounds may be less than the last place of a float32.
+    lines.append(f"expected = {_numbers(elements.tolist())}")
     lines.append(f"require_close({expression!r}, {seen}.tolist(), expected, rtol={rtol:.3g}, atol={atol:.3g})")
     return lines
 

@@ -29,6 +29,7 @@ _FAULT_OVER_ROUNDING = 8
 _NUDGES = (1, 2, 3, 4)
 # A result that a nudge moves by this share of itself has crossed a step, as `round` has at a half.
 _JUMP = 1e-3
+_FAR_OVER_A_NUDGE = 1000
 _SAMPLED = 4096
 
 
@@ -57,8 +58,7 @@ class Departure:
     typical: float = 0
 
 
-def exact_departure(old: Array, new: Array) -> Departure | None:
-    wrong = old != new
+def exact_departure(wrong: Array) -> Departure | None:
     if not wrong.any():
         return None
     return Departure("exact", int(wrong.argmax()), int(wrong.sum()))
@@ -99,13 +99,8 @@ class FloatResults:
     @np.errstate(all="ignore")
     def departure(self) -> Departure | None:
         """None if they differ only by rounding."""
-        if not (np.isfinite(self.old).all() and np.isfinite(self.new).all()):
-            special = ~(np.isfinite(self.old) & np.isfinite(self.new))
-            both_nan = np.isnan(self.old) & np.isnan(self.new)
-            if departure := self._departure(
-                "exact", special & ~both_nan & (self.old != self.new), np.full(special.shape, np.inf)
-            ):
-                return departure
+        if departure := self._in_nans_and_infinities():
+            return departure
 
         shares = self._shares(self.old, self.new)
         epsilon = EPSILONS.get(self.dtype, _WIDE_EPSILON)
@@ -113,14 +108,20 @@ class FloatResults:
             return None
         wide = self.widen(0) if self.dtype in EPSILONS else None
         if wide is None:
-            return self._departure(
-                "tolerance", shares > TOLERANCES.get(self.dtype, TOLERANCES["bfloat16"]).rtol, shares
-            )
+            usual = TOLERANCES.get(self.dtype, TOLERANCES["bfloat16"])
+            return self._departure("tolerance", shares > usual.rtol, shares)
 
         wide_shares = self._shares(wide.old, wide.new)
         is_alike = (wide_shares * _ALIKE_WITHIN > shares) & (wide_shares < shares * _ALIKE_WITHIN)
         survives = is_alike & (wide_shares > epsilon) & (shares > epsilon)
         return self._departure("float64", survives, shares) or self._fault_of_narrow_kernel(wide, shares, epsilon)
+
+    def _in_nans_and_infinities(self) -> Departure | None:
+        is_finite = np.isfinite(self.old) & np.isfinite(self.new)
+        if is_finite.all():
+            return None
+        is_same = (self.old == self.new) | (np.isnan(self.old) & np.isnan(self.new))
+        return exact_departure(~(is_finite | is_same))
 
     def _fault_of_narrow_kernel(self, wide: WidePair, shares: Array, epsilon: float) -> Departure | None:
         errors = self._shares(self.new, wide.old)
@@ -138,7 +139,9 @@ class FloatResults:
         moved = self._shares(wide.old, nudged.old)
         apart = self._shares(nudged.old, nudged.new)
         by_operands = moved[moved < _JUMP].max(initial=0) / NUDGE
-        by_order = apart[apart < NUDGE * max(by_operands, 1) * 2**10].max(initial=0) / _WIDE_EPSILON
+        # Releases that differ in float64 by far more than a nudge does are not merely rounding there.
+        is_rounding = apart < _FAR_OVER_A_NUDGE * NUDGE * max(by_operands, 1)
+        by_order = apart[is_rounding].max(initial=0) / _WIDE_EPSILON
         return float(max(by_operands, by_order))
 
     def _departure(self, rule: Rule, wrong: Array, shares: Array) -> Departure | None:

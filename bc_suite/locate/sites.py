@@ -25,7 +25,6 @@ _BOOKKEEPING = frozenset({
     "aten::requires_grad_", "aten::retain_grad", "prim::grad", "prim::id", "aten::device", "prim::device",
     "aten::size", "aten::dim", "aten::len", "prim::shape", "prim::dtype", "prim::layout", "prim::name", "prim::value",
     "aten::append", "aten::extend", "aten::insert", "aten::_set_item", "aten::pop", "aten::clear", "aten::__contains__",
-    "aten::tolist", "prim::tolist",
 })  # fmt: skip
 # The compiler reads these where they stand, so they can't be moved to a statement of their own.
 _BUILTINS = frozenset({
@@ -68,7 +67,14 @@ def _joined(pieces: Pieces, operands: Sequence[str]) -> str:
 
 
 def _computes(call: Invocation) -> bool:
-    return call.is_operator and call.name not in _BOOKKEEPING and not call.name.startswith("profiler::")
+    if call.name in _BOOKKEEPING or call.name.startswith("profiler::") or _needs_annotation(call.node):
+        return False
+    return call.is_operator
+
+
+def _needs_annotation(node: ast.Call) -> bool:
+    """`tolist` takes its type from the `annotate` around it."""
+    return isinstance(node.func, ast.Attribute) and node.func.attr == "tolist"
 
 
 def _arguments(node: ast.Call) -> list[ast.expr]:
@@ -160,7 +166,7 @@ class _SourceTapper:
         call, statement = self._source.calls[node], self._statements[node]
         if _computes(call) and call.name not in self._left_out:
             name = self._tap(call, statement, render)
-        elif call.is_operator or call.name in _BUILTINS:
+        elif call.is_operator or call.name in _BUILTINS or _needs_annotation(node):
             return None
         else:
             name = self._move(call, statement, render)

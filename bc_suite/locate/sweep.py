@@ -109,6 +109,8 @@ class Sweep:
     def _visit(self, site: TappedSite, visit: tape.Visit) -> None:
         try:
             saved = operands.read(tape.operands_file(self._path))
+        except operands.ScriptedOperand:
+            return
         except operands.UnreadableOperand as unreadable:
             self.tally.skip(site.call, f"is given {unreadable}")
             return

@@ -7,7 +7,7 @@ from tests.helpers import crafted, reader_of
 
 
 def recorded(torch, path, *inputs, raises=None, **options):
-    with reader_of(torch) as reader:
+    with reader_of(torch, python=torch.python) as reader:
         record(reader, path, [Call(inputs, raises=raises)], RecordOptions(**options))
     return path
 

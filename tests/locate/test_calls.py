@@ -228,6 +228,29 @@ def test_tapping_keeps_the_order_of_effects(located, torch, worker, tmp_path):
     assert (location.verdict, location.compared) == ("pass", 11)
 
 
+def test_enums_and_annotated_calls_can_be_tapped(located, torch, worker, tmp_path):
+    source = """
+    import enum
+
+    class Mode(enum.Enum):
+        ON = 1
+        OFF = 2
+
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.mode = Mode.ON
+
+        def forward(self, x):
+            numbers: List[float] = x.tolist()
+            if self.mode == Mode.ON:
+                x = x.sin()
+            return x * numbers[0]
+    """
+    location = located(recorded(torch, saved(worker, tmp_path / "model.pt", source), "float32[3]"))
+    assert (location.verdict, location.compared) == ("pass", 2)
+
+
 def test_a_call_that_spans_lines(located, torch, tmp_path):
     body = dedent("""\
         y = torch.add(x,
