@@ -26,6 +26,8 @@ def check(
     *,
     python: StrPath | None = None,
     torch: str | None = None,
+    from_release: str | None = None,
+    from_python: StrPath | None = None,
     keyword: str | None = None,
     jobs: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
@@ -45,7 +47,10 @@ def check(
     round_trip: bool = False,
     progress: Progress = quiet,
 ) -> CheckReport:
-    """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
+    """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked.
+
+    With `from_release` or `from_python`, only what differs from that base build is reported.
+    """
     settings = RunSettings(
         torch=torch,
         python=python,
@@ -64,6 +69,8 @@ def check(
         strict=strict,
         load_only=load_only,
         round_trip=round_trip,
+        from_release=from_release,
+        from_python=from_python,
         tolerance=Tolerance.given(rtol, atol, min_cosine),
     )
     with Reader(settings, progress) as reader:

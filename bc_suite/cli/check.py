@@ -3,12 +3,20 @@
 import click
 
 from bc_suite.cli import common
+from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Tolerance
-from bc_suite.jobs.check import CheckOptions, check
+from bc_suite.jobs.check import CheckOptions, CheckReport, check
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
 from bc_suite.report import checks, machine, terminal
+
+
+def _show_repro(report: CheckReport) -> None:
+    if report.repros:
+        terminal.emit(report.repros[0].rstrip("\n"))
+    else:
+        terminal.show([f"There is no failure with a script. {checks.summary(report)}"], err=True)
 
 
 @click.command(
@@ -19,6 +27,8 @@ from bc_suite.report import checks, machine, terminal
 )
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @common.torch_options
+@click.option("--from", "from_release", metavar="RELEASE", help="Report only what differs from this base release.")
+@click.option("--from-python", metavar="EXE", help="The same, for this interpreter's torch, such as the base build.")
 @common.selection_options
 @common.run_options
 @common.memory_option
@@ -30,6 +40,7 @@ from bc_suite.report import checks, machine, terminal
 @common.known_breaks_option
 @click.option("--accept-graphs", is_flag=True, help="Replace the graph snapshots that differ, where the outputs match.")
 @click.option("--require-accelerator", is_flag=True, help="Take no stand-in for the pinned-memory runs.")
+@click.option("--repro", is_flag=True, help="Print only a script that shows the first failure, and needs only torch.")
 @common.format_option("junit", "github")
 @common.verbose_option
 @common.guarded
@@ -37,6 +48,8 @@ from bc_suite.report import checks, machine, terminal
 def command(
     paths: tuple[str, ...],
     settings: RunSettings,
+    from_release: str | None,
+    from_python: str | None,
     keyword: str | None,
     known_breaks: str | None,
     accept_graphs: bool,
@@ -47,9 +60,12 @@ def command(
     rtol: float | None,
     atol: float | None,
     min_cosine: float | None,
+    repro: bool,
     form: str,
     verbose: bool,
 ) -> int:
+    if repro and form != "text":
+        raise BcSuiteError("--repro prints a script, and --format a report; JSON has each finding's script as `repro`")
     options = CheckOptions(
         known_breaks=KnownBreaks.given(known_breaks),
         accept_graphs=accept_graphs,
@@ -58,10 +74,14 @@ def command(
         load_only=load_only,
         round_trip=round_trip,
         tolerance=Tolerance.given(rtol, atol, min_cosine),
+        from_release=from_release,
+        from_python=from_python,
     )
     with terminal.progress() as progress, Reader(settings, progress) as reader:
         report = check(reader, paths, options, keyword)
-    if form == "text":
+    if repro:
+        _show_repro(report)
+    elif form == "text":
         terminal.show(checks.lines(report, verbose=verbose))
     elif form == "json":
         terminal.emit(machine.as_json(report))

@@ -6,6 +6,7 @@ import click
 
 from bc_suite.cli import common
 from bc_suite.findings import EXIT_OK, BcSuiteError
+from bc_suite.golden.names import file_or_fixture
 from bc_suite.jobs import inspect
 from bc_suite.readers.settings import RunSettings
 from bc_suite.report import inspections, machine, terminal
@@ -50,6 +51,7 @@ def _show_folder(folder: Path, form: str, verbose: bool) -> int:
 def command(
     archive: Path, code: bool, graph: bool, ops: bool, tensors: bool, form: str, verbose: bool, settings: RunSettings
 ) -> int:
+    archive = file_or_fixture(archive)
     views = [code, graph, ops, tensors]
     if sum(views) > 1:
         raise BcSuiteError("choose one of --code, --graph, --ops and --tensors")

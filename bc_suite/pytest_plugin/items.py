@@ -13,9 +13,9 @@ from typing import Any
 
 import pytest
 
-from bc_suite.findings import BcSuiteError, Step, count, errors
+from bc_suite.findings import Advice, BcSuiteError, Option, Step, count, errors
 from bc_suite.golden.record import Tolerance
-from bc_suite.jobs.check import Checker, CheckOptions, Result, Subject, select
+from bc_suite.jobs.check import Checker, CheckOptions, OldTorches, Result, Subject, select
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.pytest_plugin import NODE
 from bc_suite.pytest_plugin.advice import PytestWording
@@ -29,6 +29,7 @@ from bc_suite.report.terminal import OPTIMISE_WARNING
 _ONLY_LOADS = ("bc_suite_verdict", "loads")
 _STAND_IN = ("bc_suite_accelerator", "stand-in")
 _SKIPPED_RUN = "bc_suite_run_not_done"
+_GET_REPRO = Advice("For a script that shows it with only torch: {}", Option("repro"))
 
 
 class BcSuiteWarning(UserWarning):
@@ -112,7 +113,7 @@ class Suite:
         config.add_cleanup(self._stack.close)
         try:
             self._settings = _settings(config.option)
-            self._checker = Checker(_check_options(config.option))
+            self._checker = Checker(_check_options(config.option), self._stack.enter_context(OldTorches()))
             self._subjects = _subjects(config.option, named)
         except BcSuiteError as error:
             raise pytest.UsageError(f"bc-suite: {error}\n{error.next_step or ''}".strip()) from None
@@ -187,7 +188,10 @@ class ArchiveItem(pytest.Item):
         result = self._result
         doubts = [finding for finding in result.findings if finding.severity == "warning"]
         if result.verdict == "fail":
-            pytest.fail(self._wording.describe([*errors(result.findings), *doubts]), pytrace=False)
+            text = self._wording.describe([*errors(result.findings), *doubts])
+            if any(finding.repro for finding in result.findings):
+                text += f"\n{self._wording.next_step(_GET_REPRO)}"
+            pytest.fail(text, pytrace=False)
         for finding in doubts:
             step = f". Next: {self._wording.next_step(finding.next_step)}" if finding.next_step else ""
             self._warn(finding.message + step)

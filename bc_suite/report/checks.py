@@ -46,15 +46,18 @@ def lines(report: CheckReport, *, verbose: bool) -> Iterator[Line]:
     for result in detailed:
         yield from result_lines(result, verbose=verbose)
     for finding in report.findings:
-        yield from prose(f"Note [{finding.id}]: {finding.message}", "")
+        yield from prose(f"{finding.severity.title()} [{finding.id}]: {finding.message}", "")
     yield from _covered(report)
+    if report.repros:
+        yield "For a script that shows a failure with only torch, check that archive alone and add --repro."
     yield [(summary(report), ("green", "red", "magenta")[report.exit_code])]
 
 
 def summary(report: CheckReport) -> str:
     tally = Counter(result.verdict for result in report.results)
     verdicts = ", ".join(f"{tally[verdict]:,} {verdict}" for verdict in _TALLY_ORDER if tally[verdict])
-    return f"torch {report.torch}, {count(len(report.results), 'archive')}: {verdicts}"
+    against = f" against the base build, torch {report.base_torch}" if report.base_torch else ""
+    return f"torch {report.torch}{against}, {count(len(report.results), 'archive')}: {verdicts}"
 
 
 def result_lines(result: Result, *, verbose: bool) -> Iterator[Line]:
@@ -64,7 +67,7 @@ def result_lines(result: Result, *, verbose: bool) -> Iterator[Line]:
     yield heading
     shown = result.findings
     if result.written_by and not verbose:
-        shown = [finding for finding in shown if finding.severity != "note"]
+        shown = [finding for finding in shown if finding.severity != "note" or finding.id == "break-moved"]
     for finding, following in zip(shown, [*shown[1:], None], strict=False):
         text = list(finding_lines(finding, brief=not verbose and finding.place is not None))
         is_step_repeated = finding.next_step and following and following.next_step == finding.next_step

@@ -102,6 +102,14 @@ KINDS = (
         "A known break applies here and did not happen",
         "If torch has mended it, narrow or remove the entry.",
     ),
+    FindingKind("cause-not-located", "note", "Your file fails, and `locate` has more to say of the calls that changed"),
+    FindingKind(
+        "fault-gone", "error", "Under `--from`: the base build refuses it, dies or hangs, and this one doesn't"
+    ),
+    FindingKind("break-moved", "note", "Under `--from`: a difference lies in a known break, or mends a fault"),
+    FindingKind("fails-in-both", "note", "Under `--from`: neither build can run it, and no known break says so"),
+    FindingKind("same-build", "note", "Under `--from`: both builds are one interpreter's torch"),
+    FindingKind("nothing-compared", "error", "Under `--from`: no output could be compared", verdict="unchecked"),
     FindingKind("private-loader", "note", "This torch loads archives only through a private entry point"),
     FindingKind(
         "missing-device", "error", "It needs a device that this machine lacks", verdict="unchecked", about_torch=False

@@ -2,12 +2,14 @@
 
 from bc_suite.jobs.check.checker import Checker
 from bc_suite.jobs.check.coverage import Gap
-from bc_suite.jobs.check.job import check, check_subjects, check_verified
+from bc_suite.jobs.check.job import check, check_subjects, check_verified, compare_builds
+from bc_suite.jobs.check.locating import OldTorches, can_locate, locate_command, located_causes
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.results import CheckReport, Result
 from bc_suite.jobs.check.subjects import Fixture, Subject, UserFile, select
 
 __all__ = [
-    "CheckOptions", "CheckReport", "Checker", "Fixture", "Gap", "Result", "Subject", "UserFile", "check",
-    "check_subjects", "check_verified", "select",
+    "CheckOptions", "CheckReport", "Checker", "Fixture", "Gap", "OldTorches", "Result", "Subject", "UserFile",
+    "can_locate", "check", "check_subjects", "check_verified", "compare_builds", "locate_command", "located_causes",
+    "select",
 ]  # fmt: skip

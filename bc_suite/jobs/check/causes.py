@@ -4,10 +4,12 @@ from bc_suite import changes
 from bc_suite.archive.read import Archive
 from bc_suite.changes.provenance import Provenance
 from bc_suite.compare import runs
-from bc_suite.findings import Finding, Severity, errors
+from bc_suite.findings import Finding, Severity, errors, make
+from bc_suite.jobs.check import locating
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.steps import engines, seeds
 from bc_suite.steps.known_inputs import known_inputs
+from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.verification import Verification
 
 
@@ -31,6 +33,32 @@ def find(examination: Examination, archive: Archive, verification: Verification,
         upgrade_command=upgrade_command,
     )
     return reasons
+
+
+def located(
+    examination: Examination,
+    model: ModelFile,
+    verification: Verification,
+    known: list[Finding],
+    old_torches: locating.OldTorches,
+    name: str,
+) -> list[Finding]:
+    """For a file that fails: the calls that changed, or else how to find them. `known` are the reasons so far."""
+    trial = verification.trial
+    symptoms = [finding for finding in errors(verification.findings()) if not examination.is_declared(finding.id)]
+    is_torchs_fault = not (verification.lack or verification.matching_engine or examination.has_error("hang"))
+    if not (symptoms and is_torchs_fault and locating.can_locate(trial)):
+        return []
+    is_explained = bool(errors(known))
+    if is_explained and not examination.loaded:
+        return []  # torch's own refusal has the line, and the known change has the reason.
+    old = old_torches.for_trial(trial)
+    causes = locating.located_causes(model, trial, old) if old else []
+    if causes or is_explained:
+        return causes
+    why = "a search for it was inconclusive" if old else "the build that recorded the golden is not at hand"
+    command = locating.locate_command(name, trial.worker.torch.settings)
+    return [make("cause-not-located", f"the call that changed is not named: {why}", next_step=command)]
 
 
 def differences_as_findings(

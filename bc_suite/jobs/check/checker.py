@@ -11,6 +11,7 @@ from bc_suite.jobs.check import user_file
 from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.fixture import Fixtures
+from bc_suite.jobs.check.locating import OldTorches
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.results import Result
 from bc_suite.jobs.check.subjects import Fixture, Orphan, Subject
@@ -23,10 +24,12 @@ _OPERATOR = re.compile(r"\b[a-z_]+::\w+(?=[([])")
 class Checker:
     """Shared by the threads of a run. `reasons` gathers those of the known breaks that applied.
 
-    `operators` gathers those in the graphs of the fixtures that gave their recorded outputs.
+    `operators` gathers those in the graphs of the fixtures that gave their recorded outputs. With `old_torches`,
+    the cause is located in each user's file that fails.
     """
 
-    def __init__(self, options: CheckOptions | None = None) -> None:
+    def __init__(self, options: CheckOptions | None = None, old_torches: OldTorches | None = None) -> None:
+        self._old_torches = old_torches
         self.options = options or CheckOptions()
         self.fixtures = Fixtures(self.options)
         self.reasons: dict[str, str] = {}
@@ -39,7 +42,7 @@ class Checker:
 
     def check(self, worker: Worker, subject: Subject, begun: Examination | None = None) -> Result:
         if isinstance(subject, Orphan):
-            return Result(subject.name, [], "fail", [make("fixture-orphaned", subject.problem)])
+            return orphaned(subject)
         was_fresh = worker.is_fresh and not begun
         examination = self._examine(worker, subject, begun, afresh=False)
         result = judge(subject, examination)
@@ -59,14 +62,23 @@ class Checker:
     def _examine(self, worker: Worker, subject: Subject, begun: Examination | None, *, afresh: bool) -> Examination:
         if isinstance(subject, Fixture):
             return self.fixtures.examine(worker, subject, begun, afresh=afresh)
-        return user_file.examine(worker, subject, self.options)
+        # A failure in a worker that has been used is looked at again, and locating once is enough.
+        return user_file.examine(worker, subject, self.options, self._old_torches if worker.is_fresh else None)
+
+
+def orphaned(orphan: Orphan) -> Result:
+    return Result(orphan.name, [], "fail", [make("fixture-orphaned", orphan.problem)])
 
 
 def judge(subject: Subject, examination: Examination) -> Result:
-    findings = _counted(examination)
+    return conclude(subject, examination, _counted(examination), writers=subject.writers)
+
+
+def conclude(subject: Subject, examination: Examination, findings: list[Finding], *, writers: list[str]) -> Result:
+    """`findings` are those that count. A failure is only `too-new` if all of `writers` are later than the reader."""
     only_loaded = Gap("outputs") in examination.gaps
     reader = examination.trial.worker.torch.build.version
-    verdict = verdicts.verdict(findings, subject.writers, reader, only_loaded=only_loaded)
+    verdict = verdicts.verdict(findings, writers, reader, only_loaded=only_loaded)
     if verdict == "loads" and examination.options.strict:
         findings.append(make("outputs-not-compared", "its outputs were not compared, which --strict requires"))
         verdict = "unchecked"

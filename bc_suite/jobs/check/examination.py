@@ -11,6 +11,7 @@ from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.jobs.check import round_trip
 from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.options import CheckOptions
+from bc_suite.jobs.check.repro import Failures
 from bc_suite.known_breaks import Break
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation
@@ -97,7 +98,7 @@ class Examination:
         else:
             self.compared.append("bytecode")
 
-    def compare_round_trip(self) -> None:
+    def compare_round_trip(self, failures: Failures) -> None:
         if self.options.round_trip and self.seen and self.loaded:
-            self.findings += round_trip.compare(self.trial, self.seen)
+            self.findings += round_trip.compare(failures, self.seen)
             self.compared.append("round-trip")

@@ -5,16 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bc_suite import files
+from msgspec import structs
+
+from bc_suite import files, releases
 from bc_suite.archive.read import CURRENT, LEGACY, Archive
 from bc_suite.compare import runs, twins
 from bc_suite.findings import BcSuiteError, Finding, errors, make
 from bc_suite.golden import store
-from bc_suite.golden.corpus import Corpus
+from bc_suite.golden.corpus import Corpus, Twin
+from bc_suite.golden.record import Expected
+from bc_suite.golden.values import map_tensors
 from bc_suite.jobs.check.as_seen import golden_as_seen
 from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.options import CheckOptions
+from bc_suite.jobs.check.repro import Failures
 from bc_suite.jobs.check.subjects import Fixture
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.observation import Observation, WorkerDied
@@ -44,8 +49,7 @@ class Fixtures:
         by_worker: dict[Worker, list[Examination]] = defaultdict(list)
         for fixture in fixtures:
             with suppress(BcSuiteError):
-                examination = self._blank(worker, fixture)
-                _read(examination)
+                examination = self.prepared(worker, fixture)
                 by_worker[examination.trial.worker].append(examination)
         begun = {}
         for runner, examinations in by_worker.items():
@@ -55,6 +59,12 @@ class Fixtures:
                     examination.seen = seen
                     begun[examination.trial.path] = examination
         return begun
+
+    def prepared(self, worker: Worker, fixture: Fixture) -> Examination:
+        """With its files read, and nothing run. Raises BcSuiteError if they are not as they were frozen."""
+        examination = self._blank(worker, fixture)
+        _read(examination, fixture, self._declared(fixture.corpus))
+        return examination
 
     def examine(
         self, worker: Worker, fixture: Fixture, begun: Examination | None = None, *, afresh: bool
@@ -70,7 +80,9 @@ class Fixtures:
             seen_of_anchor = self._sound(worker, anchor, afresh=afresh)
             if seen_of_anchor:
                 comparison = examination.trial.comparison
-                examination.findings += twins.compare(twin, anchor.name, seen_of_anchor, seen, comparison)
+                findings = twins.compare(twin, anchor.name, seen_of_anchor, seen, comparison)
+                expected = _expected_of_twin(twin, seen_of_anchor)
+                examination.findings += _failures(examination, fixture).of_twin(findings, expected, seen)
                 examination.compared.append("twin")
             else:
                 message = f"its twin {anchor.name} does not pass by itself"
@@ -84,14 +96,15 @@ class Fixtures:
         if not (golden and golden.needs_accelerator and seen and examination.loaded):
             return
         if not examination.trial.can_run:
-            examination.findings.append(self._not_run(worker))
+            examination.findings.append(self.not_run(worker))
         elif "twin" in examination.compared:
             return
         elif seen.first.error:
             examination.findings.append(runs.raised("run-error", "forward raises", seen.first.error).finding())
         examination.gaps.append(Gap("outputs"))
 
-    def _not_run(self, worker: Worker) -> Finding:
+    def not_run(self, worker: Worker) -> Finding:
+        """Why this worker makes no pinned run."""
         obstacle = None if self.options.require_accelerator else self._stand_in.beside(worker)
         if isinstance(obstacle, NoStandIn):
             message = f"pinned runs skipped: no GPU, and {obstacle.reason}"
@@ -128,21 +141,19 @@ class Fixtures:
 
     def _alone(self, worker: Worker, fixture: Fixture, begun: Examination | None = None) -> Examination:
         examination = begun or self._blank(worker, fixture)
+        declared = self._declared(fixture.corpus)
         try:
             if not begun:
-                _read(examination)
+                _read(examination, fixture, declared)
                 examination.seen = examination.trial.observe(graph=True)
             _compare(examination, fixture)
         except WorkerDied as died:
-            examination.findings.append(runs.death(died))
+            examination.findings.append(_failures(examination, fixture).of_death(died))
         except BcSuiteError as error:
             if error.id == "no-torch":
                 raise
             id = "fixture-altered" if error.id == "bad-golden" else error.id
             examination.findings.append(Finding(id, "error", str(error), next_step=error.next_step))
-        examination.known_breaks = self._declared(fixture.corpus).covering(
-            [fixture.case, fixture.name], examination.container, fixture.writers, worker.torch.build.version
-        )
         if len(self.recent) > _RECENT_KEPT:
             self.recent.clear()
         self.recent[fixture.path] = examination
@@ -154,7 +165,7 @@ class Fixtures:
         return self._breaks[corpus.folder]
 
 
-def _read(examination: Examination) -> None:
+def _read(examination: Examination, fixture: Fixture, declared: KnownBreaks) -> None:
     path, options = examination.trial.path, examination.options
     needed = [path, store.golden_path(path)]
     if not options.accept_graphs:
@@ -169,22 +180,45 @@ def _read(examination: Examination) -> None:
     examination.read_snapshot()
     # Its hash vouches for it, so a record's name need only be found, which is quicker than opening the zip.
     examination.container = CURRENT if f"/{CURRENT}".encode() in path.read_bytes() else LEGACY
+    names, reader = [fixture.case, fixture.name], examination.trial.worker.torch.build.version
+    examination.known_breaks = declared.covering(names, examination.container, fixture.writers, reader)
+
+
+def _failures(examination: Examination, fixture: Fixture) -> Failures:
+    """What a known break excuses is no failure, and nor is what a reader makes of a fixture from a later release."""
+    trial = examination.trial
+    reader = releases.order(trial.worker.torch.build.version)
+    if all(releases.order(writer) > reader for writer in fixture.writers):
+        return Failures(trial)
+    excused = frozenset(id for entry in examination.known_breaks for id in entry.findings)
+    return Failures(trial, fixture, excused)
+
+
+def _expected_of_twin(twin: Twin, seen_of_anchor: Observation) -> Expected:
+    """What the anchor's first call says that its twin's must give."""
+    if not seen_of_anchor.examples:
+        return Expected()
+    output = seen_of_anchor.first.output
+    if twin.kind == "pinned":
+        output = map_tensors(output, lambda tensor: structs.replace(tensor, pinned=True))
+    return Expected(output=output, mutated=seen_of_anchor.first.mutated)
 
 
 def _compare(examination: Examination, fixture: Fixture) -> None:
     trial, seen = examination.trial, examination.seen
     if seen is None:
         return
-    examination.findings += [*runs.container(seen), *runs.load(trial.golden, seen)]
+    failures = _failures(examination, fixture)
+    examination.findings += failures.of_load([*runs.container(seen), *runs.load(trial.golden, seen)], seen)
     if trial.golden is None:
         examination.gaps.append(Gap("outputs"))
     elif examination.loaded:
         examination.compare_graph(seen)
         if not trial.golden.needs_accelerator:
             differences, examination.rules = trial.judge(seen)
-            examination.note_outputs(runs.as_findings(differences))
+            examination.note_outputs(failures.of_calls(differences, seen))
     if not fixture.corpus.index.cases[fixture.case].changed_by_saving:
-        examination.compare_round_trip()
+        examination.compare_round_trip(failures)
     if fixture.path.suffix == ".ptl":
         with Archive.open(fixture.path) as archive:
             examination.compare_bytecode(archive, _for_bytecode(trial, seen))

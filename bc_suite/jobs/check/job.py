@@ -1,7 +1,8 @@
 """A run of `check`: its archives spread over workers, and their results gathered."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import groupby
 
 from bc_suite.files import StrPath
@@ -10,11 +11,14 @@ from bc_suite.folders import Search
 from bc_suite.jobs.check import user_file
 from bc_suite.jobs.check.checker import Checker, judge
 from bc_suite.jobs.check.examination import Examination
+from bc_suite.jobs.check.locating import OldTorches
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.results import CheckReport, Result
 from bc_suite.jobs.check.subjects import Fixture, Subject, UserFile, select
+from bc_suite.jobs.check.two_builds import BuildChecker, run_findings
 from bc_suite.readers.pool import spread
 from bc_suite.readers.reader import Reader, loader_note
+from bc_suite.readers.workers import Worker
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.verification import Verification
 
@@ -25,27 +29,52 @@ def check(reader: Reader, paths: Iterable[StrPath], options: CheckOptions, keywo
     """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
     _ = reader.torch  # It is imported while the files are found.
     search = Search()
-    report = check_subjects(reader, select(paths, keyword, search), options)
+    subjects = select(paths, keyword, search)
+    if options.has_base:
+        settings = replace(reader.settings, torch=options.from_release, python=options.from_python)
+        with Reader(settings, reader.progress) as base:
+            report = compare_builds(reader, base, subjects, options)
+    else:
+        with OldTorches() as old_torches:
+            report = check_subjects(reader, subjects, options, old_torches)
     report.findings.extend(search.findings())
     return report
 
 
-def check_subjects(reader: Reader, subjects: list[Subject], options: CheckOptions) -> CheckReport:
-    reader.progress(Step("Starting torch", 0, len(subjects)))
+def check_subjects(
+    reader: Reader, subjects: list[Subject], options: CheckOptions, old_torches: OldTorches | None = None
+) -> CheckReport:
+    checker = Checker(options, old_torches)
+    results = _results(reader, checker.check_all, subjects)
+    applied = {finding.known_break for result in results for finding in result.findings}
+    reasons = {label: reason for label, reason in sorted(checker.reasons.items()) if label in applied}
+    operators = Counter(sorted(name.partition("::")[0] for name in checker.operators))
     build = reader.build
-    checker = Checker(options)
+    return CheckReport(build.version, results, _stand_in_note(results) + loader_note(build), reasons, dict(operators))
+
+
+def compare_builds(reader: Reader, base: Reader, subjects: list[Subject], options: CheckOptions) -> CheckReport:
+    """Reports only what differs between the two."""
+    base_version = base.build.version
+    results = _results(reader, BuildChecker(base.torch, options).check_all, subjects)
+    findings = run_findings(base.torch, reader.torch, results, options)
+    findings += _stand_in_note(results) + loader_note(reader.build)
+    return CheckReport(reader.build.version, results, findings, base_torch=base_version)
+
+
+def _results(
+    reader: Reader, check_all: Callable[[Worker, list[Subject]], list[Result]], subjects: list[Subject]
+) -> list[Result]:
+    reader.progress(Step("Starting torch", 0, len(subjects)))
+    release = reader.build.release
     done: list[Subject] = []
 
     def on_done(_: int, batch: list[Subject]) -> None:
         done.extend(batch)
-        reader.progress(Step(f"torch {build.release}", len(done), len(subjects)))
+        reader.progress(Step(f"torch {release}", len(done), len(subjects)))
 
-    batches = spread(reader.torch, checker.check_all, _batches(subjects), jobs=reader.settings.jobs, on_done=on_done)
-    results = [result for batch in batches for result in batch]
-    applied = {finding.known_break for result in results for finding in result.findings}
-    reasons = {label: reason for label, reason in sorted(checker.reasons.items()) if label in applied}
-    operators = Counter(sorted(name.partition("::")[0] for name in checker.operators))
-    return CheckReport(build.version, results, _stand_in_note(results) + loader_note(build), reasons, dict(operators))
+    batches = spread(reader.torch, check_all, _batches(subjects), jobs=reader.settings.jobs, on_done=on_done)
+    return [result for batch in batches for result in batch]
 
 
 def check_verified(model: ModelFile, verification: Verification, name: str) -> Result:

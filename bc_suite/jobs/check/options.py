@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bc_suite.files import StrPath
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Tolerance
 from bc_suite.known_breaks import KnownBreaks
@@ -9,7 +10,10 @@ from bc_suite.known_breaks import KnownBreaks
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions:
-    """Each field is named after its option. `known_breaks` are the user's, beside those of each corpus."""
+    """Each field is named after its option. `known_breaks` are the user's, beside those of each corpus.
+
+    `from_release` or `from_python` chooses a base build, whose results then take the place of the goldens'.
+    """
 
     known_breaks: KnownBreaks = field(default_factory=KnownBreaks)
     accept_graphs: bool = False
@@ -18,8 +22,20 @@ class CheckOptions:
     load_only: bool = False
     round_trip: bool = False
     tolerance: Tolerance | None = None
+    from_release: str | None = None
+    from_python: StrPath | None = None
+
+    @property
+    def has_base(self) -> bool:
+        return self.from_release is not None or self.from_python is not None
 
     def __post_init__(self) -> None:
+        if self.from_release is not None and self.from_python is not None:
+            raise BcSuiteError("--from and --from-python both choose the base build; give only one")
+        if self.has_base and not (self.from_release or self.from_python):
+            raise BcSuiteError("the base build's name is empty")
+        if self.has_base and self.accept_graphs:
+            raise BcSuiteError("two builds are compared without snapshots, so --accept-graphs has none to replace")
         if self.load_only and (self.strict or self.accept_graphs or self.tolerance):
             message = "--load-only compares nothing, so it can't be mixed with --strict, --accept-graphs or a tolerance"
             raise BcSuiteError(message)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bc_suite.compare.difference import Rule
-from bc_suite.findings import Finding, Verdict, exit_code
+from bc_suite.findings import Finding, Verdict, errors, exit_code
 from bc_suite.jobs.check.coverage import Gap
 
 
@@ -13,9 +13,10 @@ class Result:
     """One archive's verdict.
 
     `compared` holds those of "graph", "outputs", "gradients", "bytecode", "round-trip" and "twin" that were, and
-    `gaps` the rest. `conditions` are those, such as an engine, that the verdict rests on. `twin` is the fixture that
-    spells the same call without a field, and `spells` how this one gives it. With `stand_in`, it ran beside the
-    stand-in accelerator. `decided_by` has the rules that judged the floats which were not identical.
+    `gaps` the rest. Between two builds, "failure" stands for a declared failure to load or run.
+    `conditions` are those, such as an engine, that the verdict rests on. `twin` is the fixture that spells the same
+    call without a field, and `spells` how this one gives it. With `stand_in`, it ran beside the stand-in accelerator.
+    `decided_by` has the rules that judged the floats which were not identical.
     """
 
     JSON_KEYS: ClassVar = (
@@ -50,6 +51,7 @@ class CheckReport:
 
     `findings` are about the run as a whole, and `known_breaks` gives the reason of each that applied.
     `operators` counts, by namespace, those in the fixtures whose outputs were compared and matched.
+    `base_torch` is the version of the base build, if two were compared.
     """
 
     torch: str
@@ -57,7 +59,17 @@ class CheckReport:
     findings: list[Finding] = field(default_factory=list)
     known_breaks: dict[str, str] = field(default_factory=dict)
     operators: dict[str, int] = field(default_factory=dict)
+    base_torch: str | None = None
+
+    @property
+    def repros(self) -> list[str]:
+        """The scripts of the failures, in the report's order."""
+        findings = [finding for result in self.results for finding in errors(result.findings)]
+        return [finding.repro for finding in findings if finding.repro]
 
     @property
     def exit_code(self) -> int:
-        return exit_code(result.verdict for result in self.results)
+        verdicts = [result.verdict for result in self.results]
+        if errors(self.findings):
+            verdicts.append("unchecked")
+        return exit_code(verdicts)

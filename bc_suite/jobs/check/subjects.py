@@ -11,6 +11,7 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.folders import Found, Search
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus, Twin, is_corpus
+from bc_suite.golden.names import file_or_fixture
 from bc_suite.keywords import matcher
 
 
@@ -87,8 +88,14 @@ def _fixtures_at(path: Path) -> list[Subject]:
     """Those that a path inside a corpus names: one fixture, or one writer's folder."""
     whole = Path(os.path.abspath(path))
     for folder in (whole.parent, whole.parent.parent):
-        if is_corpus(folder):
-            return [each for each in fixtures(Corpus.open(folder)) if whole in (each.path, each.path.parent)]
+        if not is_corpus(folder):
+            continue
+        corpus, name = Corpus.open(folder), whole.relative_to(folder).as_posix()
+        # Looking one up is far quicker than listing them all.
+        for case, entry in corpus.index.cases.items():
+            if name in entry.fixtures:
+                return [Fixture.of(corpus, case, name)]
+        return [subject for subject in fixtures(corpus) if whole in (subject.path, subject.path.parent)]
     return []
 
 
@@ -112,7 +119,7 @@ def _labels(subject: Subject) -> tuple[str, ...]:
 def select(paths: Iterable[StrPath], keyword: str | None = None, search: Search | None = None) -> list[Subject]:
     """The archives at `paths`, or the bundled corpus if there are none. `search` learns what was ignored."""
     search = search or Search()
-    places = [Path(path) for path in paths]
+    places = [file_or_fixture(Path(path)) for path in paths]
     subjects = [subject for place in places for subject in _at(place, search)] if places else fixtures(Corpus.open())
     operators = {each.case.lower() for each in subjects if isinstance(each, Fixture) and each.group == "operators"}
     matches = matcher(keyword, exact=operators)

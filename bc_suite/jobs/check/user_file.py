@@ -10,7 +10,9 @@ from bc_suite.compare import runs
 from bc_suite.findings import Advice, BcSuiteError, Finding, Option, errors, make
 from bc_suite.jobs.check import causes, coverage
 from bc_suite.jobs.check.examination import Examination
+from bc_suite.jobs.check.locating import OldTorches
 from bc_suite.jobs.check.options import CheckOptions
+from bc_suite.jobs.check.repro import Failures
 from bc_suite.jobs.check.subjects import Subject
 from bc_suite.known_breaks import Break
 from bc_suite.readers import messages
@@ -22,7 +24,7 @@ from bc_suite.steps.trial import Trial
 from bc_suite.steps.verification import Verification, verify
 
 
-def examine(worker: Worker, file: Subject, options: CheckOptions) -> Examination:
+def examine(worker: Worker, file: Subject, options: CheckOptions, old_torches: OldTorches | None) -> Examination:
     examination = Examination(Trial(worker, file.path, None), options)
     try:
         with open_model(file.path) as model:
@@ -32,18 +34,24 @@ def examine(worker: Worker, file: Subject, options: CheckOptions) -> Examination
                 examination.read_snapshot()
             verification = verify(worker, model, golden, options.tolerance)
             examination.trial = verification.trial
-            examination.known_breaks = _declared(examination, file)
-            explain(examination, model, verification, file.name)
+            examination.known_breaks = declared(examination, file)
+            explain(examination, model, verification, file.name, old_torches)
     except BcSuiteError as error:
         if error.id == "no-torch":
             raise
         examination.findings.append(error.finding())
-        examination.known_breaks = _declared(examination, file)
+        examination.known_breaks = declared(examination, file)
     return examination
 
 
-def explain(examination: Examination, model: ModelFile, verification: Verification, name: str) -> None:
-    """Adds all that follows from the replay. `name` is the file's in next steps."""
+def explain(
+    examination: Examination,
+    model: ModelFile,
+    verification: Verification,
+    name: str,
+    old_torches: OldTorches | None = None,
+) -> None:
+    """Adds all that follows from the replay. `name` is the file's in next steps. Locating needs `old_torches`."""
     archive, trial, seen = model.archive, verification.trial, verification.seen
     upgrade_command = f"bc-suite upgrade {shlex.quote(name)} -o NEW.pt"
     examination.seen = seen
@@ -55,6 +63,8 @@ def explain(examination: Examination, model: ModelFile, verification: Verificati
 
     examination.findings += _load_findings(verification, archive, upgrade_command)
     reasons = causes.find(examination, archive, verification, upgrade_command)
+    if old_torches:
+        reasons += causes.located(examination, model, verification, reasons, old_torches, name)
     if seen and trial.golden and examination.loaded:
         examination.compare_graph(seen)
     differences = causes.differences_as_findings(examination, verification, reasons)
@@ -65,7 +75,8 @@ def explain(examination: Examination, model: ModelFile, verification: Verificati
     if verification.lack:
         examination.findings.append(verification.lack.finding(f"{upgrade_command} --device cpu"))
     elif examination.loaded and not verification.has_compared and not examination.options.load_only:
-        examination.findings.append(_no_golden(verification, name))
+        loads = "its lifted copy loads" if seen and seen.refusal is not None else "loads"
+        examination.findings.append(no_golden(loads, trial, name))
     for warning in seen.deprecations if seen else ():
         examination.findings.append(make("deprecated", f"torch warns: {warning}"))
 
@@ -73,13 +84,13 @@ def explain(examination: Examination, model: ModelFile, verification: Verificati
     examination.gaps = coverage.gaps(archive, trial.golden, examination.compared)
     if not examination.has_error("missing-device", "missing-operator", "hang"):
         examination.compare_bytecode(archive, trial)
-        examination.compare_round_trip()
+        examination.compare_round_trip(Failures(trial))
     if trial.worker.torch.build.accelerator != "cuda":
         examination.findings += devices.fixed(archive, upgrade_command)
     examination.findings += reasons
 
 
-def _declared(examination: Examination, file: Subject) -> list[Break]:
+def declared(examination: Examination, file: Subject) -> list[Break]:
     trial = examination.trial
     parts = PurePath(file.path.absolute()).parts
     trailing_paths = ["/".join(parts[start:]) for start in range(1, len(parts))]
@@ -127,10 +138,9 @@ def _fails_for_its_zip(verification: Verification, archive: Archive) -> bool:
     return load_error is not None and messages.reason(error) != messages.reason(load_error)
 
 
-def _no_golden(verification: Verification, name: str) -> Finding:
-    is_lifted = verification.seen is not None and verification.seen.refusal is not None
-    loads = "its lifted copy loads" if is_lifted else "loads"
-    why = "its golden holds no result" if verification.trial.golden else "it has no golden"
+def no_golden(loads: str, trial: Trial, name: str) -> Finding:
+    """`loads` starts the message."""
+    why = "its golden holds no result" if trial.golden else "it has no golden"
     command = f"bc-suite record {shlex.quote(name)} --torch RELEASE --input ..."
     sentence = "Under the torch that you trust: " + command.replace("{", "{{").replace("}", "}}")
     step = Advice(sentence + "; or ask only whether it loads, with {}.", Option("load-only"))

@@ -175,7 +175,7 @@ class Migration:
         model.state.forget_row()
         with ExitStack() as lifetime:
             reader = lifetime.enter_context(Reader(task.settings(self._target.settings), parent=self._target))
-            judge = Judge(reader, opened, rows, lifetime)
+            judge = Judge(reader, opened, rows, lifetime, self._releases)
             if isinstance(outcome, Setback):
                 self.rows[task.name] = judge.without_golden(outcome)
                 return

@@ -1,6 +1,6 @@
 """Summing up what was seen of a model as its row: an outcome, a cause, a next step, conditions and caveats."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bc_suite import releases
 from bc_suite.changes.writers import span_text
@@ -35,6 +35,14 @@ class Checked:
     model: ModelFile
     verification: Verification
     result: Result
+
+
+@dataclass(frozen=True)
+class Located:
+    """The `causes` that locating found; or the `command` that would, if the golden's release is not at hand."""
+
+    causes: list[Finding] = field(default_factory=list)
+    command: str | None = None
 
 
 def refused_row(task: Task, error: BcSuiteError) -> Migrated:
@@ -90,26 +98,40 @@ class Rows:
         return replace(row, cause=setbacks.summary(failures[0]), next_step=step)
 
     def blocked(
-        self, baseline: Baseline | None, original: Checked, upgrade: UpgradeReport, remaining: list[Finding]
+        self,
+        baseline: Baseline | None,
+        original: Checked,
+        upgrade: UpgradeReport,
+        remaining: list[Finding],
+        located: Located,
     ) -> Migrated:
         """`remaining` are the errors that are left once it is upgraded."""
         failures = remaining
         repairs_do_not_load = any(finding.id == "load-error" for finding in remaining)
         if not remaining or (repairs_do_not_load and original.verification.differences):
             failures = errors(original.result.findings) or original.result.findings
+        causes = _unrepaired(located.causes, upgrade)
+        # A known change says more than its call does.
+        if causes and failures[0].id in KINDS:
+            failures = causes
         step = self._unblocking(failures, original)
+        if located.command and failures[0].id in KINDS:
+            step += f" To name the call that changed: {located.command}"
         release = baseline.entry.release if baseline else None
         if release and not self.release_is_given and releases.minor(release) < self.survey.age.newest:
             step += f" If production runs a later torch than {release}, say so with --from."
         repaired = {repair.id for repair in upgrade.repairs}
         unrepaired = [finding for finding in original.result.findings if finding.id not in repaired]
+        row = self._blank(baseline)
         return replace(
-            self._blank(baseline),
+            row,
             outcome="blocked",
+            # A call's operands and results come from the inputs.
+            may_quote_inputs=row.may_quote_inputs or (bool(causes) and row.inputs != "guessed"),
             decided_by=original.result.decided_by,
-            cause=setbacks.summary(failures[0]),
+            cause=_cause(failures),
             next_step=step,
-            findings=_worth_showing([*unrepaired, *remaining, *upgrade.findings]),
+            findings=_worth_showing([*unrepaired, *remaining, *causes, *upgrade.findings]),
             repairs=upgrade.repairs,
             diff=upgrade.diff,
         )
@@ -167,7 +189,7 @@ class Rows:
         first = failures[0]
         if first.id == "hang":
             return setbacks.RAISE_TIMEOUT
-        if first.id not in KINDS:  # A known change, which says why it has no repair.
+        if first.id not in KINDS or first.id == "optimiser-changed":  # Each says what can be done.
             return first.next_step or _NO_REPAIR
         is_explained = any(finding.id not in KINDS for finding in original.result.findings)
         is_drift = all(finding.id in runs.IN_VALUES for finding in failures)
@@ -210,6 +232,20 @@ class Rows:
         elif not self.release_is_given and not self.survey.age.could_have_written(release):
             caveats.append(f"torch {release} is later than its writer")
         return caveats
+
+
+def _unrepaired(causes: list[Finding], upgrade: UpgradeReport) -> list[Finding]:
+    """It is the original that is located, so the calls that the upgrade mends are among them."""
+    mended = {repair.place for repair in upgrade.repairs}
+    return [cause for cause in causes if cause.place is None or cause.place not in mended]
+
+
+def _cause(failures: list[Finding]) -> str:
+    first = failures[0]
+    if first.id != "call-changed":
+        return setbacks.summary(first)
+    operators = list(dict.fromkeys(failure.operator for failure in failures if failure.operator))
+    return f"{first.id}: {_listed(operators)}, first at {first.place}"
 
 
 def _worth_showing(findings: list[Finding]) -> list[Finding]:

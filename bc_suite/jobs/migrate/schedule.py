@@ -46,6 +46,8 @@ class Releases:
         self._target = target
         self._install = options.install
         self._open = {target.build.release: target}
+        self._lifetime = lifetime
+        self._running: dict[str, Reader] = {}
         self._announced: set[str] = set()
         self.production = None
         if options.from_python:
@@ -85,7 +87,21 @@ class Releases:
             return
         if release not in self.at_hand and not self._install:
             raise BcSuiteError(f"torch {release} is not installed", next_step=f"bc-suite envs add {release}")
-        settings = replace(self._target.settings, torch=release, python=None)
-        with Reader(settings, self._target.progress) as reader:
-            _ = reader.build
-            yield reader
+        try:
+            with self._reader(release) as reader:
+                _ = reader.build
+                yield reader
+        finally:
+            del self._running[release]
+
+    def if_at_hand(self, release: str) -> Reader | None:
+        """It is started when first used, and stays so until its turn is over, or the run."""
+        if release in self._open:
+            return self._open[release]
+        return self._reader(release) if release in self.at_hand or release in self._running else None
+
+    def _reader(self, release: str) -> Reader:
+        if release not in self._running:
+            settings = replace(self._target.settings, torch=release, python=None)
+            self._running[release] = self._lifetime.enter_context(Reader(settings, self._target.progress))
+        return self._running[release]
