@@ -13,7 +13,7 @@ from bc_suite.golden.record import Conditions, Golden
 from bc_suite.jobs import check, upgrade
 from bc_suite.jobs.migrate.baseline import Baseline
 from bc_suite.jobs.migrate.results import Migrated
-from bc_suite.jobs.migrate.rows import Checked, Located, Rows
+from bc_suite.jobs.migrate.rows import Blame, Checked, Rows
 from bc_suite.jobs.migrate.schedule import Releases
 from bc_suite.jobs.migrate.setbacks import Setback
 from bc_suite.readers.reader import Reader
@@ -53,7 +53,7 @@ class Judge:
             return self.rows.set_back(setback)
         failures = [finding for finding in errors(report.findings) if finding.id != "no-golden"]
         if failures:
-            return self.rows.blocked(None, original, report, failures, Located())
+            return self.rows.blocked(None, original, report, failures, Blame())
         return self.rows.unverified(setback, original, report)
 
     def with_golden(self, baseline: Baseline) -> Ruling:
@@ -78,18 +78,18 @@ class Judge:
             return Ruling(self.rows.blocked(baseline, original, report, failures, located))
         return self._passed(baseline, original)
 
-    def _located(self, baseline: Baseline, original: Checked) -> Located:
+    def _located(self, baseline: Baseline, original: Checked) -> Blame:
         verification, task = original.verification, self.rows.task
         has_hung = verification.death is not None and verification.death.hung
         if has_hung or not errors(verification.findings()) or not check.can_locate(verification.trial):
-            return Located()
+            return Blame()
         old = self.old_releases.if_at_hand(releases.release_of(baseline.golden.torch))
         if old is None:
             # The command reads the golden beside the file.
             has_golden = self.rows.survey.golden_release is not None
-            return Located(command=check.locate_command(str(task.source), self.target.settings) if has_golden else None)
+            return Blame(command=check.locate_command(str(task.source), self.target.settings) if has_golden else None)
         with Reader(task.settings(old.settings, trusted=True), parent=old) as trusted:
-            return Located(check.located_causes(self.model, verification.trial, trusted.torch))
+            return Blame(check.located_causes(self.model, verification.trial, trusted.torch))
 
     def _known_changes(self) -> list[str]:
         """Those that other inputs could meet under the target."""

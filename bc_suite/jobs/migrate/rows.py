@@ -38,7 +38,7 @@ class Checked:
 
 
 @dataclass(frozen=True)
-class Located:
+class Blame:
     """The `causes` that locating found; or the `command` that would, if the golden's release is not at hand."""
 
     causes: list[Finding] = field(default_factory=list)
@@ -103,7 +103,7 @@ class Rows:
         original: Checked,
         upgrade: UpgradeReport,
         remaining: list[Finding],
-        located: Located,
+        located: Blame,
     ) -> Migrated:
         """`remaining` are the errors that are left once it is upgraded."""
         failures = remaining

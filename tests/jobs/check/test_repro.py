@@ -81,7 +81,9 @@ def test_a_crash_is_traced_to_its_call_and_exits_with_1(torch, tmp_path):
     crash = failure(torch, CLAMP, fault, "crash")
     assert "in clamp_Tensor(float32[" in crash.message
     (tmp_path / "repro.py").write_text(crash.repro)
-    statuses = [subprocess.run([python, tmp_path / "repro.py"]).returncode for python in (torch.python, interpreter(fault))]
+    statuses = [
+        subprocess.run([python, tmp_path / "repro.py"]).returncode for python in (torch.python, interpreter(fault))
+    ]
     assert statuses == [0, 1]
 
 
@@ -130,13 +132,11 @@ def scripts_of_last_call(worker, fixture):
 
 def test_a_good_torch_passes_the_scripts_of_fixtures_of_every_kind(torch, worker, tmp_path):
     newest = {fixture.case: fixture for fixture in select([]) if not fixture.name.startswith("crafted/")}
-    fixtures = list(newest.values())[::STEP]
+    fixtures = list(newest.values())[::40]
     results = {result.archive: result for result in Checker().check_all(worker, fixtures)}
     sound = [fixture for fixture in fixtures if results[fixture.name].verdict == "pass"]
     sound = [fixture for fixture in sound if "outputs" in results[fixture.name].compared]
     scripts = dict(pair for fixture in sound for pair in scripts_of_last_call(worker, fixture))
     assert len(scripts) > 100
-    assert [name for name, script in scripts.items() if status(torch, script, tmp_path, beside=lambda _: worker)] == []
-
-
-import os; STEP = int(os.environ.get("STEP", 40))
+    failing = [name for name, script in scripts.items() if status(torch, script, tmp_path, beside=lambda _: worker)]
+    assert not failing, "\n".join(failing)

@@ -30,7 +30,7 @@ def lines(failure: FailedCall, tolerance: Tolerance | None) -> list[str]:
     """None are needed where the fault is an error, which ends the script by itself."""
     id, subject = failure.difference.id, failure.difference.subject
     part = parts(failure.call, failure.expected).get(subject)
-    if part is None:
+    if part is None or failure.expected.raises:
         return []
     seen_part = parts(failure.call, failure.outcome).get(subject)
     seen = seen_part.value if seen_part else None
@@ -111,6 +111,7 @@ def _of_scalar(value: Value, tolerance: Tolerance | None) -> list[str]:
 def _of_property(id: str, tensor: Tensor) -> str:
     strides = tensor.strides or [prod(tensor.shape[axis + 1 :]) for axis in range(len(tensor.shape))]
     telling_strides = [stride for size, stride in zip(tensor.shape, strides, strict=True) if size > 1]
+    names = [name for name in tensor.names or () if name]
     scheme, scheme_expression = _quantization(tensor)
     properties = {
         "output-dtype": ("the dtype", "str(seen.dtype)", f"torch.{tensor.dtype}"),
@@ -120,7 +121,7 @@ def _of_property(id: str, tensor: Tensor) -> str:
         "output-device": ("the device", "seen.device.type", tensor.device),
         "output-requires-grad": ("requires_grad", "seen.requires_grad", tensor.requires_grad),
         "output-pinned": ("being pinned", "seen.is_pinned()", tensor.pinned),
-        "output-names": ("the names", "list(getattr(seen, 'names', ()))", tensor.names or [None] * len(tensor.shape)),
+        "output-names": ("the names", "[name for name in getattr(seen, 'names', ()) if name]", names),
         "output-quantization": ("the quantization", f"['%.5g' % number for number in {scheme_expression}]", scheme),
     }  # fmt: skip
     return _require(*properties[id])
