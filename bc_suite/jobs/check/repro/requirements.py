@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bc_suite.compare import small
 from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Bounds, beyond, largest
 from bc_suite.golden.record import Expected, RecordedCall, Tolerance
-from bc_suite.golden.values import Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
+from bc_suite.golden.values import Complex, Dict, Float, List, Object, Tensor, Tuple, Value, show
 from bc_suite.jobs.check.repro.calls import FailedCall
 from bc_suite.locate.repro import MOST_SPELLED, _numbers, _Speller
 from bc_suite.readers.observation import Outcome
