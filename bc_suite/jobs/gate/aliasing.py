@@ -6,7 +6,7 @@ from enum import Enum
 from itertools import combinations
 from typing import NamedTuple
 
-from bc_suite.jobs.gate.ruling import Ruling
+from bc_suite.jobs.gate.ruling import SchemaRuling
 from bc_suite.releases import Minor
 from bc_suite.schemas.difference import counterparts
 from bc_suite.schemas.schema import Argument, Schema
@@ -72,7 +72,7 @@ def _in_words(promises: set[_Promise]) -> str:
     return " and that ".join(sorted(map(str, promises)))
 
 
-def judge(ruling: Ruling, new: Schema, oldest: Minor) -> None:
+def judge(ruling: SchemaRuling, new: Schema, oldest: Minor) -> None:
     """`oldest` is the earlier of the two sides' releases."""
     if oldest < _PRINTS_MARKS:
         return

@@ -14,7 +14,7 @@ from bc_suite.archive.craft import craft
 from bc_suite.archive.craft.bytecode import COUNTS_ARGUMENTS, BytecodeCall, CraftedBytecode
 from bc_suite.jobs.gate import scratch
 from bc_suite.jobs.gate.evidence import Evidence
-from bc_suite.jobs.gate.ruling import Ruling
+from bc_suite.jobs.gate.ruling import SchemaRuling
 from bc_suite.readers import messages
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Request
@@ -130,7 +130,7 @@ class BytecodeJudge:
     evidence: Evidence
     _probes: int = field(default=0, init=False)
 
-    def try_calls(self, ruling: Ruling) -> bool:
+    def try_calls(self, ruling: SchemaRuling) -> bool:
         """Whether saved bytecode could be tried at all."""
         old, namesakes = ruling.change.old, ruling.change.namesakes
         if releases.minor(self.release) < WRITTEN_SINCE or len(namesakes) > 1:
@@ -194,7 +194,7 @@ class BytecodeJudge:
                 return f"passes its {argument.written_type} unconverted, as `{intended.written_type} {intended.name}`"
         return None
 
-    def _report(self, ruling: Ruling, target: Schema | None, faults: list[_Fault]) -> None:
+    def _report(self, ruling: SchemaRuling, target: Schema | None, faults: list[_Fault]) -> None:
         old = ruling.change.old
         shown = max(faults, key=lambda fault: fault.version)
         passed = ", ".join(f"<{argument.name}>" for argument in shown.given)

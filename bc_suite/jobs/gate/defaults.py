@@ -11,7 +11,7 @@ from bc_suite.archive.craft import Method, craft
 from bc_suite.findings import count
 from bc_suite.golden.values import Value, show
 from bc_suite.jobs.gate.loader import Loaded
-from bc_suite.jobs.gate.ruling import Ruling
+from bc_suite.jobs.gate.ruling import SchemaRuling
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Worker
@@ -86,7 +86,7 @@ class DefaultsJudge:
     worker: Worker
     release: str
 
-    def judge(self, ruling: Ruling, accepted: list[Loaded]) -> None:
+    def judge(self, ruling: SchemaRuling, accepted: list[Loaded]) -> None:
         old, successor = ruling.change.old, ruling.change.new
         relying: dict[_Default, list[Witness]] = {}
         for loaded in accepted:
@@ -108,13 +108,13 @@ class DefaultsJudge:
             ):
                 self._not_relied_on(ruling, default)
 
-    def _not_relied_on(self, ruling: Ruling, default: _Default) -> None:
+    def _not_relied_on(self, ruling: SchemaRuling, default: _Default) -> None:
         why = f"torch {self.release} always wrote it out"
         if default.before in omissible(default.old, self.release):
             why = "another overload takes the calls that omit it"
         ruling.add("default-changed", f"{default}; no saved archive relies on it, since {why}", severity="note")
 
-    def _relied_on(self, ruling: Ruling, default: _Default, calls: list[Witness]) -> None:
+    def _relied_on(self, ruling: SchemaRuling, default: _Default, calls: list[Witness]) -> None:
         comparisons = [self._compare(default, witness) for witness in calls]
         agreed = sum(comparison.agreed for comparison in comparisons)
         differing = [

@@ -7,7 +7,7 @@ from bc_suite.jobs.gate import aliasing, edits, methods, scratch
 from bc_suite.jobs.gate.bytecode import BytecodeJudge
 from bc_suite.jobs.gate.defaults import DefaultsJudge
 from bc_suite.jobs.gate.loader import ScratchLoader
-from bc_suite.jobs.gate.ruling import Ruling
+from bc_suite.jobs.gate.ruling import SchemaRuling
 from bc_suite.jobs.gate.source import SourceJudge
 from bc_suite.readers.workers import Worker
 from bc_suite.releases import Minor
@@ -39,8 +39,8 @@ class SchemaJudge:
     bytecode: BytecodeJudge
     defaults: DefaultsJudge
 
-    def judge(self, change: SchemaChange) -> Ruling:
-        ruling = Ruling(change)
+    def judge(self, change: SchemaChange) -> SchemaRuling:
+        ruling = SchemaRuling(change)
         if change.old.is_method:
             methods.judge(self.worker, ruling, self.baseline[change.old.operator])
         elif is_never_saved(change.old):
@@ -59,7 +59,7 @@ class SchemaJudge:
                 return upgrader.name
         return None
 
-    def _judge_operator(self, ruling: Ruling) -> None:
+    def _judge_operator(self, ruling: SchemaRuling) -> None:
         if upgrader := self._upgrader(ruling.change):
             # An upgrader calls torch's own operator, so only a live candidate can be tried with it.
             if not isinstance(self.source.candidate, ScratchLoader):
@@ -94,13 +94,13 @@ class SchemaJudge:
     def _upstream_accepts(self, change: SchemaChange) -> bool:
         return any(scratch.upstream_accepts(self.worker, change.old, new) for new in change.namesakes)
 
-    def _judge_without_witness(self, ruling: Ruling) -> None:
+    def _judge_without_witness(self, ruling: SchemaRuling) -> None:
         if ruling.change.new is None:
             ruling.add("operator-removed", "the overload is gone, and no witness shows that another takes its calls")
         elif not self._upstream_accepts(ruling.change):
             ruling.add("schema-incompatible", "torch's own rule rejects this edit, and no witness shows it harmless")
 
-    def _judge_positions(self, ruling: Ruling, new: Schema) -> None:
+    def _judge_positions(self, ruling: SchemaRuling, new: Schema) -> None:
         old = ruling.change.old
         elsewhere = moved(old.arguments, new.arguments)
         shifted = [argument for argument in old.arguments if argument.name in elsewhere and not argument.is_out]
@@ -111,7 +111,7 @@ class SchemaJudge:
             names = ", ".join(argument.name for argument in shifted)
             ruling.add("position-changed", f"{names} moved: source archives survive, but positional callers may not")
 
-    def _judge_kinds(self, ruling: Ruling, new: Schema) -> None:
+    def _judge_kinds(self, ruling: SchemaRuling, new: Schema) -> None:
         """What a witness can't spell: the meaning of an integer, and any number of further arguments."""
         old = ruling.change.old
         for before, after in counterparts(old, new).items():
@@ -122,7 +122,7 @@ class SchemaJudge:
             message = f"it {'now' if new.variadic else 'no longer'} takes any number of arguments"
             ruling.add("schema-incompatible", f"{message}, which changes how saved calls pass them")
 
-    def _judge_results(self, ruling: Ruling, new: Schema) -> None:
+    def _judge_results(self, ruling: SchemaRuling, new: Schema) -> None:
         """A witness may load though its result changed: the loader converts some, and may ignore others."""
         before, after = ruling.change.old.return_types, new.return_types
         pairs = zip(after, before, strict=True)
@@ -131,7 +131,7 @@ class SchemaJudge:
         elif names := moved(ruling.change.old.results, new.results):
             ruling.add("result-changed", f"saved code takes results by position, and these moved: {', '.join(names)}")
 
-    def _explain_harmless(self, ruling: Ruling, bytecode_tried: bool) -> None:
+    def _explain_harmless(self, ruling: SchemaRuling, bytecode_tried: bool) -> None:
         """For an edit that PyTorch's own check rejects."""
         if ruling.change.new is None:
             ruling.add("overload-replaced", "the overload is gone, but another takes its calls")

@@ -4,7 +4,7 @@ A class can't be registered in a scratch namespace, so no witness is loaded. tor
 """
 
 from bc_suite.jobs.gate import scratch
-from bc_suite.jobs.gate.ruling import Ruling
+from bc_suite.jobs.gate.ruling import SchemaRuling
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas.difference import moved
 from bc_suite.schemas.schema import Schema
@@ -28,7 +28,7 @@ def _call_problem(worker: Worker, old: Schema, new: Schema) -> str | None:
     return None
 
 
-def _judge_state(worker: Worker, ruling: Ruling, stored: str) -> None:
+def _judge_state(worker: Worker, ruling: SchemaRuling, stored: str) -> None:
     """`stored` is the type of the state in saved archives."""
     setters = [
         method for method in ruling.change.overloads if method.overload == "__setstate__" and len(method.arguments) == 2
@@ -48,7 +48,7 @@ def _judge_state(worker: Worker, ruling: Ruling, stored: str) -> None:
         ruling.add("edit-harmless", f"archives hold its state as {stored}, which __setstate__ still takes")
 
 
-def judge(worker: Worker, ruling: Ruling, baseline: list[Schema]) -> None:
+def judge(worker: Worker, ruling: SchemaRuling, baseline: list[Schema]) -> None:
     """`baseline` has the old methods of this class."""
     old, new = ruling.change.old, ruling.change.new
     getters = [method for method in baseline if method.overload == "__getstate__" and len(method.results) == 1]

@@ -17,7 +17,7 @@ from bc_suite.jobs.gate.forward import ForwardJudge
 from bc_suite.jobs.gate.judge import SchemaJudge, is_never_saved
 from bc_suite.jobs.gate.loader import Loader, ScratchLoader
 from bc_suite.jobs.gate.rivals import RivalJudge
-from bc_suite.jobs.gate.ruling import Ruling, about, public_first
+from bc_suite.jobs.gate.ruling import SchemaRuling, about, public_first
 from bc_suite.jobs.gate.scratch import SCRATCH_SINCE
 from bc_suite.jobs.gate.source import SourceJudge
 from bc_suite.readers.reader import Reader
@@ -40,7 +40,7 @@ def _by_name(schemas: Iterable[Schema]) -> list[Schema]:
     return sorted(schemas, key=lambda schema: schema.full_name)
 
 
-def _acceptance(rulings: list[Ruling], release: str) -> Iterator[Finding]:
+def _acceptance(rulings: list[SchemaRuling], release: str) -> Iterator[Finding]:
     whole = [ruling for ruling in rulings if ruling.accepted and not ruling.rejected]
     if whole:
         loaded = count(sum(ruling.accepted for ruling in whole), "witness")

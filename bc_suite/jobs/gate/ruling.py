@@ -38,7 +38,7 @@ def public_first(name: str | None) -> tuple[bool, str]:
 
 
 @dataclass
-class Ruling:
+class SchemaRuling:
     """The findings on one change, with the numbers of witnesses that the candidate accepted and rejected."""
 
     change: SchemaChange

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bc_suite.jobs.gate.evidence import Evidence
 from bc_suite.jobs.gate.loader import Loaded, Loader
-from bc_suite.jobs.gate.ruling import Ruling
+from bc_suite.jobs.gate.ruling import SchemaRuling
 from bc_suite.schemas.difference import SchemaChange
 from bc_suite.schemas.witnesses import Unbuildable, Witness, witnesses
 
@@ -41,7 +41,7 @@ def _tensor_as_number(loaded: Loaded) -> str | None:
     return None
 
 
-def _judge_conversion(ruling: Ruling, before: Loaded, after: Loaded) -> None:
+def _judge_conversion(ruling: SchemaRuling, before: Loaded, after: Loaded) -> None:
     """For a call that loads on both sides."""
     if (name := _tensor_as_number(after)) and not _tensor_as_number(before):
         message = f"saved calls still load, but take the tensor {name} as a number, and so fail on a larger tensor"
@@ -57,7 +57,7 @@ class SourceJudge:
     candidate: Loader
     evidence: Evidence
 
-    def try_calls(self, ruling: Ruling) -> list[Loaded]:
+    def try_calls(self, ruling: SchemaRuling) -> list[Loaded]:
         """Reports the calls that are rejected, and returns those that load. Raises Unbuildable."""
         sound = self._sound(ruling)
         answers = self.candidate.load([loaded.witness for loaded in sound])
@@ -71,7 +71,7 @@ class SourceJudge:
                 _judge_conversion(ruling, before, after)
         return accepted
 
-    def _sound(self, ruling: Ruling) -> list[Loaded]:
+    def _sound(self, ruling: SchemaRuling) -> list[Loaded]:
         old = ruling.change.old
         built = _witnesses(ruling.change, self.release)
         if refusal := self.control.refusal(old):
@@ -89,7 +89,7 @@ class SourceJudge:
                 sound.append(loaded)
         return sound
 
-    def _report(self, ruling: Ruling, rejected: list[Loaded]) -> None:
+    def _report(self, ruling: SchemaRuling, rejected: list[Loaded]) -> None:
         change = ruling.change
         calls = [loaded.witness for loaded in rejected]
         lines = [f"call:   {calls[0].call()}", f"loader: {rejected[0].rejection}"]
