@@ -95,4 +95,4 @@ def test_a_golden_from_the_wrong_release_does_not_overrule_from(only, migrated, 
         manifest.write('release = "1.6"\n')
     row = migrated("--from", "1.6")["m.pt"]
     assert (row["outcome"], row["trusted"], row["inputs"]) == ("repaired", "1.6.0", "golden")
-    assert store.load(tmp_path / "out/m.pt").calls[0].first.output.values == [-3, -3, -3]
+    assert store.load(tmp_path / "out/m.pt").calls[0].first.output.items[0].values == [-3, -3, -3]

@@ -79,10 +79,8 @@ def test_upgraded_samples_match_torch_1_10(name, recorded, cli, torch, tmp_path)
 
 
 def test_the_multi_device_sample_runs_on_plain_torch(cli, samples, tmp_path):
-    assert (
-        cli("upgrade", samples / "triton_multi_devices_2023_cuda.pt", "-o", tmp_path / "new.pt", "--device", "cpu").code
-        == 0
-    )
+    old = samples / "triton_multi_devices_2023_cuda.pt"
+    assert cli("upgrade", old, "-o", tmp_path / "new.pt", "--device", "cpu", "--load-only").code == 0
     program = (
         "import torch; m = torch.jit.load('new.pt'); "
         "print([list(y.shape) for y in m(torch.ones(1, 16), torch.ones(1, 16))])"

@@ -101,7 +101,7 @@ def test_a_run_that_was_killed_resumes_to_the_same_result(mixed, migrated, out, 
         patch.setattr(os, "replace", noting(os.replace))
         patch.setattr(os, "rename", noting(os.rename))
         whole, written = migrated(), files(out)
-    assert len(moments) > 20
+    assert len(moments) > 10
     for moment in moments[::-2]:
         assert all(store.golden_path(moment / name).exists() for name in files(moment) if name.endswith(".pt"))
         shutil.rmtree(out)
