@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bc_suite import releases
-from bc_suite.files import write_file
+from bc_suite.files import sha256, write_file
 from bc_suite.findings import Finding
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import CRAFTED, Corpus, Entry, Twin
@@ -137,7 +137,7 @@ class Freezer:
                 self._craft_new(case, path, recorders)
 
     def _craft_again(self, case: Case, name: str, path: Path, release: str, at_hand: Collection[str]) -> None:
-        if store.sha256(self.corpus.folder / name) != store.sha256(path):
+        if sha256(self.corpus.folder / name) != sha256(path):
             self._changed(case.name, release, f"the templates no longer give the bytes of {name}")
         elif release in at_hand:
             try:

@@ -28,7 +28,7 @@ def blocks(page, *languages):
 
 
 def releases_used(page):
-    named = (names for block in blocks(page, "console") for names in re.findall(r"--torch (\S+)", block.text))
+    named = (names for block in blocks(page, "console") for names in re.findall(r"--torch (\d\S*)", block.text))
     return sorted({release for names in named for release in names.split(",")})
 
 

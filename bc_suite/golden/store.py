@@ -40,10 +40,6 @@ def companions(archive: Path) -> list[Path]:
     return paths
 
 
-def sha256(path: Path) -> str:
-    return files.sha256(path)
-
-
 def load_for(archive: Path, archive_sha256: str, if_altered: str | None = None) -> Golden:
     """The golden, provided that it was recorded from these very bytes. `if_altered` is the next step if not."""
     golden = load(archive)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from bc_suite import files
 from bc_suite.compare import runs
 from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.findings.catalogue import KINDS
-from bc_suite.golden import store
 from bc_suite.golden.record import (
     FORMAT,
     ROUNDS,
@@ -69,7 +69,7 @@ class Recorder:
 
     def blank(self, path: Path) -> Golden:
         build = self.first.torch.build
-        return Golden(format=FORMAT, sha256=store.sha256(path), torch=build.version, build=build.build)
+        return Golden(format=FORMAT, sha256=files.sha256(path), torch=build.version, build=build.build)
 
     def record(
         self,

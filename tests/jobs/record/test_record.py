@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import bc_suite
+from bc_suite.files import sha256
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import snapshot, store, values
 from bc_suite.golden.record import Example, RecordedCall
@@ -293,7 +294,7 @@ def test_a_missing_device_is_unchecked_and_never_recorded(cli, torch, tmp_path):
     path = as_users_file("crafted/ones-fields.pt", tmp_path, golden=True)
     golden = store.load(path)
     path.write_bytes(edited(path, ".py", lambda code: code.replace(b'"cpu"', b'"cuda:7"')))
-    golden.sha256 = store.sha256(path)
+    golden.sha256 = sha256(path)
     store.save(path, golden)
     golden = store.load(path)
     store.graph_path(path).unlink()
