@@ -97,7 +97,9 @@ def test_the_summary_says_that_the_stand_in_was_used(pytester, torch):
     result.stdout.fnmatch_lines(["*1 archive ran beside a stand-in accelerator*"])
 
 
-def test_the_tolerance_that_a_failure_suggests_is_accepted_as_printed(pytester):
+def test_the_tolerance_that_a_failure_suggests_is_accepted_as_printed(pytester, monkeypatch):
+    # With the golden's release at hand, the call would be named instead.
+    monkeypatch.setenv("BC_SUITE_CACHE", str(pytester.path / "cache"))
     as_users_file("1.6.0/eye.pt", pytester.path, golden=True)
     options = ["--bc-suite-path=eye.pt", f"--bc-suite-import={plant(pytester.path, 'eye', 'return real() + 0.01')}"]
     first = pytester.runpytest(*options)

@@ -88,8 +88,11 @@ class Judge:
             # The command reads the golden beside the file.
             has_golden = self.rows.survey.golden_release is not None
             return Blame(command=check.locate_command(str(task.source), self.target.settings) if has_golden else None)
-        with Reader(task.settings(old.settings, trusted=True), parent=old) as trusted:
-            return Blame(check.located_causes(self.model, verification.trial, trusted.torch))
+        try:
+            old_torch = old.torch.shared(task.settings(old.settings, trusted=True))
+        except BcSuiteError:
+            return Blame()  # It is blocked all the same.
+        return Blame(check.located_causes(self.model, verification.trial, old_torch))
 
     def _known_changes(self) -> list[str]:
         """Those that other inputs could meet under the target."""

@@ -192,7 +192,8 @@ def test_a_gpus_golden_allows_for_tf32_on_a_cpu_and_says_so(torch, tmp_path):
 def test_the_suggested_tolerance_accepts_every_example_and_no_more(torch, tmp_path):
     path = crafted(tmp_path / "m.pt", "return torch.neg(x)", X)
     with reader_of(torch) as reader:
-        record(reader, path, [Call(["float32[8]=0..1"]), Call(["float32[8]=0..50"])], RecordOptions())
+        # In float32, a second run in float64 would show this to be no drift.
+        record(reader, path, [Call(["float64[8]=0..1"]), Call(["float64[8]=0..50"])], RecordOptions())
     drift = planted(tmp_path, "neg", "return real() * 1.002")
     (finding,) = checked(torch, path, drift).findings
     assert "cosine similarity 1.000000" in finding.message
