@@ -88,11 +88,11 @@ class Examination:
         if self.trial.golden and self.trial.golden.has_gradients:
             self.compared.append("gradients")
 
-    def compare_bytecode(self, archive: Archive, trial: Trial) -> None:
-        run = lite.run(trial, archive)
+    def compare_bytecode(self, archive: Archive, failures: Failures) -> None:
+        run = lite.run(failures.trial, archive)
         if run is None:
             return
-        self.findings += run.findings
+        self.findings += failures.of_bytecode(run.findings)
         if run.why_not:
             self.gaps.append(Gap("bytecode", run.why_not))
         else:

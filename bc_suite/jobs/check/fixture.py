@@ -221,11 +221,12 @@ def _compare(examination: Examination, fixture: Fixture) -> None:
         examination.compare_round_trip(failures)
     if fixture.path.suffix == ".ptl":
         with Archive.open(fixture.path) as archive:
-            examination.compare_bytecode(archive, _for_bytecode(trial, seen))
+            examination.compare_bytecode(archive, _for_bytecode(failures, seen))
 
 
-def _for_bytecode(trial: Trial, seen: Observation) -> Trial:
+def _for_bytecode(failures: Failures, seen: Observation) -> Failures:
     """A pinned run has no recorded result. Its bytecode is held to its source, which is held to the twin."""
-    if trial.golden and trial.golden.needs_accelerator and seen.examples:
-        return Trial(trial.worker, trial.path, golden_as_seen(trial.golden, seen), trial.tolerance)
-    return trial
+    golden = failures.trial.golden
+    if golden and golden.needs_accelerator and seen.examples:
+        return failures.held_to(golden_as_seen(golden, seen))
+    return failures

@@ -1,7 +1,5 @@
 """`--round-trip`: does an archive still give the same once the torch under test has saved it?"""
 
-from dataclasses import replace
-
 from bc_suite.compare import runs
 from bc_suite.findings import Finding, make
 from bc_suite.jobs.check.as_seen import golden_as_seen
@@ -15,7 +13,7 @@ LEAD = "once this torch has saved it, "
 def compare(failures: Failures, before: Observation) -> list[Finding]:
     """Held to what the file gave before saving, so that a known break in running it hides none in saving it."""
     trial = failures.trial
-    failures = replace(failures, loader="resaved")
+    failures = failures.loaded_by("resaved")
     try:
         after = trial.observe(loader="resaved")
     except WorkerDied as died:

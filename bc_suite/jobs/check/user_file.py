@@ -83,7 +83,7 @@ def explain(
     examination.conditions = coverage.conditions(trial)
     examination.gaps = coverage.gaps(archive, trial.golden, examination.compared)
     if not examination.has_error("missing-device", "missing-operator", "hang"):
-        examination.compare_bytecode(archive, trial)
+        examination.compare_bytecode(archive, Failures(trial))
         examination.compare_round_trip(Failures(trial))
     if trial.worker.torch.build.accelerator != "cuda":
         examination.findings += devices.fixed(archive, upgrade_command)

@@ -70,6 +70,33 @@ def test_a_fault_in_loading(torch, tmp_path):
     assert (status(torch, script, tmp_path), status(torch, script, tmp_path, fault)) == (0, 1)
 
 
+@pytest.mark.parametrize("doubled", ["1 / 0", "2 * self.module.run_method(name, inputs)"])
+def test_a_fault_in_the_lite_interpreter(doubled, torch, tmp_path):
+    fault = tmp_path / "lite.py"
+    fault.write_text(
+        "import torch\n"
+        "class Wrong:\n"
+        "    def __init__(self, module): self.module = module\n"
+        f"    def run_method(self, name, inputs): return {doubled}\n"
+        "    def forward(self, inputs): return self.run_method('forward', inputs)\n"
+        "for name in ('_load_for_lite_interpreter', '_load_for_lite_interpreter_from_buffer'):\n"
+        "    setattr(torch._C, name, lambda *given, real=getattr(torch._C, name): Wrong(real(*given)))\n"
+    )
+    *_, mobile = [fixture.name for fixture in select([], "mobile-eye and not pin")]
+    script = failure(torch, mobile, fault, "bytecode-error").repro
+    assert (status(torch, script, tmp_path), status(torch, script, tmp_path, fault)) == (0, 1)
+
+
+@pytest.mark.parametrize("spoil", ["1 / 0", "next(module.parameters()).data.add_(1)"])
+def test_a_fault_in_saving(spoil, torch, tmp_path):
+    fault = tmp_path / "saving.py"
+    fault.write_text(
+        f"import torch\nreal = torch.jit.save\ntorch.jit.save = lambda module, file: ({spoil}, real(module, file))\n"
+    )
+    script = failure(torch, "1.6.0/net-conv.pt", fault, "round-trip-error", round_trip=True).repro
+    assert (status(torch, script, tmp_path), status(torch, script, tmp_path, fault)) == (0, 1)
+
+
 def test_a_fault_that_shows_only_once_a_call_is_repeated(torch, tmp_path):
     fault = plant(tmp_path, "threshold", "kernel.calls = getattr(kernel, 'calls', 0) + 1; return real() * kernel.calls")
     script = failure(torch, "1.0.1/net-conv.pt", fault, "output-values").repro

@@ -7,7 +7,10 @@ from bc_suite.compare import runs
 from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
 from bc_suite.golden.record import Example, Expected, Golden, RecordedCall
+from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, Outcome, Played
+
+_NOT_IN_BYTECODE = ("output-requires-grad", "gradient-values", "scales-not-compared", "error-changed")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,16 @@ def failing(golden: Golden, seen: Observation, comparison: Comparison, id: str) 
                 firsts.setdefault(failure.step, failure)
         failed += firsts.values()
     return failed
+
+
+def first_in_bytecode(golden: Golden, seen: Observation, comparison: Comparison) -> FailedCall | None:
+    """The lite interpreter keeps no gradients, words its errors in its own way, and has only some of the methods."""
+    for example, played in zip(plays(golden), seen.examples, strict=False):
+        for failure in _in_order(example, played, comparison):
+            is_absent = messages.lacks_method(failure.outcome.error or "")
+            if failure.difference.id not in _NOT_IN_BYTECODE and not is_absent:
+                return failure
+    return None
 
 
 def _in_order(example: Example, played: Played, comparison: Comparison) -> Iterator[FailedCall]:

@@ -45,6 +45,9 @@ class Failures:
         trial = replace(self.trial, golden=golden).under(self.trial.conditions)
         return replace(self, trial=trial)
 
+    def loaded_by(self, loader: LoaderName) -> "Failures":
+        return replace(self, trial=for_loader(self.trial, loader), loader=loader)
+
     def of_load(self, findings: Iterable[Finding], seen: Observation) -> list[Finding]:
         return [self._of_load(finding, seen) for finding in findings]
 
@@ -80,6 +83,27 @@ class Failures:
             script = self._script(self._records(archive, None, is_lifted=seen.refusal is not None))
         repro = script.for_call(failure, self.trial.comparison.tolerance)
         return [replace(finding, repro=repro) if finding is differing[0] else finding for finding in findings]
+
+    def of_bytecode(self, findings: list[Finding]) -> list[Finding]:
+        """`findings` are those of a run in the lite interpreter."""
+        if not (findings and self._counts("bytecode-error")):
+            return findings
+        first, *others = findings
+        return [replace(first, repro=self.loaded_by("bytecode")._script_for_bytecode()), *others]
+
+    def _script_for_bytecode(self) -> str | None:
+        trial, golden = self.trial, self.trial.golden
+        with Archive.open(trial.path) as archive:
+            script = self._script(records.whole(archive))
+        try:
+            seen = trial.observe(loader=self.loader)
+        except WorkerDied as died:
+            examples = calls.plays(golden) if golden and died.stage == "run" else []
+            return script.for_death(examples, self._rounds, trial.worker.torch.timeout)
+        if seen.load_error is not None:
+            return script.for_load([])
+        failure = calls.first_in_bytecode(golden, seen, trial.comparison) if golden else None
+        return script.for_call(failure, trial.comparison.tolerance) if failure else None
 
     def of_death(self, died: WorkerDied) -> Finding:
         plain = runs.death(died)
@@ -201,6 +225,13 @@ class Failures:
                 _, schemas = resolve(self.trial.worker, path, operator)
                 overloads += [parse(schema).full_name for schema in schemas] or [operator]
         return list(dict.fromkeys(overloads))
+
+
+def for_loader(trial: Trial, loader: LoaderName) -> Trial:
+    """The lite interpreter has neither eval() nor parameters to differentiate."""
+    if loader != "bytecode":
+        return trial
+    return trial.under(structs.replace(trial.conditions, eval=False, gradients=False))
 
 
 def _operand(value: Value) -> str:

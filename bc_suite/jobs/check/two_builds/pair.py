@@ -1,6 +1,6 @@
 """One archive under two builds, and how what they make of it differs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec import structs
@@ -12,7 +12,7 @@ from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.jobs.check import round_trip
 from bc_suite.jobs.check.as_seen import golden_as_seen, same_error
-from bc_suite.jobs.check.repro import Failures
+from bc_suite.jobs.check.repro import Failures, for_loader
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.replay import LoaderName
@@ -56,10 +56,7 @@ class Pair:
 
     @classmethod
     def run(cls, base: Trial, failures: Failures, way: Way) -> "Pair":
-        if way is BYTECODE:
-            base = _for_inference(base)
-            failures = replace(failures, trial=_for_inference(failures.trial))
-        failures = replace(failures, loader=way.loader)
+        base, failures = for_loader(base, way.loader), failures.loaded_by(way.loader)
         return cls(base, failures, way, attempt(base, way), attempt(failures.trial, way))
 
     @property
@@ -158,11 +155,6 @@ class Pair:
         differences, self.rules = judge(new.worker, new.replay(loader=self.way.loader), expected, after, new.comparison)
         differences += _gradients_regained(before, after)
         return failures.of_calls(differences, after, id=self.way.id, lead=self.way.lead)
-
-
-def _for_inference(trial: Trial) -> Trial:
-    """The lite interpreter has neither eval() nor parameters to differentiate."""
-    return trial.under(structs.replace(trial.conditions, eval=False, gradients=False))
 
 
 def _gradients_regained(before: Observation, after: Observation) -> list[Difference]:
