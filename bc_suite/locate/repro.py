@@ -43,7 +43,7 @@ else:
     sys.exit("the call should have raised")
 """
 # Each is put in a script that uses it.
-_HELPERS = {
+SCRIPT_HELPERS = {
     "repeated": """\
 def repeated(values, count):
     return values.repeat(count // len(values) + 1)[:count].clone()
@@ -106,14 +106,14 @@ def _number(number: Any) -> str:
     return str(number) if np.isfinite(number) else f'float("{number}")'
 
 
-def _numbers(array: Iterable[Any]) -> str:
+def spelled_numbers(array: Iterable[Any]) -> str:
     return f"[{', '.join(map(_number, array))}]"
 
 
 def _flat(array: NDArray[Any], dtype: str) -> str:
     """A tensor of one dimension."""
     if array.size <= MOST_SPELLED:
-        return f"torch.tensor({_numbers(array)}, dtype=torch.{dtype})"
+        return f"torch.tensor({spelled_numbers(array)}, dtype=torch.{dtype})"
     if array.tobytes() == np.resize(array[:PERIOD], array.size).tobytes():
         return f"repeated({_flat(array[:PERIOD], dtype)}, {array.size})"
     text = base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
@@ -136,7 +136,7 @@ def _quantized(integers: str, tensor: Tensor) -> str:
     return integers
 
 
-class _Speller:
+class Speller:
     """Writes values as Python. A memory that views lie in gets a line, and a name."""
 
     def __init__(self) -> None:
@@ -218,7 +218,7 @@ def _tensor_checks(expression: str, tensor: Tensor, expected: Expectation) -> li
         seen += f"[{expected.focus}:{expected.focus + elements.size}]"
     rtol, atol = expected.bounds or TOLERANCES.get(tensor.dtype, EXACT)
     # As Python's numbers, with every digit: the bounds may be less than the last place of a float32.
-    lines.append(f"expected = {_numbers(elements.tolist())}")
+    lines.append(f"expected = {spelled_numbers(elements.tolist())}")
     lines.append(f"require_close({expression!r}, {seen}.tolist(), expected, rtol={rtol:.3g}, atol={atol:.3g})")
     return lines
 
@@ -230,10 +230,10 @@ def _checks(expected: Expectation) -> list[str]:
             lines += _tensor_checks(expression, value, expected)
         elif isinstance(value, float | Float | Complex):
             rtol, atol = expected.bounds or TOLERANCES["float32"]
-            wanted = _Speller().value(value)
+            wanted = Speller().value(value)
             lines.append(f"require_close({expression!r}, [{expression}], [{wanted}], rtol={rtol:.3g}, atol={atol:.3g})")
         else:
-            lines.append(f"require({expression!r}, {expression}, {_Speller().value(value)})")
+            lines.append(f"require({expression!r}, {expression}, {Speller().value(value)})")
     return lines
 
 
@@ -246,7 +246,7 @@ def _loading(call: LoneCall) -> str:
 
 
 def _calling(call: LoneCall, operands: Sequence[Value], expected: Expectation) -> str:
-    speller = _Speller()
+    speller = Speller()
     spelled = {operand_name(position): speller.value(operand) for position, operand in enumerate(operands)}
     lines = []
     if call.engine:
@@ -266,6 +266,6 @@ def script(call: LoneCall, operands: Sequence[Value], expected: Expectation, goo
     """`operands` hold their elements. `good` is the release that gave what is expected."""
     heading = f"{call.operator}: exits 0 if it does what it does under torch {good}, and 1 if not."
     calling = _calling(call, operands, expected)
-    helpers = [text for name, text in _HELPERS.items() if f"{name}(" in calling]
+    helpers = [text for name, text in SCRIPT_HELPERS.items() if f"{name}(" in calling]
     imports = f"{heading!r}\nimport io, sys, zipfile\nimport torch\n"
     return "\n".join([imports, *helpers, _loading(call), calling])

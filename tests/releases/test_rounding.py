@@ -38,7 +38,7 @@ def test_check_fails_a_change_far_below_the_tolerance(writer, network, cli, tmp_
     assert cli("check", path).code == 0
     planted = plant(tmp_path, "tanh", "return real() * (1 + 2e-5)")
     [result] = cli("check", path, "--import", planted, "--format", "json").results.values()
-    assert ids(result["findings"]) == {"output-values"}
+    assert ids(result["findings"]) == {"output-values", "call-changed"}
     assert cli("check", path, "--import", planted, "--rtol", "1e-4", "--atol", "3e-5").code == 0
 
 

@@ -9,7 +9,7 @@ from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Bounds, beyond
 from bc_suite.golden.record import Expected, RecordedCall, Tolerance
 from bc_suite.golden.values import Complex, Dict, Float, List, Object, Tensor, Tuple, Value, show
 from bc_suite.jobs.check.repro.calls import FailedCall
-from bc_suite.locate.repro import MOST_SPELLED, _numbers, _Speller
+from bc_suite.locate.repro import MOST_SPELLED, Speller, spelled_numbers
 from bc_suite.readers.observation import Outcome
 
 _MOST_CHECKED = 8
@@ -23,7 +23,7 @@ class _Part(NamedTuple):
 
 
 def spelled(value: Value) -> str:
-    return _Speller().value(value)
+    return Speller().value(value)
 
 
 def lines(failure: FailedCall, tolerance: Tolerance | None) -> list[str]:
@@ -166,4 +166,4 @@ def _of_elements(expected: Tensor, seen: Value, bounds: Bounds) -> list[str]:
         expression += f"[{start}:{start + elements.size}]"
     if bounds == EXACT and elements.dtype.kind not in "fc":
         return [_require("the tensor", f"{expression}.tolist()", elements.tolist())]
-    return _require_close("the tensor", f"{expression}.tolist()", _numbers(elements), bounds)
+    return _require_close("the tensor", f"{expression}.tolist()", spelled_numbers(elements), bounds)

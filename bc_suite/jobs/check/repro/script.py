@@ -15,7 +15,7 @@ from bc_suite.golden.record import Conditions, Example, RecordedCall, Tolerance
 from bc_suite.golden.values import List, map_tensors
 from bc_suite.jobs.check.repro import requirements
 from bc_suite.jobs.check.repro.calls import FailedCall
-from bc_suite.locate.repro import _HELPERS as _SHARED_HELPERS
+from bc_suite.locate.repro import SCRIPT_HELPERS
 from bc_suite.readers.replay import LoaderName
 
 _LOAD = """\
@@ -96,7 +96,7 @@ def members(value):
         return value.unbind()
     return [value.value] if isinstance(value, enum.Enum) else [item for _, item in sorted(vars(value).items())]
 """,
-    **{name: _SHARED_HELPERS[name] for name in ("repeated", "unpacked", "require", "require_close")},
+    **{name: SCRIPT_HELPERS[name] for name in ("repeated", "unpacked", "require", "require_close")},
 }
 _MODULES = ("contextlib", "enum", "io", "os", "random", "signal", "sys", "zipfile")
 
