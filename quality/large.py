@@ -30,7 +30,7 @@ def _weights(path: Path) -> tuple[int, int]:
 
 
 def _kill_midway(old: Path, new: Path) -> None:
-    with subprocess.Popen([sys.executable, "-m", "bc_suite", "upgrade", old, "-o", new]) as process:
+    with subprocess.Popen([sys.executable, "-m", "bc_suite", "upgrade", old, "-o", new, "--load-only"]) as process:
         while not any(path.stat().st_size > _BYTES // 4 for path in new.parent.glob(f".{new.name}.*")):
             if process.poll() is not None:
                 raise BcSuiteError("upgrade ended before it could be killed")
@@ -42,7 +42,7 @@ def _large_weights(folder: Path) -> Iterator[tuple[str, bool]]:
     old, new, killed = (folder / name for name in ("old.pt", "new.pt", "killed.pt"))
     with open_torch() as torch, Worker(torch) as worker:
         worker.run(Job(_JOB, "write", {"path": str(old), "elements": _BYTES // 4}), type(None))
-    for arguments in (["inspect", str(old)], ["upgrade", str(old), "-o", str(new)]):
+    for arguments in (["inspect", str(old)], ["upgrade", str(old), "-o", str(new), "--load-only"]):
         peak = growth.cost(*arguments).megabytes
         yield (
             f"{arguments[0]} of 2 GB of weights: {peak:.0f} MB at its peak, without the worker",

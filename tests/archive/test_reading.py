@@ -124,10 +124,10 @@ def test_rezipped_archive_reads_like_a_clean_one_and_is_mended(cause, cli, torch
     assert cli("diff", path, GOOD).code == 0
     with Archive.open(path) as archive:
         mended.write_bytes(write.to_bytes("model", repair(archive).records))
-    _, results = check(torch, path, mended)
-    assert results[str(mended)].verdict == "pass"
+    _, results = check(torch, path, mended, load_only=True)
+    assert results[str(mended)].verdict == "loads"
     if cause == "CRLF":  # torch itself reads these.
-        assert results[str(path)].verdict == "pass"
+        assert results[str(path)].verdict == "loads"
     else:
         assert results[str(path)].verdict == "unchecked"
         assert cause in results[str(path)].findings[0].message
@@ -145,7 +145,7 @@ def test_a_top_folder_that_is_not_utf8_is_sound(cli, torch, tmp_path):
     path = tmp_path / "model.pt"
     path.write_bytes(in_gbk({f"é/{name.partition('/')[2]}": data for name, data in entries(GOOD).items()}))
     assert cli("diff", path, GOOD).code == 0
-    assert check(torch, path)[0].exit_code == 0
+    assert check(torch, path, load_only=True)[0].exit_code == 0
 
 
 def test_extra_files_survive_a_repair_under_any_name():

@@ -33,4 +33,5 @@ def test_an_installed_copy_checks_its_own_corpus(source, package_index, tmp_path
     assert "Written by torch 1.0" in run("env/bin/bc-suite", "inspect", ROOT / "archives/1.0.1/zeros.pt")
     (installed,) = tmp_path.glob("env/lib/*/site-packages/bc_suite/archives")
     assert contents(installed) == contents(ROOT / "archives")
-    assert " fail" not in run("env/bin/bc-suite", "check", "--python", sys.executable).splitlines()[-1]
+    # With --strict, a pinned run that is skipped would make it exit 2.
+    assert "1.0.1/zeros.pt ran" in run("env/bin/bc-suite", "check", "--python", sys.executable, "--strict")
