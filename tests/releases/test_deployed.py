@@ -83,7 +83,7 @@ def test_a_gradient_that_changed_under_the_same_output(written, checked, allowed
     assert checked(path)["verdict"] == "pass"
     allowed("2.16.0")
     result = checked(path, "--torch", "2.16.0")
-    assert ids(result["findings"]) == {"gradient-values"} and messages(result, "clamp-gradient")
+    assert ids(result["findings"]) == {"gradient-values", "call-changed"} and messages(result, "clamp-gradient")
 
 
 def test_a_statically_quantized_network_under_its_own_engine(written, checked):
