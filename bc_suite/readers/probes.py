@@ -1,25 +1,39 @@
-"""Asking a worker whether a call runs. It loads the archive once, and sends no result back."""
+"""Asking a worker whether calls run, and where they lead. It loads the archive once, and sends no result back."""
 
 import msgspec
 
-from bc_suite.golden.values import Value
+from bc_suite.golden.record import Conditions, Example
 from bc_suite.readers.requests import Request
 
+# What a marked archive prints before the number of each block that it enters.
+MARK = "bc-suite enters "
 
-class Probed(msgspec.Struct):
-    """What came of a call. It is `blank` if every output is empty or NaN; `elements` counts those of its tensors."""
 
-    load_error: str | None = None
+class ProbedCall(msgspec.Struct):
+    """What came of a call. It is `blank` if every output is empty or NaN; `elements` counts those of its tensors.
+
+    `entered` are the numbers of the marked blocks, unless it raised.
+    """
+
     error: str | None = None
     blank: bool = False
     elements: int = 0
+    entered: list[int] = []
+
+
+class Probed(msgspec.Struct):
+    load_error: str | None = None
+    calls: list[ProbedCall] = []
 
 
 class Probe(Request[Probed], frozen=True):
+    """The module stays as earlier probes left it, unless a `fresh` one is asked for."""
+
     handler = "probes.probe"
     answer = Probed
 
     path: str
-    method: str
-    inputs: list[Value]
-    evaluate: bool
+    example: Example
+    conditions: Conditions
+    fresh: bool = False
+    mark: str = MARK

@@ -1,4 +1,4 @@
-"""Calling one loaded archive again and again, to learn which inputs it takes."""
+"""Calling one loaded archive again and again, to learn which inputs it takes, and where they lead."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 import torch
 
-from . import build, stage, values
+from . import build, marks, stage, values
 from .replay import message
 
 _loaded: dict[str, Any] = {}
@@ -32,38 +32,52 @@ def _says_something(value: Any) -> bool:
         return bool(value.numel())
 
 
-def probe(path: str, method: str, inputs: list[Any], evaluate: bool) -> dict[str, Any]:
-    # Old releases would otherwise optimise the whole graph anew for each shape.
-    answer = _call(path, method, inputs, evaluate, optimise=False)
-    if "INTERNAL ASSERT" in answer.get("error", ""):
-        # Their interpreter has faults that only unoptimised code meets.
-        del _loaded[path]
-        answer = _call(path, method, inputs, evaluate, optimise=True)
+def probe(path: str, example: dict[str, Any], conditions: dict[str, Any], fresh: bool, mark: str) -> dict[str, Any]:
+    """The example's calls in its first mode, on the module as earlier probes left it unless it must be `fresh`."""
+    if fresh:
         _loaded.pop(path, None)
+    with build.engine(conditions.get("engine") if conditions.get("engine_chosen") else None):
+        # Old releases would otherwise optimise the whole graph anew for each shape.
+        answer = _play(path, example, conditions, mark, optimise=False)
+        if any("INTERNAL ASSERT" in call.get("error", "") for call in answer.get("calls", [])):
+            # Their interpreter has faults that only unoptimised code meets.
+            del _loaded[path]
+            answer = _play(path, example, conditions, mark, optimise=True)
+            _loaded.pop(path, None)
     return answer
 
 
-def _call(path: str, method: str, inputs: list[Any], evaluate: bool, optimise: bool) -> dict[str, Any]:
+def _play(path: str, example: dict[str, Any], conditions: dict[str, Any], mark: str, optimise: bool) -> dict[str, Any]:
+    device = conditions.get("device")
     if path not in _loaded:
         stage.enter("load")
         try:
-            _loaded[path] = build.load(path)
+            _loaded[path] = build.load(path, device)
         except Exception as error:
             return {"load_error": message(error)}
-        if evaluate:
+        if conditions.get("eval"):
             _loaded[path].eval()
     stage.enter("run")
     build.reset()
-    build.seed(0)
-    module = _loaded[path]
+    torch.set_grad_enabled(example.get("modes", ["grad"])[0] == "grad")
+    build.seed(example.get("seed", 0))
+    with getattr(torch.jit, "optimized_execution", nullcontext)(optimise):
+        calls = [_call(_loaded[path], request, device, mark) for request in example["calls"]]
+    build.reset()
+    return {"calls": calls}
+
+
+def _call(module: Any, request: dict[str, Any], device: str | None, mark: str) -> dict[str, Any]:
+    method = request.get("method", "forward")
     try:
-        with getattr(torch.jit, "optimized_execution", nullcontext)(optimise):
+        with marks.heard(mark) as entered:
             callee = module if method == "forward" else getattr(module, method)
-            output = callee(*values.decode(inputs))
+            output = callee(*values.decode(request.get("inputs", []), device))
     except Exception as error:
         return {"error": message(error)}
     leaves = list(_leaves(output))
     return {
         "blank": bool(leaves) and not any(map(_says_something, leaves)),
         "elements": sum(leaf.numel() for leaf in leaves if isinstance(leaf, torch.Tensor)),
+        "entered": sorted(entered),
     }

@@ -5,13 +5,13 @@ from collections import defaultdict
 from bc_suite import guess
 from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden.record import RecordedCall
+from bc_suite.golden.record import Conditions, Example, RecordedCall
 from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.plan import Call, prepared
 from bc_suite.jobs.record.recorder import Refused
 from bc_suite.readers import lacks
 from bc_suite.readers.observation import WorkerDied
-from bc_suite.readers.probes import Probe, Probed
+from bc_suite.readers.probes import Probe, ProbedCall
 from bc_suite.readers.workers import Worker
 
 _MOST_CRASHES = 10
@@ -39,18 +39,18 @@ class Prober:
         except BcSuiteError as error:
             return guess.Unusable(str(error))
         try:
-            answer = self._worker.ask(Probe(self._name, method, call.inputs, self._evaluate))
+            answer = self._worker.ask(Probe(self._name, Example(calls=[call]), Conditions(eval=self._evaluate)))
         except WorkerDied as died:
             if died.stage == "load":
                 raise Refused(str(died), None) from None
             deaths.append(died)
             return guess.Unusable(str(died))
-        return _rejection(call, answer)
+        if answer.load_error is not None:
+            raise Refused(answer.load_error, None)
+        return _rejection(call, answer.calls[0])
 
 
-def _rejection(call: RecordedCall, answer: Probed) -> guess.Rejection | None:
-    if answer.load_error is not None:
-        raise Refused(answer.load_error, None)
+def _rejection(call: RecordedCall, answer: ProbedCall) -> guess.Rejection | None:
     if answer.error is not None:
         if lacks.in_call(answer.error):
             raise Refused(answer.error, call)

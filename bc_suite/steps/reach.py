@@ -1,0 +1,132 @@
+"""Measuring which lines and branches of an archive some calls reach, on a copy that says which blocks it enters."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from bc_suite import releases
+from bc_suite.archive import lift, write
+from bc_suite.archive.read import Archive
+from bc_suite.golden.record import ROUNDS, Conditions, Example
+from bc_suite.model.blocks import BlockMap, CodeBlock
+from bc_suite.model.branching import Branching
+from bc_suite.readers.observation import WorkerDied
+from bc_suite.readers.probes import MARK, Probe
+from bc_suite.readers.workers import Torch, Worker
+from bc_suite.script.source import Invocation, Source
+from bc_suite.steps.lifting import LEGACY_DROPPED
+
+_MOST_PLACES = 50
+
+
+@dataclass(frozen=True)
+class Share:
+    """How much of the code that is worth reaching some calls reach. `unreached` are the first lines of the rest."""
+
+    percent: int
+    lines: int
+    of_lines: int
+    branches: int
+    of_branches: int
+    unreached: list[str]
+
+
+@dataclass(frozen=True)
+class Reached:
+    """The blocks that were `entered` by calls that ran to their end."""
+
+    branching: Branching
+    entered: frozenset[CodeBlock]
+
+    def ran(self, call: Invocation) -> bool:
+        """For a call in the archive that was measured."""
+        return self.branching.map.holding(call.node) in self.entered
+
+    def share(self) -> Share:
+        wanted = self.branching.worth_reaching(self.entered)
+        reached = [block for block in wanted if block in self.entered]
+        unreached = [block.place for block in wanted if block not in self.entered]
+        lines, of_lines = _lines(reached), _lines(wanted)
+        # Rounded down, so that 100 means all.
+        percent = 100 * lines // of_lines if of_lines else 100
+        return Share(percent, lines, of_lines, _branches(reached), _branches(wanted), unreached[:_MOST_PLACES])
+
+
+def _lines(blocks: list[CodeBlock]) -> int:
+    return sum(len(block.statements) for block in blocks)
+
+
+def _branches(blocks: list[CodeBlock]) -> int:
+    return sum(block.parent is not None for block in blocks)
+
+
+def measure(
+    worker: Worker, archive: Archive, examples: list[Example], conditions: Conditions, rounds: int = ROUNDS
+) -> Reached | None:
+    """None if the code can't be followed, or if the worker's torch can't load it or dies in it."""
+    if archive.unparsed:
+        return None
+    try:
+        branching = Branching(archive)
+    except RecursionError:
+        return None
+    numbers: set[int] = set()
+    with marked_copy(worker.torch, archive, branching.map) as name:
+        for example in examples:
+            calls = example.without_results().calls * rounds
+            try:
+                answer = worker.ask(Probe(name, replace(example, calls=calls), conditions, fresh=True))
+            except WorkerDied:
+                return None
+            if answer.load_error is not None:
+                return None
+            for call in answer.calls:
+                numbers.update(call.entered)
+    worker.stop()  # It still holds the copy.
+    return Reached(branching, frozenset(block for block in branching.map.blocks if block.number in numbers))
+
+
+@contextmanager
+def marked_copy(torch: Torch, archive: Archive, blocks: BlockMap) -> Iterator[str]:
+    """The name of a copy for that torch to probe."""
+    by_source: dict[Source, list[CodeBlock]] = defaultdict(list)
+    for block in blocks.blocks:
+        by_source[block.function.source].append(block)
+    edited = {source.name: _marked(source, its_blocks) for source, its_blocks in by_source.items()}
+
+    records: write.Records
+    if archive.legacy and releases.minor(torch.build.version) >= LEGACY_DROPPED:
+        records = lift.lift(archive.with_sources(edited), archive.legacy)
+    else:
+        records = _records(archive, edited)
+    with torch.scratch_file() as path:
+        with path.open("wb") as file:
+            write.write(file, "marked", records)
+        with torch.loadable(path) as name:
+            yield name
+
+
+def _marked(source: Source, blocks: list[CodeBlock]) -> Source:
+    lines = source.text.split("\n")
+    for block in blocks:
+        first = block.statements[0]
+        line = lines[first.lineno - 1]
+        indent, rest = line[: first.col_offset], line[first.col_offset :]
+        # In code that torch did not write, a block may have no line of its own. It then never counts as entered.
+        if indent.isspace() and not rest.startswith("elif "):
+            lines[first.lineno - 1] = f'{indent}print("{MARK}{block.number}")\n{line}'
+    return Source(source.name, "\n".join(lines), source.bare_methods)
+
+
+def _records(archive: Archive, edited: dict[str, Source]) -> write.Records:
+    """Without the debug records, which speak of the old text."""
+    records: dict[str, bytes | write.Copy] = {}
+    for name in archive.container:
+        if name in edited:
+            records[name] = edited[name].data
+        elif not name.endswith(".py.debug_pkl"):
+            records[name] = write.Copy(archive.container, name)
+    return records
