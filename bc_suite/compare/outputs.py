@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 from msgspec import structs
 
+from bc_suite.compare import digests
 from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, Mismatch, mismatch
 from bc_suite.compare.difference import Difference, Rule
 from bc_suite.compare.floats import FloatRules
@@ -22,6 +23,10 @@ _PROPERTIES = ("dtype", "shape", "layout", "device", "requires_grad", "pinned", 
 def _differs(aspect: str, path: str, expected: object, seen: object) -> Difference:
     id = f"output-{aspect.replace('_', '-')}"
     return Difference(id, path, f"{path} differs in {aspect}", str(expected)[:300], str(seen)[:300])
+
+
+def _inputs(positions: list[int] | None) -> str:
+    return ", ".join(f"input {position}" for position in positions or ()) or "none"
 
 
 def _strides(tensor: Tensor) -> list[int]:
@@ -125,6 +130,9 @@ class Comparison:
             left, right = getattr(expected, aspect), getattr(seen, aspect)
             if left != right and (aspect != "device" or self._device(left) != self._device(right)):
                 yield _differs(aspect, path, left, right)
+        if expected.shares != seen.shares:
+            message = f"{path} differs in which inputs it shares memory with"
+            yield Difference("output-aliasing", path, message, _inputs(expected.shares), _inputs(seen.shares))
         yield from _quantization(path, expected, seen)
         if expected.shape != seen.shape:
             return
@@ -133,6 +141,10 @@ class Comparison:
             yield _differs("strides", path, _strides(expected), _strides(seen))
         if expected.has_elements and seen.has_elements:
             yield from self._elements(path, expected, seen)
+        elif expected.digest and seen.has_elements and expected.dtype == seen.dtype:
+            how = digests.mismatch(expected, expected.digest, seen)
+            if how:
+                yield _in_values(path, how)
 
     def _elements(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
         usual = max(TOLERANCES.get(expected.dtype, EXACT), TOLERANCES.get(seen.dtype, EXACT))

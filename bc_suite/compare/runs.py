@@ -68,7 +68,11 @@ def outcome(call: RecordedCall, expected: Expected, seen: Outcome, comparison: C
 
 def _is_zero(gradient: Value) -> bool:
     """Releases differ in whether an unused input gets None or zeros."""
-    return not (isinstance(gradient, Tensor) and gradient.has_elements and gradient.array().any())
+    if not isinstance(gradient, Tensor):
+        return True
+    if gradient.digest:
+        return not any(gradient.digest.sums)
+    return not (gradient.has_elements and gradient.array().any())
 
 
 def _gradients(expected: Expected, seen: Outcome, comparison: Comparison) -> Iterator[Difference]:

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
-FORMAT = 3
+FORMAT = 4
+_FORMAT_WITHOUT_PATHS = 3
 _FORMAT_WITHOUT_FLOAT64 = 2
 # The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
 ROUNDS = 3
@@ -51,7 +52,8 @@ class Conditions(_Struct, kw_only=True):
 
     With no `device`, tensors stay where they were saved if this machine has that device. `training` is the module's
     mode in the calls, and `eval` says that `eval()` set it. `engine` is the quantized engine: torch's default,
-    unless `engine_chosen`. With `gradients`, the outputs are differentiated too.
+    unless `engine_chosen`. With `gradients`, the outputs are differentiated too. With `aliases`, each output says
+    which inputs it shares memory with. `threads` is how many an operator may use.
     """
 
     device: Annotated[str, msgspec.Meta(pattern=r"^(cpu|cuda(:\d{1,3})?)$")] | None = None
@@ -60,6 +62,8 @@ class Conditions(_Struct, kw_only=True):
     engine: Annotated[str, msgspec.Meta(pattern=r"^\w+$")] | None = None
     engine_chosen: bool = False
     gradients: bool = False
+    aliases: bool = False
+    threads: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
 
 
 class Expected(_Struct, kw_only=True):
@@ -178,7 +182,11 @@ class Golden(_Struct, kw_only=True):
     @property
     def least_format(self) -> int:
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
-        return FORMAT if self.has_float64 else _FORMAT_WITHOUT_FLOAT64
+        conditions = self.conditions or Conditions()
+        is_abridged = any(tensor.drawn or tensor.digest for tensor in self.tensors)
+        if is_abridged or conditions.aliases or conditions.threads > 1:
+            return FORMAT
+        return _FORMAT_WITHOUT_PATHS if self.has_float64 else _FORMAT_WITHOUT_FLOAT64
 
     @property
     def has_float64(self) -> bool:

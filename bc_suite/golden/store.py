@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from math import ceil, prod
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,7 @@ from bc_suite import files
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import jsontext
 from bc_suite.golden.record import FORMAT, Golden, RecordedCall, SideFile
-from bc_suite.golden.values import Tensor, from_array, tensors_in
+from bc_suite.golden.values import STRETCH, Tensor, drawn, from_array, tensors_in
 
 GOLDEN_SUFFIX = ".golden.json"
 _ID = "bad-golden"
@@ -80,14 +81,20 @@ def _read_side_file(golden: Path, side_file: SideFile) -> bytes:
 
 
 def _fill(tensor: Tensor, side: bytes) -> None:
-    """Gives it its elements from the side file. Raises ValueError if it is malformed."""
+    """Gives it its elements from the side file, or by their rule. Raises ValueError if it is malformed."""
     if tensor.stored_at:
         start, length = tensor.stored_at
         tensor.data, tensor.stored_at = side[start : start + length], None
     if tensor.strides is not None and len(tensor.strides) != len(tensor.shape):
         raise ValueError(f"strides {tensor.strides} for the shape {tensor.shape}")
-    if tensor.has_elements:
+    if tensor.drawn:
+        tensor.data = drawn(tensor.drawn, tensor.dtype, tensor.shape).data
+    elif tensor.has_elements:
         tensor.array()
+    if tensor.digest and tensor.digest.sums:
+        numbers = prod(tensor.shape) * (2 if "complex" in tensor.dtype else 1)
+        if len(tensor.digest.sums) != ceil(numbers / STRETCH):
+            raise ValueError(f"{len(tensor.digest.sums)} sums in the digest of {tensor}")
 
 
 def _validate(golden: Golden) -> None:
@@ -111,7 +118,7 @@ def _validate_results(call: RecordedCall, rounds: int) -> None:
         return
     for result in filter(None, call.results + call.no_grad_results):
         for tensor in tensors_in(result.output, *result.mutated.values(), *result.gradients.values()):
-            if not tensor.has_elements and tensor.device != "meta":
+            if not (tensor.has_elements or tensor.digest) and tensor.device != "meta":
                 raise ValueError(f"a result of {call.method}, {tensor}, has no values")
 
 
@@ -132,6 +139,8 @@ class _SideData:
 
     def stored(self, tensor: Tensor) -> Tensor:
         """The tensor as the JSON file has it."""
+        if tensor.drawn:
+            return replace(tensor, data=None)
         if tensor.data is None:
             return replace(tensor, values=from_array(tensor.array()).values) if tensor.values else tensor
         digest = files.sha256(tensor.data)

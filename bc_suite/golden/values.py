@@ -9,7 +9,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bc_suite.golden import drawing
+from bc_suite.golden.drawing import Draw
+
 INLINE_ELEMENTS = 1024
+# How many numbers each sum of a digest covers.
+STRETCH = 2048
 NonFinite = Literal["nan", "inf", "-inf"]
 Extent = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -35,12 +40,22 @@ class Channels(msgspec.Struct, forbid_unknown_fields=True):
     zero_points: list[int | float | NonFinite]
 
 
+class Digest(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What is kept of a result's elements: the CRC-32 of their bytes and, for floats, what `compare.digests` sums."""
+
+    crc: int
+    scale: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+    sums: list[float] = []
+
+
 class Tensor(_Tagged, tag="tensor"):
     """Elements are in row-major order: in `values` if few, else in `data`, which a golden keeps at `stored_at`.
 
     `strides` is given only if the tensor is not contiguous. A sparse tensor's elements are its dense ones, a quantized
     tensor's its integers, and a complex tensor's are real and imaginary parts in turn. A result's `float64` is what the
-    same call gave when the model was widened.
+    same call gave when the model was widened, and `shares` has the positions of the inputs whose memory it lies in.
+
+    A golden keeps only the rule of an input that is `drawn`, and may keep only the `digest` of a result.
     """
 
     dtype: str
@@ -53,6 +68,9 @@ class Tensor(_Tagged, tag="tensor"):
     quantization: tuple[float, int] | None = None
     channels: Channels | None = None
     names: list[str | None] | None = None
+    shares: list[int] | None = None
+    drawn: Draw | None = None
+    digest: Digest | None = None
     values: list[bool | int | float | NonFinite] | None = None
     data: bytes | None = None
     stored_at: tuple[Extent, Extent] | None = None
@@ -135,6 +153,11 @@ def from_array(array: NDArray[Any]) -> Tensor:
     else:
         tensor.values = flat.tolist()
     return tensor
+
+
+def drawn(draw: Draw, dtype: str, shape: list[int]) -> Tensor:
+    data = drawing.elements(draw, dtype, _carrier(dtype), prod(shape))
+    return Tensor(dtype, shape, drawn=draw, data=data)
 
 
 def map_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:

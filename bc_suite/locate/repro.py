@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bc_suite.compare.closeness import EXACT, TOLERANCES, Bounds
+from bc_suite.golden.drawing import Draw, step_of
 from bc_suite.golden.values import Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value
 from bc_suite.locate.lone import CODE_RECORD, LoneCall, operand_name
 from bc_suite.locate.operands import SPARSE, View
@@ -54,6 +55,18 @@ def unpacked(text, count, dtype):
     data, tensor = zlib.decompress(base64.b64decode(text)), torch.empty(count, dtype=dtype)
     ctypes.memmove(tensor.data_ptr(), data, len(data))
     return tensor
+""",
+    "drawn": """\
+def drawn(count, seed, low, high, step, among, dtype):
+    import random
+    draw = random.Random(seed).random
+    order = sorted(range(count * (2 if dtype.is_complex else 1)), key=lambda _: draw())
+    numbers = [among[at % len(among)] if among else low + (high - low) * (at + 0.5) / len(order) for at in order]
+    if step and not among:
+        numbers = [number // step * step for number in numbers]
+    if dtype.is_complex:
+        numbers = [complex(*pair) for pair in zip(numbers[::2], numbers[1::2])]
+    return torch.tensor(numbers, dtype=None if dtype is torch.bool else dtype).to(dtype)
 """,
     "packed": """\
 def packed(name, state):
@@ -103,7 +116,7 @@ def _number(number: Any) -> str:
     """With the fewest digits that give a NumPy number back."""
     if isinstance(number, complex | np.complexfloating):
         return f"complex({_number(number.real)}, {_number(number.imag)})"
-    return str(number) if np.isfinite(number) else f'float("{number}")'
+    return str(number) if isinstance(number, int) or np.isfinite(number) else f'float("{number}")'
 
 
 def spelled_numbers(array: Iterable[Any]) -> str:
@@ -118,6 +131,13 @@ def _flat(array: NDArray[Any], dtype: str) -> str:
         return f"repeated({_flat(array[:PERIOD], dtype)}, {array.size})"
     text = base64.b64encode(zlib.compress(array.tobytes(), 1)).decode()
     return f'unpacked("{text}", {array.size}, torch.{array.dtype.name}).to(torch.{dtype})'
+
+
+def _drawn(tensor: Tensor, draw: Draw) -> str:
+    low, high = draw.span
+    among = spelled_numbers(float(level) if isinstance(level, str) else level for level in draw.among)
+    rule = f"{draw.seed}, {low}, {high}, {step_of(tensor.dtype)}, {among}"
+    return f"drawn({prod(tensor.shape)}, {rule}, torch.{tensor.dtype})"
 
 
 def _contiguous_strides(shape: list[int]) -> list[int]:
@@ -170,7 +190,10 @@ class Speller:
         return f"{text}.requires_grad_()" if tensor.requires_grad else text
 
     def _elements(self, tensor: Tensor) -> str:
-        text = _flat(tensor.array(), tensor.dtype.removeprefix("q"))
+        if tensor.drawn and prod(tensor.shape) > MOST_SPELLED:
+            text = _drawn(tensor, tensor.drawn)
+        else:
+            text = _flat(tensor.array(), tensor.dtype.removeprefix("q"))
         if tensor.dtype.startswith("q"):
             text += f".to(torch.{tensor.dtype[1:]})"
         return text if tensor.device == "cpu" else f"{text}.to({tensor.device!r})"

@@ -32,7 +32,7 @@ class BulkFile:
             except OSError as error:
                 message = f"cannot write the inputs to {self.path.parent}: {error.strerror}"
                 raise BcSuiteError(message, id="worker-error", next_step="Make room there, or set TMPDIR.") from None
-        return replace(tensor, data=None, stored_at=(self._starts[id(tensor.data)], len(tensor.data)))
+        return replace(tensor, drawn=None, data=None, stored_at=(self._starts[id(tensor.data)], len(tensor.data)))
 
     def fill(self, tensor: Tensor) -> None:
         """Gives a tensor from the worker its data."""

@@ -17,6 +17,8 @@ _START_SECONDS = 300
 LOG_BYTES = 4000
 # These say how the user's own programs are to run. In a worker they would make a sound archive fail to load.
 _NOT_INHERITED = ("PYTORCH_JIT", "PYTHONWARNINGS")
+# A thread that spins while it waits takes the core of the one that it waits for, where workers fill the cores.
+WAIT_POLICY = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 def last_lines(log: bytes) -> str:
@@ -35,12 +37,13 @@ class Launcher:
         self._control.settimeout(_START_SECONDS)
         self._answers = self._control.makefile("rb")
         inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+        variables = WAIT_POLICY | inherited | environment
         try:
             with theirs:
                 # In a session of its own, the whole family is ended by one signal and hears none from the terminal.
                 self._process = subprocess.Popen(
                     [python, str(_SCRIPT), str(theirs.fileno())], stdin=subprocess.DEVNULL, stdout=self._log,
-                    stderr=self._log, pass_fds=[theirs.fileno()], start_new_session=True, env=inherited | environment,
+                    stderr=self._log, pass_fds=[theirs.fileno()], start_new_session=True, env=variables,
                 )  # fmt: skip
         except OSError as error:
             self._release()

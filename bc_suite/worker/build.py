@@ -53,6 +53,19 @@ def engine(name: str | None) -> Iterator[None]:
             _quantized().engine = usual
 
 
+@contextlib.contextmanager
+def threads(count: int) -> Iterator[None]:
+    """At least so many."""
+    usual = torch.get_num_threads()
+    if count > usual:
+        torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        if count > usual:
+            torch.set_num_threads(usual)
+
+
 def seed(value: int) -> None:
     # torch.manual_seed queues work, with a stack trace, for every device that it hasn't started.
     (torch if accelerator() else torch.default_generator).manual_seed(value)

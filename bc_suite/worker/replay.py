@@ -19,11 +19,33 @@ def message(error: BaseException) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def _storage(value: Any) -> int | None:
+    """Equal for tensors that are views of each other."""
+    if not isinstance(value, torch.Tensor) or value.layout != torch.strided:
+        return None
+    storage = value.untyped_storage() if hasattr(value, "untyped_storage") else value.storage()
+    return int(storage._cdata)
+
+
+def _note_aliases(encoded: Any, output: Any, inputs: list[Any]) -> None:
+    if isinstance(output, (list, tuple)):
+        for item, part in zip(encoded["items"], output):
+            _note_aliases(item, part, inputs)
+        return
+    storage = _storage(output)
+    if storage is None or encoded["type"] != "tensor":
+        return
+    shared = [index for index, value in enumerate(inputs) if _storage(value) == storage]
+    if shared:
+        encoded["shares"] = shared
+
+
 def call(
     function: Callable[..., Any],
     request: dict[str, Any],
     device: str | None = None,
     differentiate: Callable[[Any, list[Any]], dict[str, Any]] | None = None,
+    aliases: bool = False,
 ) -> dict[str, Any]:
     try:
         inputs = values.decode(request.get("inputs", []), device)
@@ -36,6 +58,8 @@ def call(
     except Exception as error:
         return {"error": message(error)}
     outcome = {"output": values.encode(output, not request.get("metadata_only"))}
+    if aliases:
+        _note_aliases(outcome["output"], output, inputs)
     for index, value in enumerate(inputs):
         if values.fingerprint(value) != before[index]:
             outcome.setdefault("mutated", {})[index] = values.encode(value)
@@ -80,7 +104,7 @@ def play(
         outcomes = []
         for request in example["calls"]:
             method = _method(module, request.get("method", "forward"))
-            outcomes.append(call(method, request, conditions.get("device"), wanted))
+            outcomes.append(call(method, request, conditions.get("device"), wanted, conditions.get("aliases", False)))
         # Most rounds repeat the first, which is then held, and sent, only once.
         played.append(played[0] if played and outcomes == played[0] else outcomes)
     build.reset()
@@ -104,7 +128,8 @@ def _replay(
     """Each example gets a fresh load for each of its modes, on which its calls are played `rounds` times."""
     build.reset()
     deprecations.take()
-    with build.engine(conditions.get("engine") if conditions.get("engine_chosen") else None):
+    engine = conditions.get("engine") if conditions.get("engine_chosen") else None
+    with build.engine(engine), build.threads(conditions.get("threads", 1)):
         try:
             module = _load(path, loader, conditions)
         except Exception as error:

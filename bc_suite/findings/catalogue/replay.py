@@ -40,6 +40,7 @@ KINDS = (
     FindingKind("output-device", "error", "A tensor's device differs"),
     FindingKind("output-requires-grad", "error", "A tensor's `requires_grad` differs. A warning for your own file"),
     FindingKind("output-pinned", "error", "A tensor's pinnedness differs"),
+    FindingKind("output-aliasing", "error", "A result shares an input's memory where it did not, or no longer does"),
     FindingKind("output-names", "error", "A tensor's dimension names differ"),
     FindingKind("output-quantization", "error", "A tensor's scales, zero points or axis differ"),
     FindingKind(

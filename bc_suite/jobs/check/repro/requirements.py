@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
-from bc_suite.compare import small
+from bc_suite.compare import digests, small
 from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Bounds, beyond, largest
+from bc_suite.compare.runs import IN_VALUES
 from bc_suite.golden.record import Expected, RecordedCall, Tolerance
-from bc_suite.golden.values import Complex, Dict, Float, List, Object, Tensor, Tuple, Value, show
+from bc_suite.golden.values import Complex, Dict, Digest, Float, List, Object, Tensor, Tuple, Value, show
 from bc_suite.jobs.check.repro.calls import FailedCall
 from bc_suite.locate.repro import MOST_SPELLED, Speller, spelled_numbers
 from bc_suite.readers.observation import Outcome
@@ -34,7 +35,9 @@ def lines(failure: FailedCall, tolerance: Tolerance | None) -> list[str]:
         return []
     seen_part = parts(failure.call, failure.outcome).get(subject)
     seen = seen_part.value if seen_part else None
-    if id == "gradient-values":
+    if id in IN_VALUES and isinstance(part.value, Tensor) and part.value.digest:
+        checks = _of_digest(part.value, part.value.digest, seen)
+    elif id == "gradient-values":
         checks = _of_gradient(part.value, seen, tolerance)
     elif id == "output-structure":
         checks = _of_structure(part.value)
@@ -121,6 +124,7 @@ def _of_property(id: str, tensor: Tensor) -> str:
         "output-device": ("the device", "seen.device.type", tensor.device),
         "output-requires-grad": ("requires_grad", "seen.requires_grad", tensor.requires_grad),
         "output-pinned": ("being pinned", "seen.is_pinned()", tensor.pinned),
+        "output-aliasing": ("the list of inputs that share its memory", "shared(seen)", tensor.shares or []),
         "output-names": ("the names", "[name for name in getattr(seen, 'names', ()) if name]", names),
         "output-quantization": ("the quantization", f"['%.5g' % number for number in {scheme_expression}]", scheme),
     }  # fmt: skip
@@ -153,6 +157,19 @@ def _of_gradient(expected: Value, seen: Value, tolerance: Tolerance | None) -> l
     summed = Bounds(rtol, atol * max(1, largest(expected.array())))
     form = [_of_property("output-dtype", expected), _of_property("output-shape", expected)]
     return form + _of_elements(expected, seen, summed)
+
+
+def _of_digest(expected: Tensor, digest: Digest, seen: Value) -> list[str]:
+    """Of the sums, only the one that is furthest off."""
+    form = [_of_property("output-dtype", expected), _of_property("output-shape", expected)]
+    if not digest.sums:
+        return [*form, _require("the checksum", "checksum(seen)", digest.crc)]
+    worst = 0
+    if isinstance(seen, Tensor) and (seen.dtype, seen.shape) == (expected.dtype, expected.shape):
+        worst = int(digests.distances(digest, seen).argmax())
+    expression = f"[weighted_sum(seen, {worst}, {digest.scale})]"
+    bounds = Bounds(rtol=0, atol=digests.allowance(expected))
+    return form + _require_close("the weighted sum", expression, f"[{digest.sums[worst]}]", bounds)
 
 
 def _of_elements(expected: Tensor, seen: Value, bounds: Bounds) -> list[str]:

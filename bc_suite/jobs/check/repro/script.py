@@ -11,8 +11,9 @@ from textwrap import indent
 
 from msgspec.structs import replace
 
+from bc_suite.compare import digests
 from bc_suite.golden.record import Conditions, Example, RecordedCall, Tolerance
-from bc_suite.golden.values import List, map_tensors
+from bc_suite.golden.values import STRETCH, List, map_tensors
 from bc_suite.jobs.check.repro import requirements
 from bc_suite.jobs.check.repro.calls import FailedCall
 from bc_suite.locate.repro import SCRIPT_HELPERS
@@ -96,7 +97,30 @@ def members(value):
         return value.unbind()
     return [value.value] if isinstance(value, enum.Enum) else [item for _, item in sorted(vars(value).items())]
 """,
-    **{name: SCRIPT_HELPERS[name] for name in ("repeated", "unpacked", "require", "require_close")},
+    "checksum": """\
+def checksum(tensor):
+    import ctypes, zlib
+    tensor = (tensor.int_repr().long() if tensor.is_quantized else tensor).cpu().contiguous()
+    return zlib.crc32(ctypes.string_at(tensor.data_ptr(), tensor.numel() * tensor.element_size()))
+""",
+    "weighted_sum": f"""\
+def weighted_sum(tensor, stretch, scale):
+    import math
+    numbers = tensor.reshape(-1).tolist()
+    if tensor.is_complex():
+        numbers = [part for number in numbers for part in (number.real, number.imag)]
+    draw, total = random.Random(0).random, 0
+    for at, number in zip(sorted(range({STRETCH}), key=lambda _: draw()), numbers[stretch * {STRETCH} :]):
+        term = max(-{digests.INFINITY}, min(math.asinh(number / scale), {digests.INFINITY}))
+        total += ({digests.NAN} if number != number else term) * (1 + at / {STRETCH}) * (-1) ** at
+    return total
+""",
+    "shared": """\
+def shared(tensor):
+    memory = lambda value: value.untyped_storage()._cdata if isinstance(value, torch.Tensor) else None
+    return [at for at, value in enumerate(inputs) if memory(value) == memory(tensor)]
+""",
+    **{name: SCRIPT_HELPERS[name] for name in ("drawn", "repeated", "unpacked", "require", "require_close")},
 }
 _MODULES = ("contextlib", "enum", "io", "os", "random", "signal", "sys", "zipfile")
 
@@ -180,6 +204,8 @@ class Script:
     def _text(self, lines: list[str]) -> str:
         if self.conditions.engine_chosen:
             lines = [f"torch.backends.quantized.engine = {self.conditions.engine!r}", *lines]
+        if self.conditions.threads > 1:
+            lines = [f"torch.set_num_threads({self.conditions.threads})", *lines]
         steps = "\n".join(line.rstrip("\n") for line in lines) + "\n"
         helpers = [text for name, text in _HELPERS.items() if f"{name}(" in steps]
         body = "\n".join([self._loading(), *helpers, steps])

@@ -1,0 +1,53 @@
+"""Inputs that a golden gives as a rule and a seed, in place of their elements. The rule is part of the format."""
+
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_DRAWN = 1 << 22
+HALF_DTYPES = ("float16", "bfloat16")
+# Both half types hold every multiple of this up to 8.
+_HALF_STEP = 1 / 32
+Level = int | float | Literal["nan", "inf", "-inf"]
+
+
+class Draw(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Numbers that are evenly spread over a `span`, or are those of `among` in turn; then shuffled by `seed`."""
+
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)] = 0
+    span: tuple[float, float] = (0, 1)
+    among: tuple[Level, ...] = ()
+
+
+def step_of(dtype: str) -> float:
+    """What the numbers of a span are rounded down to a multiple of. Zero if they are not."""
+    if dtype in HALF_DTYPES:
+        return _HALF_STEP
+    return 0 if "float" in dtype or "complex" in dtype else 1
+
+
+@lru_cache(maxsize=256)
+def shuffled(count: int, seed: int) -> NDArray[np.int32]:
+    """The numbers below `count`, sorted by what `random.Random(seed).random()` gives for each in turn."""
+    keys = np.random.RandomState([seed]).random_sample(count)  # The same stream, which both libraries have frozen.
+    return np.argsort(keys).astype(np.int32)
+
+
+@lru_cache(maxsize=512)
+def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> bytes:
+    """A complex element takes two numbers. Raises ValueError or OverflowError if the dtype can't hold them."""
+    if count > MOST_DRAWN:
+        raise ValueError(f"it draws {count:,} elements, and the limit is {MOST_DRAWN:,}")
+    part = np.finfo(carrier).dtype if carrier.kind == "c" else carrier
+    order = shuffled(count * carrier.itemsize // part.itemsize, draw.seed)
+    if draw.among:
+        return np.array(draw.among, dtype=part)[order % len(draw.among)].tobytes()
+    low, high = draw.span
+    numbers = low + (high - low) * (order + 0.5) / order.size
+    step = step_of(dtype)
+    if step:
+        numbers = np.floor(numbers / step) * step
+    return numbers.astype(part).tobytes()
