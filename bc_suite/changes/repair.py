@@ -7,7 +7,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.changes import devices, known, wording
 from bc_suite.changes.change import Change
 from bc_suite.changes.draft import Draft
-from bc_suite.changes.outcome import Repaired
+from bc_suite.changes.outcome import Hazard, Repaired
 from bc_suite.changes.provenance import RECORD, Provenance
 from bc_suite.changes.revision import Revision
 from bc_suite.changes.search import ChangeSearch, Occurrence
@@ -15,7 +15,7 @@ from bc_suite.changes.site import Concerns, Odds
 from bc_suite.findings import Finding, count
 from bc_suite.releases import Minor
 
-__all__ = ["Repaired", "Unloadable", "repair"]
+__all__ = ["Hazard", "Repaired", "Unloadable", "repair"]
 
 
 class Unloadable(NamedTuple):
@@ -51,7 +51,7 @@ def repair(
         met[devices.TO_CPU] = search.occurrences(devices.TO_CPU)
     _refuse_to_guess(met, provenance)
 
-    result = Repaired(repairs=_repacking(archive), unparsed=archive.unparsed)
+    result = Repaired(repairs=_repacking(archive), unparsed=archive.unparsed, meant=provenance.meant[0])
     if unloadable:
         met = _without_unloadable(met, unloadable, result)
 
@@ -59,7 +59,7 @@ def repair(
     done = set()
     for change, occurrences in met.items():
         attempted = [_attempt_edit(revision.draft, occurrence) for occurrence in occurrences]
-        _note_outcome(result, change, attempted, concerns)
+        _note_outcome(result, change, attempted)
         if _is_done(change, attempted, concerns):
             done.add(change.id)
     if to_cpu:
@@ -114,7 +114,7 @@ def _attempt_edit(draft: Draft, occurrence: Occurrence) -> Occurrence:
     return occurrence
 
 
-def _note_outcome(result: Repaired, change: Change, occurrences: list[Occurrence], concerns: Concerns) -> None:
+def _note_outcome(result: Repaired, change: Change, occurrences: list[Occurrence]) -> None:
     mended = []
     undecided = []
     unrepairable = []
@@ -123,8 +123,7 @@ def _note_outcome(result: Repaired, change: Change, occurrences: list[Occurrence
             mended.append(occurrence)
         elif occurrence.repairable:
             undecided.append(occurrence)
-        # With no golden there is no failure that a remote change with no repair could explain.
-        elif concerns.metadata or occurrence.obstacle or not occurrence.is_remote:
+        else:
             unrepairable.append(occurrence)
     if mended:
         result.note_mended(change, mended)

@@ -13,6 +13,7 @@ from bc_suite.changes.site import UNKNOWN_TYPE, Concerns, Hit, Odds, Reading, Si
 from bc_suite.changes.spelling import Rewrite
 from bc_suite.model.analysis import KnownInput, analyse
 from bc_suite.releases import Minor
+from bc_suite.script.source import Invocation
 
 _ADDED_FILES = (helpers.file_of(helpers.HELPERS), helpers.file_of(rewriting.WRAPPERS))
 
@@ -22,7 +23,8 @@ class Occurrence:
     """Where a change is met, and how it is repaired: by rewriting a call, by editing the archive, or not at all.
 
     `settled` is False if the file may as well have been written after the change, and mean the new thing.
-    `obstacle` is why a repair that exists can't be made here.
+    `obstacle` is why a repair that exists can't be made here. `at` is the call, if the change lies in one; it `is_idle`
+    if the root module's methods never make it, with the attributes that were saved.
     """
 
     places: tuple[str, ...]
@@ -32,6 +34,8 @@ class Occurrence:
     call: tuple[Site, Rewrite] | None = None
     edit: Callable[[Draft], None] | None = None
     obstacle: str | None = None
+    at: Invocation | None = None
+    is_idle: bool = False
 
     @property
     def repairable(self) -> bool:
@@ -124,7 +128,8 @@ class ChangeSearch:
         if change.effect != "load":
             chance = max(chance, self._odds_of_running(site))
         place = f"{site.call.place}  {site.call.text[:160]}"
-        occurrence = Occurrence((place,), since, chance, settled)
+        is_idle = change.effect != "load" and not self._analysis.constants_as_saved.root_may_run(site.call)
+        occurrence = Occurrence((place,), since, chance, settled, at=site.call, is_idle=is_idle)
         if hit.rewrite is None:
             return replace(occurrence, obstacle=hit.obstacle)
         if not rewriting.can_write(site, hit.rewrite):

@@ -11,6 +11,7 @@ from bc_suite.model.analysis import Analysis, KnownInput
 from bc_suite.releases import Minor
 from bc_suite.script import types
 from bc_suite.script.constants import Constants
+from bc_suite.script.contents import Contents
 from bc_suite.script.source import Function, Invocation, keyword_argument, without_in_place
 from bc_suite.script.trait_finder import TraitFinder
 from bc_suite.script.traits import Traits
@@ -148,6 +149,11 @@ class Site:
     def traits(self, position: int | None, keyword: str | None = None) -> Traits:
         node = self.argument(position, keyword)
         return self.reading.traits.of(node) if node else Traits.NONE
+
+    def contents(self, position: int | None, keyword: str | None = None) -> Contents:
+        """The awkward values that the model can really give the argument."""
+        node = self.argument(position, keyword)
+        return self.analysis.contents.of(node) if node else Contents.NONE
 
     def may_be_whole(self, position: int) -> bool:
         """Whether the argument may be a tensor of integers or bools."""

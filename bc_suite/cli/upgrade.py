@@ -28,6 +28,12 @@ from bc_suite.report import machine, terminal, upgrades
 @click.option(
     "--device", "move_to", type=click.Choice(["cpu"]), help="Also move every tensor and device in it to the CPU."
 )
+@click.option(
+    "--accept",
+    metavar="ID",
+    multiple=True,
+    help="Write it although this known change has no repair, and other inputs than the golden's may meet it.",
+)
 @click.option("--dry-run", is_flag=True, help="Show the repairs and the code diff, and write nothing.")
 @click.option("--force", is_flag=True, help="Replace an existing output.")
 @common.load_only_option
@@ -41,13 +47,16 @@ def command(
     output: str | None,
     written_by: str | None,
     move_to: str | None,
+    accept: tuple[str, ...],
     dry_run: bool,
     force: bool,
     load_only: bool,
     settings: RunSettings,
     form: str,
 ) -> int:
-    options = upgrade.UpgradeOptions(written_by=written_by, device=move_to, force=force, load_only=load_only)
+    options = upgrade.UpgradeOptions(
+        written_by=written_by, device=move_to, force=force, load_only=load_only, accept=accept
+    )
     with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
         if dry_run:
             report = upgrade.dry_run(reader, Path(archive), options)

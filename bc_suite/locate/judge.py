@@ -16,13 +16,13 @@ from bc_suite.locate.rounding import Departure, FloatResults, WidePair, exact_de
 from bc_suite.readers import messages
 
 # What these give is whatever was in the memory.
-_UNINITIALISED = frozenset({
+UNINITIALISED = frozenset({
     "aten::empty", "aten::empty_like", "aten::empty_strided", "aten::empty_permuted", "aten::empty_quantized",
     "aten::new_empty", "aten::new_empty_strided", "aten::resize_", "aten::resize_as_",
     "aten::_empty_affine_quantized", "aten::_empty_per_channel_affine_quantized",
 })  # fmt: skip
 # The positions of the results that mathematics leaves open, such as the sign of a singular vector.
-_NOT_UNIQUE = {
+NOT_UNIQUE = {
     "aten::svd": (0, 2), "aten::linalg_svd": (0, 2), "aten::_linalg_svd": (0, 2),
     "aten::qr": (0, 1), "aten::linalg_qr": (0, 1), "aten::geqrf": (0, 1),
     "aten::symeig": (1,), "aten::linalg_eigh": (1,), "aten::eig": (1,), "aten::linalg_eig": (1,),
@@ -191,7 +191,7 @@ class Rerun:
     def _in_elements(self, part: Part, old: Tensor, new: Tensor) -> Discrepancy:
         if self.old.drew:
             return Discrepancy(Weight.ARBITRARY, "draws random numbers")
-        if self.call.operator in _UNINITIALISED:
+        if self.call.operator in UNINITIALISED:
             return Discrepancy(Weight.ARBITRARY, "gives uninitialised memory")
         if old.carrier.kind in "fc":
             departure = FloatResults(old.array(), new.array(), old.dtype, partial(self._widen, part)).departure()
@@ -199,7 +199,7 @@ class Rerun:
             departure = exact_departure(old.array() != new.array())
         if departure is None:
             return Discrepancy(Weight.ROUNDING)
-        if part in [item_of(RESULT, position) for position in _NOT_UNIQUE.get(self.call.operator, ())]:
+        if part in [item_of(RESULT, position) for position in NOT_UNIQUE.get(self.call.operator, ())]:
             return Discrepancy(Weight.ARBITRARY, "gives one of several right results")
         again = self.old_caller.make(self.call, self.operands, self.old.mutated).parts().get(part)
         if _as_tensor(again) != old:

@@ -1,12 +1,16 @@
 """One operator call as an archive of its own, and what comes of making it under one torch."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from bc_suite.archive import write
+from bc_suite.archive.craft import Method, craft
+from bc_suite.archive.read import LEGACY
+from bc_suite.changes.call_repairs import Respelled
 from bc_suite.golden.values import Dict, List, Tuple, Value, show, tensors_in
 from bc_suite.locate.operands import Operands
 from bc_suite.readers import bulk
@@ -29,6 +33,7 @@ class LoneCall:
 
     Its meaning also depends on the archive's format version and on whether a method or a function makes it, since
     torch's upgraders skip functions. `grad` is the grad mode, and `engine` a quantized engine that was chosen.
+    `files` are the code that a repaired call needs, each with its name.
     """
 
     operator: str
@@ -38,6 +43,17 @@ class LoneCall:
     in_function: bool = False
     grad: bool = True
     engine: str | None = None
+    files: tuple[tuple[str, str], ...] = ()
+
+    def respelled(self, repair: Respelled | None) -> "LoneCall":
+        return replace(self, text=repair.text, files=repair.files) if repair else self
+
+    def archive(self, *, legacy: bool) -> bytes:
+        if legacy:
+            parameters = [(operand_name(position), kind) for position, kind in enumerate(self.types)]
+            return craft([Method(f"return {self.text}", parameters, returns=None)], container=LEGACY)
+        records = {name.removeprefix("call/"): data for name, data in self.records.items()}
+        return write.to_bytes("call", records | {name: code.encode() for name, code in self.files})
 
     @property
     def code(self) -> str:

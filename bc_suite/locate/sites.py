@@ -45,8 +45,8 @@ class TappedSite:
     pieces: Pieces
     unused: frozenset[int]
 
-    def spelled(self, operands: Sequence[str]) -> str:
-        return _joined(self.pieces, operands)
+    def spelled(self, texts: Sequence[str]) -> str:
+        return joined(self.pieces, texts)
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class TappedArchive:
     untapped: list[Invocation] = field(default_factory=list)
 
 
-def _joined(pieces: Pieces, operands: Sequence[str]) -> str:
-    return "".join(piece if isinstance(piece, str) else operands[piece] for piece in pieces)
+def joined(pieces: Pieces, texts: Sequence[str]) -> str:
+    return "".join(piece if isinstance(piece, str) else texts[piece] for piece in pieces)
 
 
-def _computes(call: Invocation) -> bool:
+def computes(call: Invocation) -> bool:
     if call.name in _BOOKKEEPING or call.name.startswith("profiler::") or _needs_annotation(call.node):
         return False
     return call.is_operator
@@ -77,27 +77,27 @@ def _needs_annotation(node: ast.Call) -> bool:
     return isinstance(node.func, ast.Attribute) and node.func.attr == "tolist"
 
 
-def _arguments(node: ast.Call) -> list[ast.expr]:
+def arguments(node: ast.Call) -> list[ast.expr]:
     return [*node.args, *(keyword.value for keyword in node.keywords)]
 
 
-def _operands(source: Source, arguments: Sequence[ast.expr]) -> Iterator[ast.expr]:
+def operands(source: Source, nodes: Sequence[ast.expr]) -> Iterator[ast.expr]:
     """The parts of the arguments that are not literals. Lists stay in the call, which can give them their type."""
-    for node in arguments:
+    for node in nodes:
         match node:
             case ast.Constant() | ast.UnaryOp(ast.USub(), ast.Constant()):
                 pass
             case ast.List(items) | ast.Tuple(items):
-                yield from _operands(source, items)
+                yield from operands(source, items)
             case ast.Call(ast.Name("annotate"), [_, ast.List() | ast.Constant() as value]):
-                yield from _operands(source, [value])
+                yield from operands(source, [value])
             case ast.Call(_, [ast.Constant()]) if source.calls[node].name == "aten::device":
                 pass
             case _:
                 yield node
 
 
-def _around(source: Source, node: ast.expr, parts: Sequence[ast.expr]) -> Pieces:
+def around(source: Source, node: ast.expr, parts: Sequence[ast.expr]) -> Pieces:
     pieces: list[str | int] = []
     start, end = source.span(node)
     for number, part in enumerate(parts):
@@ -164,7 +164,7 @@ class _SourceTapper:
         if not isinstance(node, ast.Call) or node not in self._statements:
             return None
         call, statement = self._source.calls[node], self._statements[node]
-        if _computes(call) and call.name not in self._left_out:
+        if computes(call) and call.name not in self._left_out:
             name = self._tap(call, statement, render)
         elif call.is_operator or call.name in _BUILTINS or _needs_annotation(node):
             return None
@@ -184,12 +184,12 @@ class _SourceTapper:
 
     def _move(self, call: Invocation, statement: ast.stmt, render: edit.Render) -> str:
         """A method or a function may have effects, so it must keep its turn among the calls that are moved."""
-        parts = [call.node.func, *_arguments(call.node)]
+        parts = [call.node.func, *arguments(call.node)]
         rendered = [render(part) for part in parts]
         number = len(self._callers)
         self._callers.append(call)
         self._say(statement, "entering", number)
-        name = self._bind(statement, _joined(_around(self._source, call.node, parts), rendered))
+        name = self._bind(statement, joined(around(self._source, call.node, parts), rendered))
         if call.name == "fork":
             # Two threads would save their operands in one file.
             self._bind(statement, f"torch.wait({name})")
@@ -197,9 +197,9 @@ class _SourceTapper:
         return name
 
     def _tap(self, call: Invocation, statement: ast.stmt, render: edit.Render) -> str:
-        operands = list(_operands(self._source, _arguments(call.node)))
-        names = [self._bind(statement, render(operand)) for operand in operands]
-        site = TappedSite(call, _around(self._source, call.node, operands), _unused(call, statement))
+        parts = list(operands(self._source, arguments(call.node)))
+        names = [self._bind(statement, render(part)) for part in parts]
+        site = TappedSite(call, around(self._source, call.node, parts), _unused(call, statement))
         number = len(self._sites)
         self._sites.append(site)
 
@@ -222,6 +222,6 @@ def tap(archive: Archive, left_out: frozenset[str] = frozenset()) -> TappedArchi
 
     tapped_nodes = {site.call.node for site in tapped.sites}
     for call in archive.operators:
-        if call.function and _computes(call) and call.node not in tapped_nodes:
+        if call.function and computes(call) and call.node not in tapped_nodes:
             tapped.untapped.append(call)
     return tapped

@@ -14,16 +14,11 @@ from bc_suite.locate.location import LoaderChange, OptimiserChange
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.requests import Request
-from bc_suite.readers.workers import Worker
 from bc_suite.steps import lite
+from bc_suite.steps.optimiser import worker_without
 from bc_suite.steps.trial import Trial
 
 _MOST_NAMED = 5
-
-
-class _StopOptimising(Request[None], frozen=True):
-    handler = "tap.stop_optimising"
-    answer = type(None)
 
 
 class _Resave(Request[bool], frozen=True):
@@ -69,8 +64,7 @@ def run(trial: Trial) -> WholeRun:
 
 
 def _unoptimised(trial: Trial) -> WholeRun:
-    with Worker(trial.worker.torch) as worker:
-        worker.on_restart.append(_StopOptimising())
+    with worker_without(trial.worker.torch) as worker:
         return run(replace(trial, worker=worker))
 
 

@@ -1,21 +1,26 @@
 """The one model of an archive's code: what can be known without running it, given the data saved with it."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from math import isclose, isfinite
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from bc_suite import releases
+from bc_suite.archive.container import Container
+from bc_suite.archive.elements import elements
 from bc_suite.archive.objects import DTYPES, Pairs, StoredTensor
 from bc_suite.archive.read import Archive
 from bc_suite.releases import Minor
 from bc_suite.schemas import overloads
 from bc_suite.schemas.schema import Schema
 from bc_suite.script.constants import VARIABLE, ConstantFinder, Constants
-from bc_suite.script.flow import Flow, Slot
+from bc_suite.script.contents import Contents, ContentsFinder, of_plain
+from bc_suite.script.flow import Flow, Slot, Value
 from bc_suite.script.inference import infer
-from bc_suite.script.source import Invocation, Member
+from bc_suite.script.source import Invocation, Member, called_name
 from bc_suite.script.trait_finder import TraitFinder
 from bc_suite.script.traits import Traits, of_dtype
 from bc_suite.script.uses import UseFinder
@@ -24,6 +29,8 @@ _DTYPE_NUMBERS = {dtype.name: number for number, dtype in enumerate(DTYPES)}
 _TODAY = releases.minor(releases.REFERENCE)
 _PLAIN = (type(None), bool, int, float, str)
 _MOST_SAVED_VALUES = 8
+_SHORT_DECIMALS = 4
+_FEW_DISTINCT = 4
 
 # An analysis must not refer to its archive, or neither would ever be freed.
 _analyses: "WeakKeyDictionary[Archive, Analysis]" = WeakKeyDictionary()
@@ -50,6 +57,7 @@ class Analysis:
     def __init__(self, archive: Archive) -> None:
         self.program = archive.program
         self.format_version = archive.format_version
+        self._container = archive.container
         self._root = archive.root
         self._constant_table = archive.constants
 
@@ -89,6 +97,37 @@ class Analysis:
             if parameter:
                 given[parameter] |= _of_dtype_name(known.dtype) | Traits.DATA | Traits.ANY_ORDER
         return TraitFinder(self.flow, self.constants, self.uses, dict(given), writer)
+
+    @cached_property
+    def contents(self) -> ContentsFinder:
+        saved: dict[Slot, Contents] = defaultdict(lambda: Contents.NONE)
+        for member, value in self._saved_values():
+            saved[self.flow.attribute(member)] |= _saved_contents(self._container, value)
+        return ContentsFinder(self.flow, self.traits(), self.uses, dict(saved))
+
+    def saved_tensor(self, node: ast.expr) -> StoredTensor | None:
+        """The saved tensor that the expression is, if the code never changes that; the first, among modules alike."""
+        value: Value = node
+        seen = set()
+        while value not in seen:
+            seen.add(value)
+            if isinstance(value, Slot) and value.attribute:
+                is_changed = value.sources or self.uses.writes(value)
+                return None if is_changed else self._saved_tensors.get(value.attribute)
+            match self.flow.copied_from(value), value:
+                case [source], _:
+                    value = source
+                case None, ast.Call(args=[source, *_]) as call if called_name(call) in ("detach", "to"):
+                    value = source
+        return None
+
+    @cached_property
+    def _saved_tensors(self) -> dict[Member, StoredTensor]:
+        tensors: dict[Member, StoredTensor] = {}
+        for member, value in self._saved_values():
+            if isinstance(value, StoredTensor):
+                tensors.setdefault(member, value)
+        return tensors
 
     def _parameter(self, known: KnownInput) -> Slot | None:
         method = self._root.functions.get(known.method)
@@ -132,17 +171,48 @@ def _tensor_traits(tensor: StoredTensor) -> Traits:
     return dtype | Traits.DATA | Traits.PERMUTED
 
 
-def _saved_traits(value: object) -> Traits:
-    """Those of a saved tensor, or of the tensors in a saved list, tuple or dict."""
+def _items(value: object) -> list[object]:
+    """Those of a saved list, tuple or dict; any other value stands alone."""
     match value:
         case Pairs(pairs):
-            items = [item for _, item in pairs]
+            return [item for _, item in pairs]
         case list() | tuple():
-            items = list(value)
-        case _:
-            items = [value]
+            return list(value)
+    return [value]
+
+
+def _saved_contents(container: Container, value: object) -> Contents:
+    contents = Contents.NONE
+    for item in _items(value):
+        if isinstance(item, _PLAIN):
+            contents |= of_plain(item)
+        elif isinstance(item, StoredTensor):
+            contents |= _tensor_contents(container, item)
+        else:
+            contents |= Contents.FINITE
+    return contents
+
+
+def _tensor_contents(container: Container, tensor: StoredTensor) -> Contents:
+    """Floats count as trained, but for a small list or pattern of numbers as short as those that people type."""
+    numbers = elements(container, tensor)
+    if numbers is None:
+        is_float = _of_dtype_name(tensor.storage.dtype.name) == Traits.FLOAT
+        return Contents.NEGATIVE if is_float else Contents.FINITE
+    is_plain = len(tensor.shape) < 2 or len(set(numbers)) <= _FEW_DISTINCT
+    if len(numbers) == 1 or (is_plain and all(map(_is_short, numbers))):
+        return of_plain(numbers)
+    return of_plain(numbers) & ~Contents.DISCRETE
+
+
+def _is_short(number: float) -> bool:
+    return not isfinite(number) or isclose(number, round(number, _SHORT_DECIMALS), rel_tol=1e-6)
+
+
+def _saved_traits(value: object) -> Traits:
+    """Those of a saved tensor, or of the tensors in a saved list, tuple or dict."""
     traits = Traits.NONE
-    for item in items:
+    for item in _items(value):
         if isinstance(item, StoredTensor):
             traits |= _tensor_traits(item)
         elif not isinstance(item, _PLAIN):

@@ -33,14 +33,17 @@ def upgrade_lines(report: UpgradeReport, *, dry_run: bool) -> Iterator[Line]:
 
 
 def _why_no_repair(report: UpgradeReport, dry_run: bool) -> str:
-    if report.verified:
-        return "None is needed."
     if report.exit_code == 1:
         return "None can be made."
+    if report.verified:
+        return "None is needed."
     return "None is needed for a known change." if dry_run else "None is known."
 
 
 def _outcome(report: UpgradeReport) -> Iterator[Line]:
+    if report.output is None and report.verified:
+        yield [("Nothing was written: it matches the golden, but other inputs can give other results.", "red")]
+        return
     if report.output is None:
         yield [(f"Nothing was written: the result does not pass under torch {report.torch}.", "red")]
         return

@@ -70,6 +70,7 @@ class ConstantFinder:
         self._saved = saved
         self.of: Solver[Value, Constants] = Solver(self._constants, frozenset(), _merge)
         self._is_called: Solver[Function, bool] = Solver(self._has_live_caller, False, operator.or_)
+        self._is_used: Solver[Function, bool] = Solver(self._has_used_caller, False, operator.or_)
         self._is_always_called: Solver[Function, bool] = Solver(self._has_sure_caller, False, operator.or_)
 
     def _constants(self, value: Value, read: Callable[[Value], Constants]) -> Constants:
@@ -128,6 +129,19 @@ class ConstantFinder:
         if call.function is None:
             return True
         return self._may_hold(call.guard) and self._is_called(call.function)
+
+    def _has_used_caller(self, function: Function, read: Callable[[Function], bool]) -> bool:
+        frame = self._flow.frames[function.member]
+        if frame.is_public or function.member.name in self._flow.unresolved_methods:
+            return True
+        live_calls = [call for call in frame.callers if self._may_hold(call.guard)]
+        return _is_any_reached(live_calls, read)
+
+    def root_may_run(self, call: Invocation) -> bool:
+        """Like `may_run`, for callers who use only the root module's methods."""
+        if call.function is None:
+            return False
+        return self._may_hold(call.guard) and self._is_used(call.function)
 
     def _must_hold(self, guard: Guard | None) -> bool:
         while guard:

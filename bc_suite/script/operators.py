@@ -71,3 +71,48 @@ NEED_STRIDES = _names("view view_as as_strided as_strided_ stride is_contiguous 
 RECUR = _names("lstm gru rnn_tanh rnn_relu quantized_lstm quantized_gru")
 # These keep a channels_last order, and no other.
 CONVOLVE = _names("_convolution convolution conv2d conv3d conv_transpose2d conv_transpose3d")
+
+# What a result can hold. An operator in none of these sets may give negative numbers, ties and exact numbers.
+# These mix each element of the result from many, with weights.
+WEIGH = (
+    MULTIPLY
+    | CONVOLVE
+    | RECUR
+    | _names("""
+    linear bilinear conv1d conv_transpose1d einsum lstm_cell gru_cell _native_multi_head_attention
+    _transformer_encoder_layer_fwd scaled_dot_product_attention
+""")
+)
+SUM = _names("add sub rsub")
+# These give some of the first operand's elements, each once.
+SELECT = _names("""
+    view view_as reshape reshape_as flatten unflatten squeeze unsqueeze t transpose permute contiguous clone detach
+    slice select narrow chunk split split_with_sizes unbind flip roll pixel_shuffle dropout feature_dropout cpu
+    requires_grad max min amax amin sort topk median prim::data __getitem__
+""")
+# These share the first operand's memory, so that a write to the result reaches it.
+VIEW = _names("""
+    view view_as reshape flatten squeeze unsqueeze t transpose permute detach slice select narrow chunk split unbind
+    expand diagonal prim::data
+""")
+# Elements that differ give results that differ.
+KEEP_APART = SELECT | _names("""
+    neg abs exp log sqrt rsqrt softmax log_softmax leaky_relu prelu gelu silu softplus batch_norm layer_norm
+    instance_norm group_norm sum mean cumsum logsumexp norm linalg_norm avg_pool1d avg_pool2d avg_pool3d
+    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d upsample_bilinear2d
+""")
+NEVER_NEGATIVE = _names("""
+    relu relu6 abs prim::abs exp sigmoid hardsigmoid softmax softplus sqrt rsqrt square norm linalg_norm var std cdist
+    pairwise_distance size dim len numel prim::shape zeros ones zeros_like ones_like new_zeros new_ones eye rand
+    rand_like randperm hann_window prim::dtype prim::layout
+""")
+KEEP_SIGN = (SELECT - {"max", "min"}) | _names("""
+    to type_as expand expand_as repeat index index_select gather embedding cat stack sum mean cumsum floor ceil round
+    trunc tanh int float Int Float item prim::NumToTensor tensor max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d
+    avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d upsample_nearest2d upsample_bilinear2d
+""")
+SIGNED_BY_OPERANDS = _names("""
+    add mul div floordiv floor_divide true_divide remainder fmod pow max min prim::max prim::min arange range
+""")
+# Anything else gives NaN.
+NEED_POSITIVE = _names("log log2 log10 log1p sqrt rsqrt")

@@ -8,7 +8,7 @@ from bc_suite.releases import Minor
 from bc_suite.script import operators
 from bc_suite.script.call_traits import CallTraits, ReadTraits
 from bc_suite.script.constants import ConstantFinder
-from bc_suite.script.flow import STORES, Element, Flow, Slot, Value
+from bc_suite.script.flow import Element, Flow, Slot, Value
 from bc_suite.script.solver import Solver
 from bc_suite.script.source import called_name
 from bc_suite.script.traits import Traits, union
@@ -60,10 +60,7 @@ class TraitFinder:
         return Traits.ANYTHING
 
     def _stored_later(self, container: ast.expr, read: ReadTraits) -> Traits:
-        for use in self._uses.of(container):
-            if use.name in STORES and use.position == 0:
-                return read(self._flow.stored)
-        return Traits.NONE
+        return read(self._flow.stored) if self._uses.is_filled_later(container) else Traits.NONE
 
 
 def _values_or_indices(call: ast.Call, position: int, read: ReadTraits) -> Traits:

@@ -10,7 +10,7 @@ from bc_suite.script import operators
 from bc_suite.script.constants import literal
 from bc_suite.script.flow import STORES, Flow, Slot, is_cast
 from bc_suite.script.solver import Solver
-from bc_suite.script.source import called_name
+from bc_suite.script.source import called_name, without_in_place
 from bc_suite.script.types import TENSOR
 
 Holder = ast.expr | Slot
@@ -56,13 +56,20 @@ def _has_one_order(node: ast.expr) -> bool:
 
 
 class UseFinder:
-    """Follows values forward: `of` gives their uses, and `need_floats` whether one takes no integers."""
+    """Follows values forward: `of` gives their uses, and `need_floats` whether one takes no integers.
+
+    `writes` names the operators that change a tensor in place, directly or through a view.
+    """
 
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self.of: Solver[Holder, frozenset[Use]] = Solver(self._uses, frozenset(), operator.or_)
         self.strides: Solver[Holder, Reach] = Solver(self._strides, Reach.NOTHING, operator.or_)
         self.need_floats: Solver[Holder, bool] = Solver(self._need_floats, False, operator.or_)
+        self.writes: Solver[Holder, frozenset[str]] = Solver(self._writes, frozenset(), operator.or_)
+
+    def is_filled_later(self, container: ast.expr) -> bool:
+        return any(use.name in STORES and use.position == 0 for use in self.of(container))
 
     def _next(self, holder: Holder) -> _Onward:
         if isinstance(holder, Slot):
@@ -118,6 +125,19 @@ class UseFinder:
         # The solver needs every holder to be read, so this must not stop at the first.
         answers = [read(later) for later in holders]
         return any(answers)
+
+    def _writes(self, holder: Holder, read: Callable[[Holder], frozenset[str]]) -> frozenset[str]:
+        holders, use = self._next(holder)
+        names: set[str] = set()
+        if use and use.position == 0:
+            user = self._user(holder)
+            if without_in_place(use.name) != use.name:
+                names.add(use.name)
+            if user and (names or use.name in operators.VIEW):
+                holders = [user]
+        for later in holders:
+            names |= read(later)
+        return frozenset(names)
 
     def _strides(self, holder: Holder, read: Callable[[Holder], Reach]) -> Reach:
         holders, use = self._next(holder)

@@ -2,10 +2,12 @@
 
 from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Odds, Site
+from bc_suite.script.contents import Contents
 
 
 def spot(site: Site) -> Hit | None:
-    return Hit(None, Odds.REMOTE) if site.cares_for_gradients else None
+    may_meet_it = site.cares_for_gradients and Contents.EXACT in site.contents(0)
+    return Hit(None, Odds.REMOTE) if may_meet_it else None
 
 
 CHANGE = CallChange(

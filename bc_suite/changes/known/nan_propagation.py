@@ -3,6 +3,7 @@
 from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Odds, Site
 from bc_suite.script import types
+from bc_suite.script.contents import Contents
 from bc_suite.script.traits import Traits
 
 
@@ -13,6 +14,9 @@ def spot(site: Site) -> Hit | None:
         return None
     if site.name == "softshrink":
         return Hit(lambda call: f"H.zero_at({call[0]}.isnan(), {call})", Odds.REMOTE)
+    met = Contents.INFINITE if site.name.startswith("log_sigmoid") else Contents.NAN
+    if met not in site.contents(0) | site.contents(1, "other"):
+        return None
     # What the others gave went by the order of their elements, or was itself a NaN.
     return Hit(None, Odds.REMOTE)
 

@@ -6,6 +6,7 @@ from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Site, odds
 from bc_suite.script import types
 from bc_suite.script.constants import literal
+from bc_suite.script.contents import Contents
 
 
 def _index_is_used(site: Site) -> bool:
@@ -23,6 +24,8 @@ def spot(site: Site) -> Hit | None:
     if site.name in ("max", "min", "median") and (site.type(0) != types.TENSOR or site.type(1, "dim") != types.INT):
         return None
     if not site.name.startswith("arg") and not _index_is_used(site):
+        return None
+    if Contents.TIES not in site.contents(0):
         return None
     # Floats that the model has computed are seldom equal.
     return Hit(None, odds(likely=site.may_be_whole(0)))

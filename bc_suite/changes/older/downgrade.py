@@ -3,23 +3,21 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from bc_suite import releases
 from bc_suite.archive import bytecode, rebuild, repack
 from bc_suite.archive.objects import TYPE_TAG, PickledCall
 from bc_suite.archive.read import Archive
 from bc_suite.archive.write import Copy
-from bc_suite.changes import known, wording
-from bc_suite.changes.change import Change
+from bc_suite.changes import known
 from bc_suite.changes.draft import Draft
 from bc_suite.changes.older import features
 from bc_suite.changes.older.needs import Needs, explanation
 from bc_suite.changes.older.respell import respelled
-from bc_suite.changes.outcome import Repaired
+from bc_suite.changes.outcome import Repaired, Unrepaired
 from bc_suite.changes.provenance import RECORD, Provenance
-from bc_suite.changes.search import ChangeSearch, Occurrence
+from bc_suite.changes.search import ChangeSearch
 from bc_suite.changes.site import Concerns
 from bc_suite.changes.writers import WriterRange
 from bc_suite.findings import Finding, Severity, make
@@ -27,13 +25,7 @@ from bc_suite.releases import Minor
 from bc_suite.script import edit
 from bc_suite.script.source import Source, operator_name
 
-
-class _OtherMeaning(NamedTuple):
-    """Calls whose results changed after the reader, and before the writer."""
-
-    change: Change
-    occurrences: list[Occurrence]
-    is_sure: bool
+_OLD_RESULT = "The older release gives the old result, and no rewrite changes that."
 
 
 @dataclass
@@ -41,15 +33,10 @@ class Downgraded(Repaired):
     """`lacking` names what the older release lacks outright."""
 
     lacking: Finding | None = None
-    other_meanings: list[_OtherMeaning] = field(default_factory=list)
 
     def remaining(self, *, verified: bool) -> list[Finding]:
-        findings = [self.lacking] if self.lacking else []
-        next_step = None if verified else "The older release gives the old result. A golden shows whether that matters."
-        for change, occurrences, is_sure in self.other_meanings:
-            severity: Severity = "error" if is_sure and not verified else "warning"
-            findings.append(wording.finding(change, occurrences, severity, next_step))
-        return findings
+        lacking = [self.lacking] if self.lacking else []
+        return lacking + super().remaining(verified=verified)
 
 
 def is_needed(archive: Archive, provenance: Provenance, reader: Minor) -> bool:
@@ -108,7 +95,8 @@ def _lower_format_version(records: dict[str, bytes | Copy], written: int, reader
         records["version"] = f"{version}\n".encode()
 
 
-def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> Iterator[_OtherMeaning]:
+def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> Iterator[Unrepaired]:
+    """Calls whose results changed after the reader, and before the writer."""
     as_old = Provenance(WriterRange(reader, reader, []), (reader, reader), frozenset())
     search = ChangeSearch(archive, as_old, Concerns())
     oldest, newest = provenance.meant
@@ -121,7 +109,8 @@ def _other_meanings(archive: Archive, provenance: Provenance, reader: Minor) -> 
                 met.append(occurrence)
         if met:
             surely_before_writer = any(occurrence.is_sure and occurrence.since <= oldest for occurrence in met)
-            yield _OtherMeaning(change, met, is_sure=change.effect == "silent" and surely_before_writer)
+            severity: Severity = "error" if change.effect == "silent" and surely_before_writer else "warning"
+            yield Unrepaired(change, met, severity, _OLD_RESULT)
 
 
 def _stale_records(archive: Archive, changed: list[str], reader: Minor) -> list[str]:
@@ -137,13 +126,13 @@ def _stale_records(archive: Archive, changed: list[str], reader: Minor) -> list[
 def downgrade(archive: Archive, provenance: Provenance, reader: Minor) -> Downgraded:
     needs = Needs(archive)
     novelties = needs.lacked_by(reader)
-    result = Downgraded(repack.clean_records(archive))
+    result = Downgraded(repack.clean_records(archive), meant=provenance.meant[1])
     for novelty in novelties:
         if novelty.mendable:
             result.repairs.append(make("respelled", f"now does without {novelty}"))
     if missing := [novelty for novelty in novelties if not novelty.mendable]:
         result.lacking = explanation(missing, reader, missing[0].since, None)
-    result.other_meanings += _other_meanings(archive, provenance, reader)
+    result.unrepaired += _other_meanings(archive, provenance, reader)
 
     for source in _code(archive, needs, reader):
         result.records[source.name] = source.data

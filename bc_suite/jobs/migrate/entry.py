@@ -35,6 +35,7 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
     rtol: _Margin | None = None
     atol: _Margin | None = None
     min_cosine: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    accept: list[str] = []
     load_libraries: list[str] = []
     trusted_libraries: list[str] | None = None
     imports: list[str] = []

@@ -1,24 +1,30 @@
-"""A model under the target torch: checked, and upgraded if it differs or could."""
+"""A model under the target torch: checked, upgraded if it differs or could, and passed only if no hazard is left."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec import structs
 
 from bc_suite import releases
+from bc_suite.changes.call_repairs import CallRepairs
+from bc_suite.changes.repair import Repaired
 from bc_suite.files import Content
 from bc_suite.findings import BcSuiteError, errors
 from bc_suite.golden.record import Conditions, Golden
 from bc_suite.jobs import check, upgrade
+from bc_suite.jobs.migrate import hazards
 from bc_suite.jobs.migrate.baseline import Baseline
 from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.rows import Blame, Checked, Rows
 from bc_suite.jobs.migrate.schedule import Releases
 from bc_suite.jobs.migrate.setbacks import Setback
+from bc_suite.jobs.migrate.witness import Counterparts, ModelUnderTorch
 from bc_suite.readers.reader import Reader
+from bc_suite.readers.workers import Torch, Worker
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.outputs import files_of
+from bc_suite.steps.trial import Trial
 from bc_suite.steps.verification import Verification, verify
 
 _MACHINES_FAULT = ("missing-device", "missing-operator", "no-torch", "usage")
@@ -61,42 +67,68 @@ class Judge:
         must_change = original.result.verdict == "fail" or baseline.entry.to_cpu
         if not must_change and original.result.verdict != "pass":
             return Ruling(self.rows.unchecked(baseline, original))
-        if not must_change and not self._known_changes():
-            return self._passed(baseline, original)
+        golden = original.verification.trial.golden
+        planned = upgrade.plan(self.model, golden, self.target.build.version, self._options(golden)).repaired
+        if not must_change and not planned.is_needed_by(releases.minor(self.target.build.release)):
+            return self._unless_at_risk(baseline, original, original, replace(planned, call_repairs=CallRepairs()))
 
-        attempt = self._upgraded(original.verification.trial.golden)
+        attempt = self._upgraded(golden)
         report, new = attempt.report, attempt.new
-        mends_something = must_change or any(repair.id in self._known_changes() for repair in report.repairs)
         failures = errors(report.findings)
-        if new and report.repairs and mends_something:
+        if new and attempt.repaired:
             repaired = self._explained(new.model, new.verification)
             if repaired.result.verdict == "pass":
-                return self._passed(baseline, repaired, report, original)
+                return self._unless_at_risk(baseline, original, repaired, attempt.repaired, report)
             failures = errors(repaired.result.findings)
-        if original.result.verdict != "pass" or (must_change and failures):
-            located = self._located(baseline, original)
-            return Ruling(self.rows.blocked(baseline, original, report, failures, located))
-        return self._passed(baseline, original)
+        return Ruling(self.rows.blocked(baseline, original, report, failures, self._located(baseline, original)))
+
+    def _unless_at_risk(
+        self,
+        baseline: Baseline,
+        original: Checked,
+        passing: Checked,
+        repaired: Repaired,
+        report: upgrade.UpgradeReport | None = None,
+    ) -> Ruling:
+        """`passing` matches the golden. It is the original, or else what `report` tells of."""
+        release, task = self.target.build.release, self.rows.task
+        assessment = hazards.assess(repaired, self._pair(baseline, passing), release, task.wishes.accept)
+        if assessment.open:
+            return Ruling(self.rows.at_risk(baseline, assessment, report))
+        row = self.rows.safe(baseline, passing, assessment)
+        if report and report.repairs:
+            row = self.rows.repaired(row, report, original)
+        return Ruling(row, files_of(passing.model, passing.verification, task.target))
+
+    def _pair(self, baseline: Baseline, passing: Checked) -> Counterparts | None:
+        """None if the trusted torch is the target itself, or is not at hand."""
+        old = self._old_torch(baseline)
+        trial = passing.verification.trial
+        if old is None or (old.python, old.setup) == (self.target.torch.python, self.target.torch.setup):
+            return None
+        old_trial = Trial(self.lifetime.enter_context(Worker(old)), self.model.path, baseline.golden)
+        return Counterparts(self.model, baseline.golden.examples, ModelUnderTorch(old_trial), ModelUnderTorch(trial))
+
+    def _old_torch(self, baseline: Baseline) -> Torch | None:
+        old = self.old_releases.if_at_hand(releases.release_of(baseline.golden.torch))
+        if old is None:
+            return None
+        return old.torch.shared(self.rows.task.settings(old.settings, trusted=True))
 
     def _located(self, baseline: Baseline, original: Checked) -> Blame:
         verification, task = original.verification, self.rows.task
         has_hung = verification.death is not None and verification.death.hung
         if has_hung or not errors(verification.findings()) or not check.can_locate(verification.trial):
             return Blame()
-        old = self.old_releases.if_at_hand(releases.release_of(baseline.golden.torch))
+        try:
+            old = self._old_torch(baseline)
+        except BcSuiteError:
+            return Blame()  # It is blocked all the same.
         if old is None:
             # The command reads the golden beside the file.
             has_golden = self.rows.survey.golden_release is not None
             return Blame(command=check.locate_command(str(task.source), self.target.settings) if has_golden else None)
-        try:
-            old_torch = old.torch.shared(task.settings(old.settings, trusted=True))
-        except BcSuiteError:
-            return Blame()  # It is blocked all the same.
-        return Blame(check.located_causes(self.model, verification.trial, old_torch))
-
-    def _known_changes(self) -> list[str]:
-        """Those that other inputs could meet under the target."""
-        return self.rows.survey.age.changed_by(self.target.build.release)
+        return Blame(check.located_causes(self.model, verification.trial, old))
 
     def _checked(self, model: ModelFile, golden: Golden | None) -> Checked:
         self.target.worker.stop()  # An earlier archive may have left its mark on it.
@@ -110,13 +142,18 @@ class Judge:
             return self._checked(model, structs.replace(golden, conditions=conditions))
         return Checked(model, verification, check.check_verified(model, verification, str(self.rows.task.source)))
 
-    def _upgraded(self, golden: Golden | None) -> upgrade.Upgrade:
+    def _options(self, golden: Golden | None) -> upgrade.UpgradeOptions:
         age = self.rows.survey.age
         written_by = None
         # A release that only stands in for the writer may have changes of its own, which must be undone too.
         if golden is None or (not self.rows.release_is_given and age.changed_by(golden.torch)):
             written_by = releases.show(age.oldest)
-        options = upgrade.UpgradeOptions(written_by=written_by, device="cpu" if self.rows.task.wishes.to_cpu else None)
+        wishes = self.rows.task.wishes
+        device = "cpu" if wishes.to_cpu else None
+        return upgrade.UpgradeOptions(written_by=written_by, device=device, accept=tuple(wishes.accept))
+
+    def _upgraded(self, golden: Golden | None) -> upgrade.Upgrade:
+        options = self._options(golden)
         try:
             return self.lifetime.enter_context(upgrade.attempt_upgrade(self.target, self.model, golden, options))
         except BcSuiteError as error:
@@ -125,15 +162,3 @@ class Judge:
             archive = str(self.model.path)
             report = upgrade.UpgradeReport(archive=archive, repairs=[], dropped=[], findings=[error.finding()], diff="")
             return upgrade.Upgrade(report)
-
-    def _passed(
-        self,
-        baseline: Baseline,
-        passing: Checked,
-        report: upgrade.UpgradeReport | None = None,
-        original: Checked | None = None,
-    ) -> Ruling:
-        row = self.rows.safe(baseline, passing)
-        if report and original:
-            row = self.rows.repaired(row, report, original)
-        return Ruling(row, files_of(passing.model, passing.verification, self.rows.task.target))

@@ -25,6 +25,7 @@ _HEAD = f"""\
 #   examples = [{{ method = "encode", inputs = ["real.npy"] }}]   more calls; a list of calls shares one load
 #   eval = true, grad = true, engine = "fbgemm", device = "cuda", to_cpu = true
 #   rtol = 1e-3, atol = 1e-4, min_cosine = 0.999
+#   accept = ["tie-order"]                     write it although other inputs may meet this change
 #   load_libraries = ["ops.so"], imports = ["ops.py"]
 #   skip = true                                leave the file out
 #

@@ -98,7 +98,9 @@ class Migration:
     def _goal(self, model: _Pending) -> str:
         """What a row depends on, beyond the model's own files and settings."""
         build = self._target.build
-        return files.sha256(ascii([build.version, build.build, self._target.torch.python, model.place.origin.path]))
+        can_try_calls = model.survey.golden_release in self._releases.at_hand
+        parts = [build.version, build.build, self._target.torch.python, model.place.origin.path, can_try_calls]
+        return files.sha256(ascii(parts))
 
     def _wished_release(self, model: _Pending) -> str | None:
         task = model.task

@@ -13,6 +13,7 @@ from bc_suite.jobs.check import Result
 from bc_suite.jobs.migrate import outlines, setbacks
 from bc_suite.jobs.migrate.baseline import Baseline
 from bc_suite.jobs.migrate.entry import as_toml
+from bc_suite.jobs.migrate.hazards import Assessment
 from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.setbacks import Setback
 from bc_suite.jobs.migrate.survey import Survey
@@ -136,19 +137,44 @@ class Rows:
             diff=upgrade.diff,
         )
 
-    def safe(self, baseline: Baseline, passing: Checked) -> Migrated:
+    def at_risk(self, baseline: Baseline, assessment: Assessment, upgrade: UpgradeReport | None) -> Migrated:
+        """It matches its golden, and other inputs can give other results."""
+        first = assessment.open[0]
+        cause = f"{first.finding.id}: {first.finding.place}"
+        shown_by = first.shown_by or first.finding.message
+        names = list(dict.fromkeys([*self.task.wishes.accept, *(risk.name for risk in assessment.open)]))
+        accept = self.task.in_manifest(f"if the new results will do, set accept = {as_toml(names)}")
+        row = self._blank(baseline)
+        return replace(
+            row,
+            outcome="blocked",
+            may_quote_inputs=row.may_quote_inputs or row.inputs != "guessed",
+            cause=f"{cause}: {shown_by}",
+            next_step=f"Change that line in the model's source, or keep its old torch. Or: {accept}",
+            findings=[risk.finding for risk in assessment.open] + assessment.notes,
+            repairs=upgrade.repairs if upgrade else [],
+            diff=upgrade.diff if upgrade else "",
+        )
+
+    def safe(self, baseline: Baseline, passing: Checked, assessment: Assessment) -> Migrated:
         result = passing.result
-        conditions = list(result.conditions)
+        conditions = [*result.conditions, *(f"{name} accepted" for name in assessment.accepted)]
         if any(finding.id == "fixed-device" for finding in result.findings):
             conditions.append('map_location="cpu" where there is no GPU')
+        caveats = [*_on_outputs(baseline.golden), *self._left_open(result), *self._on_release(baseline)]
+        next_step = self._closing(result)
+        trusted = releases.release_of(baseline.golden.torch)
+        if not assessment.tried_alone and releases.minor(trusted) != releases.minor(self.target):
+            caveats.append(f"its calls were not tried alone, since torch {trusted} is not installed")
+            next_step = next_step or f"bc-suite envs add {trusted}, and run this again."
         return replace(
             self._blank(baseline),
             outcome="safe",
-            next_step=self._closing(result),
+            next_step=next_step,
             conditions=conditions,
             decided_by=result.decided_by,
-            caveats=[*_on_outputs(baseline.golden), *self._left_open(result), *self._on_release(baseline)],
-            findings=_worth_showing(result.findings),
+            caveats=caveats,
+            findings=_worth_showing(result.findings + assessment.notes),
         )
 
     def repaired(self, safe: Migrated, upgrade: UpgradeReport, original: Checked) -> Migrated:
@@ -199,17 +225,11 @@ class Rows:
             return self.task.in_manifest(f"add {keys}, if that much difference is acceptable.")
         return _NO_REPAIR
 
-    def _changes_met(self, result: Result) -> list[str]:
-        serious = [finding.id for finding in result.findings if finding.severity != "note"]
-        return [id for id in dict.fromkeys(serious) if id in self.survey.age.changes]
-
     def _left_open(self, result: Result) -> list[str]:
         caveats = []
         if _not_run(result):
             caveats.append(f"not run: {_listed(_not_run(result))}")
         caveats += [f"no {gap} were recorded" for gap in result.gaps if gap.is_grad_mode]
-        if self._changes_met(result):
-            caveats.append(f"other inputs may meet {_listed(self._changes_met(result))}")
         return caveats
 
     def _closing(self, result: Result) -> str | None:
@@ -217,8 +237,6 @@ class Rows:
         methods = _not_run(result)
         if methods:
             return self.task.in_manifest(f"add to examples: {{ method = {as_toml(methods[0])}, inputs = [...] }}")
-        if self._changes_met(result):
-            return self.task.in_manifest("add real inputs, and set release to the one in production.")
         return None
 
     def _on_release(self, baseline: Baseline) -> list[str]:

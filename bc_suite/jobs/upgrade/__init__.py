@@ -2,6 +2,9 @@
 
 from bc_suite.jobs.upgrade.attempt import Upgrade, attempt_upgrade, moved_to_cpu
 from bc_suite.jobs.upgrade.job import dry_run, upgrade
+from bc_suite.jobs.upgrade.plan import plan
 from bc_suite.jobs.upgrade.report import UpgradeOptions, UpgradeReport
 
-__all__ = ["Upgrade", "UpgradeOptions", "UpgradeReport", "attempt_upgrade", "dry_run", "moved_to_cpu", "upgrade"]
+__all__ = [
+    "Upgrade", "UpgradeOptions", "UpgradeReport", "attempt_upgrade", "dry_run", "moved_to_cpu", "plan", "upgrade",
+]  # fmt: skip

@@ -22,7 +22,7 @@ def upgrade(reader: Reader, source: Path, output: Path, options: UpgradeOptions)
     with open_model(source) as model, files.claimed(target), files.claimed(store.golden_path(target)):
         _check_target(source, target, reader.settings.files, options.force)
         with attempt_upgrade(reader, model, model.own_golden(), options) as attempt:
-            if attempt.new is None:
+            if attempt.new is None or attempt.hazards:
                 return attempt.report
             contents = files_of(attempt.new.model, attempt.new.verification, target)
             mode = files.mode_for([source, *store.companions(source)])

@@ -15,6 +15,7 @@ class UpgradeOptions:
     device: str | None = None
     force: bool = False
     load_only: bool = False
+    accept: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

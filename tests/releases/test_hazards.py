@@ -1,0 +1,68 @@
+"""`migrate` writes no model in which other inputs than the golden's can meet a change."""
+
+import pytest
+
+from bc_suite.changes import known
+from bc_suite.readers.workers import Worker
+from tests.helpers import ids, saved
+
+# No guess has this sum, so the branch is judged without being run.
+RARE = """
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = torch.nn.Linear(4, 4)
+
+    def forward(self, x):
+        y = self.fc(x)
+        if bool(torch.sin(y.sum()) * 1e9 == 7.0):
+            return ({}).float()
+        return y
+"""
+
+
+@pytest.fixture
+def migrated(release, cli, tmp_path):
+    (tmp_path / "models").mkdir()
+
+    def run(**sources):
+        with Worker(release("1.6.0")) as writer:
+            for name, source in sources.items():
+                saved(writer, tmp_path / f"models/{name}.pt", source)
+        done = cli("migrate", tmp_path / "models", "-o", tmp_path / "out", "--from", "1.6", "--format", "json")
+        return {row["name"].removesuffix(".pt"): row for row in done.json["results"]}
+
+    return run
+
+
+def test_ties_block_a_model_that_can_have_them_until_they_are_accepted(migrated, tmp_path):
+    rows = migrated(tied=RARE.format("y.clamp(0, 1).argmax(1)"), distinct=RARE.format("y.softmax(1).argmax(1)"))
+    assert (rows["distinct"]["outcome"], rows["distinct"]["findings"]) == ("safe", [])
+    tied = rows["tied"]
+    assert tied["outcome"] == "blocked" and not (tmp_path / "out/tied.pt").exists()
+    assert "torch.argmax(a0, 1, False) with a0 = float32[3,3] of" in tied["cause"]
+
+    manifest, heading = tmp_path / "out/migrate.toml", '[models."tied.pt"]\n'
+    entry = tied["next_step"].rpartition(" set ")[2]
+    manifest.write_text(manifest.read_text().replace(heading, f"{heading}{entry}\n"))
+    accepted = migrated()["tied"]
+    assert (accepted["outcome"], accepted["conditions"]) == ("safe", ["tie-order accepted"])
+
+
+def test_a_change_is_found_with_no_list_of_them_where_the_model_can_meet_it(migrated, monkeypatch):
+    monkeypatch.setattr(known, "changes", list)
+    rows = migrated(signed=RARE.format("y // 2"), unsigned=RARE.format("y.relu() // 2"))
+    assert rows["unsigned"]["outcome"] == "safe"
+    signed = rows["signed"]
+    assert signed["outcome"] == "blocked" and ids(signed["findings"]) == {"call-changed"}
+    assert "negative values" in signed["findings"][0]["message"]
+    assert signed["next_step"].endswith('accept = ["aten::floor_divide"]')
+
+
+def test_a_call_that_no_input_reaches_is_repaired(migrated):
+    view = "torch.max_pool2d(x.view(1, 1, 2, -1).permute(0, 3, 1, 2), [1, 1]).view(-1)"
+    rows = migrated(divides=RARE.format("y // 2"), views=RARE.format(view))
+    assert {name: (row["outcome"], row["cause"]) for name, row in rows.items()} == {
+        "divides": ("repaired", "floor-divide"),
+        "views": ("repaired", "memory-order-image"),
+    }
