@@ -1,8 +1,11 @@
 """Declared breaks: the file that lists them, and excusing exactly what it names."""
 
 import datetime
+import json
+import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -15,8 +18,13 @@ from bc_suite import releases
 from bc_suite.files import StrPath, read_text
 from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.golden.corpus import Corpus
+from bc_suite.golden.known import KnownResult, KnownResults, path_beside
 
-FORMAT = 1
+# An entry of format 1 excuses its findings even while no result is frozen for it.
+FORMAT = 2
+FILE_NAME = "known-breaks.toml"
+PLACEHOLDER = "Say here why this is acceptable."
+_NO_REASON = re.compile(r"\W*(say here why.*|(todo|tbd|fixme)\b.*|x+|n/a|none|reason|why|placeholder)?\W*", re.I | re.S)
 _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 _Overload = Annotated[str, msgspec.Meta(pattern=r"^\w+::\w+(\.\w+)?$")]
 
@@ -32,12 +40,17 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class Break(_Entry, kw_only=True):
-    """Applies to the archives named in `cases`, or to all in a `container`, within the ranges of releases."""
+    """Applies to the archives named in `cases`, or to all in a `container`, within the ranges of releases.
+
+    `refusal` is a phrase of the error that refuses the container. The `unspecified` methods have no one result.
+    """
 
     id: str = ""
     cases: list[_Text] = []
     container: Literal["model.json", "data.pkl"] | None = None
     writers: str = ""
+    refusal: _Text | None = None
+    unspecified: list[_Text] = []
 
     @property
     def label(self) -> str:
@@ -46,14 +59,14 @@ class Break(_Entry, kw_only=True):
     def covers(self, names: list[str], container: str | None, writers: list[str], reader: str) -> bool:
         return (
             self.container in (None, container)
-            and (not self.cases or any(_matches(name, pattern) for pattern in self.cases for name in names))
+            and (not self.cases or any(names_any(pattern, names) for pattern in self.cases))
             and releases.within(reader, self.readers)
             and (not self.writers or any(releases.within(writer, self.writers) for writer in writers))
         )
 
 
-def _matches(name: str, pattern: str) -> bool:
-    return name == pattern or ("*" in pattern and fnmatchcase(name, pattern))
+def names_any(pattern: str, names: Collection[str]) -> bool:
+    return pattern in names or ("*" in pattern and any(fnmatchcase(name, pattern) for name in names))
 
 
 class OperatorBreak(_Entry, kw_only=True):
@@ -83,16 +96,34 @@ def _parsed(text: str) -> _File:
     for number, entry in enumerate(file.breaks, 1):
         if not entry.cases and not entry.container:
             raise ValueError(f"break {number} names neither `cases` nor a `container`")
+    _refuse_placeholders(file)
     ranges = [entry.writers for entry in file.breaks] + [entry.readers for entry in (*file.breaks, *file.operators)]
     for span in ranges:
         releases.within(releases.REFERENCE, span)  # Raises if it is no range.
     return file
 
 
+def _refuse_placeholders(file: _File) -> None:
+    """Format 1 always took any reason, and so refuses only the one that `check` prints."""
+    entries: list[_Entry] = [*file.breaks, *file.operators]
+    for entry in entries:
+        is_printed = isinstance(entry, Break) and entry.reason == PLACEHOLDER
+        if is_printed or (file.format > 1 and _NO_REASON.fullmatch(entry.reason)):
+            raise ValueError(f'"{entry.reason}" is no reason: say what changed, and why that is acceptable')
+
+
 @dataclass(frozen=True)
 class KnownBreaks:
+    """The entries of the file at `path`, and the `results` that are frozen beside it.
+
+    With `needs_results`, a break excuses nothing until its result is frozen.
+    """
+
     breaks: tuple[Break, ...] = ()
     operators: tuple[OperatorBreak, ...] = ()
+    path: Path | None = None
+    results: KnownResults | None = None
+    needs_results: bool = False
 
     @classmethod
     def load(cls, path: Path) -> "KnownBreaks":
@@ -100,7 +131,8 @@ class KnownBreaks:
             file = _parsed(read_text(path))
         except (ValueError, RecursionError, msgspec.ValidationError, BcSuiteError) as error:
             raise BcSuiteError(f"the known-breaks file {path} cannot be used: {error}") from None
-        return cls(tuple(file.breaks), tuple(file.operators))
+        results = KnownResults.load(path_beside(path))
+        return cls(tuple(file.breaks), tuple(file.operators), path, results, needs_results=file.format > 1)
 
     @classmethod
     def given(cls, path: StrPath | None) -> "KnownBreaks":
@@ -109,7 +141,7 @@ class KnownBreaks:
 
     @classmethod
     def of(cls, corpus: Corpus) -> "KnownBreaks":
-        path = corpus.folder / "known-breaks.toml"
+        path = corpus.folder / FILE_NAME
         return cls.load(path) if path.exists() else cls()
 
     @cached_property
@@ -125,7 +157,11 @@ class KnownBreaks:
         positions = sorted({position for name in (None, *names) for position in self._by_case.get(name, ())})
         return [self.breaks[at] for at in positions if self.breaks[at].covers(names, container, writers, reader)]
 
+    def frozen_for(self, archive: str) -> dict[releases.Minor, KnownResult]:
+        return self.results.archives.get(archive, {}) if self.results else {}
+
     def __add__(self, other: "KnownBreaks") -> "KnownBreaks":
+        """Their entries alone."""
         return KnownBreaks(self.breaks + other.breaks, self.operators + other.operators)
 
 
@@ -142,3 +178,13 @@ def excuse(findings: list[Finding], entries: list[Break]) -> list[Finding]:
             message = f"the known break {entry.label} expects {' or '.join(entry.findings)} here, and there is none"
             stale.append(make("stale-known-break", message))
     return excused + stale
+
+
+def as_toml(values: Iterable[str], *, always_list: bool = False) -> str:
+    """The value of a key in an entry that is printed for pasting."""
+    quoted = [json.dumps(value, ensure_ascii=False) for value in values]
+    if len(quoted) == 1 and not always_list:
+        return quoted[0]
+    if len(quoted) <= 2:
+        return f"[{', '.join(quoted)}]"
+    return "[\n" + "".join(f"  {text},\n" for text in quoted) + "]"

@@ -25,9 +25,8 @@ def _files(entry: Entry) -> list[Path]:
 def scratch_corpus(beside: Corpus) -> Iterator[Corpus]:
     """An empty corpus with the known breaks of another."""
     with tempfile.TemporaryDirectory(prefix="bc-suite-") as folder:
-        known_breaks = beside.folder / "known-breaks.toml"
-        if known_breaks.exists():
-            shutil.copy(known_breaks, folder)
+        for path in beside.folder.glob("known-breaks.*"):
+            shutil.copy(path, folder)
         yield Corpus(Path(folder), Index(FORMAT))
 
 

@@ -97,7 +97,8 @@ def small_corpus(tmp_path, corpus):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             for path in (bundled() / name, store.golden_path(bundled() / name), store.graph_path(bundled() / name)):
                 shutil.copy(path, (folder / name).parent)
-        shutil.copy(bundled() / "known-breaks.toml", folder)
+        for path in bundled().glob("known-breaks.*"):
+            shutil.copy(path, folder)
         Corpus(folder, Index(1, cases=cases)).save()
         return folder
 

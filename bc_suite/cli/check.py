@@ -38,6 +38,7 @@ def _show_repro(report: CheckReport) -> None:
 @common.load_only_option
 @click.option("--round-trip", is_flag=True, help="Also save each archive under this torch, load that, and compare.")
 @common.known_breaks_option
+@click.option("--freeze-results", is_flag=True, help="Store what this torch gives where a known break applies.")
 @click.option("--accept-graphs", is_flag=True, help="Replace the graph snapshots that differ, where the outputs match.")
 @click.option("--require-accelerator", is_flag=True, help="Take no stand-in for the pinned-memory runs.")
 @click.option("--repro", is_flag=True, help="Print only a script that shows the first failure, and needs only torch.")
@@ -52,6 +53,7 @@ def command(
     from_python: str | None,
     keyword: str | None,
     known_breaks: str | None,
+    freeze_results: bool,
     accept_graphs: bool,
     require_accelerator: bool,
     strict: bool,
@@ -68,6 +70,7 @@ def command(
         raise BcSuiteError("--repro prints a script, and --format a report; JSON has each finding's script as `repro`")
     options = CheckOptions(
         known_breaks=KnownBreaks.given(known_breaks),
+        freeze_results=freeze_results,
         accept_graphs=accept_graphs,
         require_accelerator=require_accelerator,
         strict=strict,

@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import dataclass
 
 from bc_suite.findings import Advice, Finding, Option
+from bc_suite.jobs.check import torch_flags
 from bc_suite.readers.settings import RunSettings
 from bc_suite.report.machine import describe
 
@@ -27,20 +28,16 @@ class PytestWording:
         """The plugin's option of that name, or else the whole command that has it."""
         if hasattr(self.pytest_options, "bc_suite_" + option.name.replace("-", "_")):
             return option.spelled("--bc-suite-")
-        return f"{shlex.join(['bc-suite', 'check', self.path, *self._same_torch()])} {option.spelled()}"
+        return f"{shlex.join(['bc-suite', 'check', self.path, *self._same_run()])} {option.spelled()}"
 
-    def _same_torch(self) -> list[str]:
-        settings = self.settings
+    def _same_run(self) -> list[str]:
+        words = torch_flags(self.settings)
         flags = [
-            ("--torch", settings.torch),
-            ("--python", settings.python),
-            ("--device", settings.device),
-            ("--engine", settings.engine),
-            *(("--load-library", library) for library in settings.load_libraries),
-            *(("--import", module) for module in settings.imports),
+            ("--device", self.settings.device),
+            ("--engine", self.settings.engine),
+            ("--known-breaks", self.pytest_options.bc_suite_known_breaks),
         ]
-        words = []
         for flag, value in flags:
             if value:
-                words += [flag, str(value)]
+                words += [flag, value]
         return words

@@ -6,7 +6,7 @@ import warnings
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import pytest
 
 from bc_suite.findings import Advice, BcSuiteError, Option, Step, count, errors
 from bc_suite.golden.record import Tolerance
-from bc_suite.jobs.check import Checker, CheckOptions, OldTorches, Result, Subject, select
+from bc_suite.jobs.check import Checker, CheckOptions, Fixture, OldTorches, Result, Subject, matching, select
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.pytest_plugin import NODE
 from bc_suite.pytest_plugin.advice import PytestWording
@@ -115,6 +115,7 @@ class Suite:
             self._settings = _settings(config.option)
             self._checker = Checker(_check_options(config.option), self._stack.enter_context(OldTorches()))
             self._subjects = _subjects(config.option, named)
+            self._checker.refuse_misspelt_cases(self._subjects)
         except BcSuiteError as error:
             raise pytest.UsageError(f"bc-suite: {error}\n{error.next_step or ''}".strip()) from None
         for subject in self._subjects:
@@ -142,15 +143,30 @@ class Suite:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
         # First, so that -k and --deselect see these too.
-        added: list[pytest.Item | pytest.Collector] = []
-        for subject in {os.fspath(subject.path): subject for subject in self._subjects}.values():
+        subjects = list({os.fspath(subject.path): subject for subject in self._subjects}.values())
+        chosen = self._chosen(subjects)
+        added: list[pytest.Item] = []
+        deselected = []
+        for subject in subjects:
             name = terminal.plain(subject.name)
             item = ArchiveItem.from_parent(session, name=name, nodeid=f"{NODE}::{name}", suite=self, subject=subject)
             session.ihook.pytest_itemcollected(item=item)
-            items.append(item)
             added.append(item)
+            if subject.path not in chosen:
+                deselected.append(item)
+                continue
+            if isinstance(subject, Fixture) and subject.group in self._option.keyword.lower():
+                item.extra_keyword_matches.add(subject.group)
+            items.append(item)
         # pytest counts the tests in reports, not those in `items`.
-        session.ihook.pytest_collectreport(report=pytest.CollectReport(NODE, "passed", None, added))
+        session.ihook.pytest_collectreport(report=pytest.CollectReport(NODE, "passed", None, [*added]))
+        session.ihook.pytest_deselected(items=deselected)
+
+    def _chosen(self, subjects: list[Subject]) -> set[Path]:
+        """By `check`'s reading of -k, which knows groups and operators."""
+        with suppress(BcSuiteError):  # pytest will say what is wrong with it.
+            subjects = matching(subjects, self._option.keyword)
+        return {subject.path for subject in subjects}
 
     def wording(self, subject: Subject) -> PytestWording:
         return PytestWording(self._option, self._settings, os.path.relpath(subject.path, self._folder))

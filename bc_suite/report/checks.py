@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bc_suite import releases
 from bc_suite.compare.difference import Rule
 from bc_suite.findings import Finding, Verdict, count, errors
-from bc_suite.jobs.check import CheckReport, Gap, Result
+from bc_suite.jobs.check import Acceptance, CheckReport, Gap, Result
 from bc_suite.report.terminal import Line
 from bc_suite.report.text import COLOURS, finding_lines, prose, table
 from bc_suite.report.twins import twin_table
@@ -40,13 +40,15 @@ def lines(report: CheckReport, *, verbose: bool) -> Iterator[Line]:
     if in_table:
         yield from _file_table(files)
     yield from twin_table(report.results)
-    yield from _known_breaks(report, counted, verbose=verbose)
+    yield from _known_breaks(report, verbose=verbose)
     yield from _too_new(counted)
     yield from _counted_findings(counted)
     for result in detailed:
         yield from result_lines(result, verbose=verbose)
     for finding in report.findings:
         yield from prose(f"{finding.severity.title()} [{finding.id}]: {finding.message}", "")
+    if report.acceptance:
+        yield from _acceptance(report.acceptance)
     yield from _covered(report)
     if report.repros:
         yield "For a script that shows a failure with only torch, check that archive alone and add --repro."
@@ -124,23 +126,19 @@ def _file_table(results: list[Result]) -> Iterator[Line]:
     yield ""
 
 
-def _known_breaks(report: CheckReport, counted: list[Result], *, verbose: bool) -> Iterator[Line]:
+def _known_breaks(report: CheckReport, *, verbose: bool) -> Iterator[Line]:
     if not report.known_breaks:
         return
     archives: Counter[str | None] = Counter()
-    for result in counted:
+    for result in report.results:
         archives.update({finding.known_break for finding in result.findings})
-    titles = {}
-    for label in report.known_breaks:
-        titles[label] = f"{label} ({archives[label]:,})" if archives[label] else label
-    if verbose or len(titles) <= _MOST_REASONS:
-        yield [("Known breaks", "bold")]
-        for label, reason in report.known_breaks.items():
-            yield from prose(f"{titles[label]}: {reason}", "  ")
-    else:
-        yield [("Known breaks, with their archives; -v gives the reasons", "bold")]
-        unbroken = [title.replace(" ", "\u00a0") for title in titles.values()]
-        yield from prose(", ".join(unbroken), "  ")
+    if not verbose and len(report.known_breaks) > _MOST_REASONS:
+        yield f"Known breaks: {len(report.known_breaks):,} applied; -v lists them, with their reasons."
+        return
+    yield [("Known breaks", "bold")]
+    for label, reason in report.known_breaks.items():
+        title = f"{label} ({archives[label]:,})" if archives[label] > 1 else label
+        yield from prose(f"{title}: {reason}", "  ")
     yield ""
 
 
@@ -167,6 +165,18 @@ def _counted_findings(counted: list[Result]) -> Iterator[Line]:
             yield f"{text}. Next: {first.next_step}"  # Unwrapped, since it may hold a command to copy.
         else:
             yield from prose(text, "")
+
+
+def _acceptance(acceptance: Acceptance) -> Iterator[Line]:
+    yield ""
+    if acceptance.entries:
+        yield [(f"# If these breaks are meant, add this to {acceptance.file}, and give the reasons.", "bold")]
+        yield from acceptance.entries.split("\n")
+        yield [("# Then freeze what this torch gives, to which they are held from then on:", "bold")]
+    else:
+        yield [("# If these results are meant, freeze them:", "bold")]
+    yield f"#   {acceptance.command}"
+    yield ""
 
 
 def _covered(report: CheckReport) -> Iterator[Line]:

@@ -46,7 +46,7 @@ def lines(report: GateReport, *, verbose: bool) -> Iterator[Line]:
             yield from _others(findings[shown:])
     if report.waivers:
         yield ""
-        yield [("# If these breaks are meant, add this to a known-breaks file, after its line `format = 1`.", "bold")]
+        yield [("# If these breaks are meant, add this to a known-breaks file, after its line `format = 2`.", "bold")]
         yield from report.waivers.split("\n")
     if report.not_compared:
         yield from prose(f"Not compared, since only one side lists them: {', '.join(report.not_compared)}", "")

@@ -22,10 +22,15 @@ _MOST_FINDINGS = 5
 
 @dataclass(frozen=True)
 class LiteRun:
-    """What came of the bytecode. `why_not` is set if its outputs were not compared."""
+    """What came of the bytecode. `why_not` is set if its outputs were not compared.
+
+    Unless the worker died, it has what was `seen`, and the `golden` with the calls that were compared.
+    """
 
     findings: list[Finding] = field(default_factory=list)
     why_not: str | None = None
+    seen: Observation | None = None
+    golden: Golden | None = None
 
 
 def _for_inference(example: Example) -> Example:
@@ -84,19 +89,19 @@ def run(trial: Trial, archive: Archive) -> LiteRun | None:
         message = f"in the lite interpreter, {died}{short_calls(trial, archive, code)}"
         return LiteRun([make("bytecode-error", message, detail=died.log or None)])
     if seen.load_error is not None:
-        return LiteRun([_refusal(trial, code, seen.load_error)])
+        return LiteRun([_refusal(trial, code, seen.load_error)], seen=seen)
     if trial.golden is None or why_not:
-        return LiteRun(why_not=why_not)
+        return LiteRun(why_not=why_not, seen=seen)
 
     golden, seen = _where_compiled(replace(trial.golden, examples=examples), seen)
     if not golden.examples:
-        return LiteRun(why_not="it lacks the methods that were recorded")
+        return LiteRun(why_not="it lacks the methods that were recorded", seen=seen)
     findings = []
     for difference in runs.differences(golden, seen, trial.comparison):
         if difference.id not in _NOT_ITS_JOB:
             cause = short_calls(trial, archive, code)
             findings.append(difference.finding(id="bytecode-error", lead="in the lite interpreter, ", cause=cause))
-    return LiteRun(findings[:_MOST_FINDINGS])
+    return LiteRun(findings[:_MOST_FINDINGS], seen=seen, golden=golden)
 
 
 def _why_only_loaded(trial: Trial, archive: Archive) -> str | None:

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from bc_suite.jobs.check import select
 from tests.helpers import as_users_file, crafted, plant
 
 
@@ -111,3 +112,10 @@ def test_the_tolerance_that_a_failure_suggests_is_accepted_as_printed(pytester, 
 @pytest.mark.parametrize("option", ["device=tpu", "rtol=-1", "min-cosine=2"])
 def test_a_condition_that_makes_no_sense_is_a_usage_error(option, pytester, models):
     assert pytester.runpytest("--bc-suite-path=models", f"--bc-suite-{option}").ret == pytest.ExitCode.USAGE_ERROR
+
+
+@pytest.mark.parametrize("keyword", ["constructors", "op-clamp", "zeros and not constructors"])
+def test_k_selects_what_it_does_for_check(keyword, pytester):
+    result = pytester.runpytest_inprocess("--bc-suite", "--collect-only", "-q", "-k", keyword)
+    collected = [line.removeprefix("archives::") for line in result.outlines if line.startswith("archives::")]
+    assert collected == [subject.name for subject in select([], keyword)]

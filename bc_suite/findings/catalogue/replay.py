@@ -103,6 +103,8 @@ KINDS = (
         "A known break applies here and did not happen",
         "If torch has mended it, narrow or remove the entry.",
     ),
+    FindingKind("known-result-missing", "error", "A known break applies here, and no result is frozen for it"),
+    FindingKind("known-result-frozen", "note", "`--freeze-results` stored what this torch gives"),
     FindingKind("cause-not-located", "note", "Your file fails, and `locate` has more to say of the calls that changed"),
     FindingKind(
         "fault-gone", "error", "Under `--from`: the base build refuses it, dies or hangs, and this one doesn't"

@@ -13,6 +13,8 @@ from bc_suite.readers.observation import Observation, Outcome, Played
 Phrasing = Callable[[list[str], str], list[str]]
 # A sentence's end, a path or an address. What follows may differ between two builds that mean the same.
 _UNSTABLE = re.compile(r"\. |[\s\"'(]/|\.\./|0x[0-9a-f]{4}")
+# The same for any call that fits no overload: the sentence after it says why.
+_NO_OVERLOAD = "Arguments for call are not valid. "
 
 
 def any_error(recorded: list[str], error: str) -> list[str]:
@@ -23,7 +25,7 @@ def any_error(recorded: list[str], error: str) -> list[str]:
 def same_error(recorded: list[str], error: str) -> list[str]:
     if messages.mentions(error, recorded):
         return recorded
-    return _UNSTABLE.split(messages.reason(error))[:1]
+    return _UNSTABLE.split(messages.reason(error).removeprefix(_NO_OVERLOAD))[:1]
 
 
 def golden_as_seen(golden: Golden, seen: Observation, phrasing: Phrasing = any_error) -> Golden:

@@ -11,6 +11,7 @@ from bc_suite.jobs.check import user_file
 from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.fixture import Fixtures
+from bc_suite.jobs.check.known import Freezer, Holding, can_be_declared, refuse_misspelt_cases
 from bc_suite.jobs.check.locating import OldTorches
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.results import Result
@@ -25,7 +26,8 @@ class Checker:
     """Shared by the threads of a run. `reasons` gathers those of the known breaks that applied.
 
     `operators` gathers those in the graphs of the fixtures that gave their recorded outputs. With `old_torches`,
-    the cause is located in each user's file that fails.
+    the cause is located in each user's file that fails. `unaccepted` has, by name, each archive that fails only in
+    ways that can be declared, with the ids that no entry names yet. With a `freezer`, known results are replaced.
     """
 
     def __init__(self, options: CheckOptions | None = None, old_torches: OldTorches | None = None) -> None:
@@ -34,6 +36,14 @@ class Checker:
         self.fixtures = Fixtures(self.options)
         self.reasons: dict[str, str] = {}
         self.operators: set[str] = set()
+        self.unaccepted: dict[str, list[str]] = {}
+        self.freezer: Freezer | None = None
+
+    def refuse_misspelt_cases(self, subjects: list[Subject]) -> None:
+        """Raises BcSuiteError for a known break that names no case."""
+        corpora = {subject.corpus.folder: subject.corpus for subject in subjects if isinstance(subject, Fixture)}
+        of_corpora = [self.fixtures.declared(corpus)[-1] for corpus in corpora.values()]
+        refuse_misspelt_cases(subjects, self.options.known_breaks, of_corpora)
 
     def check_all(self, worker: Worker, subjects: list[Subject]) -> list[Result]:
         fixtures = [subject for subject in subjects if isinstance(subject, Fixture)]
@@ -45,12 +55,14 @@ class Checker:
             return orphaned(subject)
         was_fresh = worker.is_fresh and not begun
         examination = self._examine(worker, subject, begun, afresh=False)
-        result = judge(subject, examination)
+        result = self._judge(subject, examination)
         if result.verdict == "fail" and examination.reached_torch and not was_fresh:
             # An earlier archive may have left this process in a bad state.
             worker.stop()
             examination = self._examine(worker, subject, None, afresh=True)
-            result = judge(subject, examination)
+            result = self._judge(subject, examination)
+        if result.verdict == "fail":
+            self._note_unaccepted(subject, examination)
         if self.options.accept_graphs and not errors(result.findings):
             _accept_graph(examination, result)
         for entry in examination.known_breaks:
@@ -58,6 +70,31 @@ class Checker:
         if isinstance(subject, Fixture) and examination.seen and _matched(result):
             self.operators.update(_OPERATOR.findall(examination.seen.graph or ""))
         return result
+
+    def _judge(self, subject: Subject, examination: Examination) -> Result:
+        findings = _counted(examination)
+        if errors(findings) or not (examination.known_breaks or self.freezer):
+            return conclude(subject, examination, findings, writers=subject.writers)
+
+        def look_again(other: Worker) -> Holding:
+            return self._holding(subject, self._examine(other, subject, None, afresh=True))
+
+        holding = self._holding(subject, examination)
+        if self.freezer:
+            findings += self.freezer.freeze(holding, look_again)
+        else:
+            findings += holding.findings()
+        return conclude(subject, examination, findings, writers=subject.writers)
+
+    def _holding(self, subject: Subject, examination: Examination) -> Holding:
+        if isinstance(subject, Fixture):
+            return Holding(subject, examination, self.fixtures.declared(subject.corpus))
+        return Holding(subject, examination, [self.options.known_breaks])
+
+    def _note_unaccepted(self, subject: Subject, examination: Examination) -> None:
+        ids = list(dict.fromkeys(finding.id for finding in errors(_counted(examination))))
+        if all(map(can_be_declared, ids)) and (ids or self._holding(subject, examination).runs):
+            self.unaccepted[subject.name] = ids
 
     def _examine(self, worker: Worker, subject: Subject, begun: Examination | None, *, afresh: bool) -> Examination:
         if isinstance(subject, Fixture):

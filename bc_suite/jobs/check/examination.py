@@ -12,6 +12,7 @@ from bc_suite.jobs.check import round_trip
 from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.repro import Failures
+from bc_suite.jobs.check.ways import BYTECODE, LoaderRun
 from bc_suite.known_breaks import Break
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation
@@ -23,7 +24,10 @@ _TAKE_SNAPSHOT = Advice("To keep this torch's graph for later checks, add {}.", 
 
 @dataclass
 class Examination:
-    """What is known of one archive under one reader. Each step adds to it."""
+    """What is known of one archive under one reader. Each step adds to it.
+
+    `seen` is the replay of its source, and `other_runs` are those of its bytecode and of its saved copy.
+    """
 
     trial: Trial
     options: CheckOptions
@@ -31,6 +35,7 @@ class Examination:
     container: str | None = None
     snapshot: GraphSnapshot | None = None
     seen: Observation | None = None
+    other_runs: list[LoaderRun] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     compared: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
@@ -93,12 +98,17 @@ class Examination:
         if run is None:
             return
         self.findings += failures.of_bytecode(run.findings)
+        if run.seen or run.findings:
+            self.other_runs.append(LoaderRun(BYTECODE, run.golden, run.seen))
         if run.why_not:
             self.gaps.append(Gap("bytecode", run.why_not))
         else:
             self.compared.append("bytecode")
 
     def compare_round_trip(self, failures: Failures) -> None:
-        if self.options.round_trip and self.seen and self.loaded:
-            self.findings += round_trip.compare(failures, self.seen)
+        is_wanted = self.options.round_trip or (self.options.freeze_results and self.is_declared("round-trip-error"))
+        if is_wanted and self.seen and self.loaded:
+            findings, run = round_trip.compare(failures, self.seen)
+            self.findings += findings
+            self.other_runs.append(run)
             self.compared.append("round-trip")

@@ -63,7 +63,7 @@ class Fixtures:
     def prepared(self, worker: Worker, fixture: Fixture) -> Examination:
         """With its files read, and nothing run. Raises BcSuiteError if they are not as they were frozen."""
         examination = self._blank(worker, fixture)
-        _read(examination, fixture, self._declared(fixture.corpus))
+        _read(examination, fixture, self.declared(fixture.corpus))
         return examination
 
     def examine(
@@ -141,7 +141,7 @@ class Fixtures:
 
     def _alone(self, worker: Worker, fixture: Fixture, begun: Examination | None = None) -> Examination:
         examination = begun or self._blank(worker, fixture)
-        declared = self._declared(fixture.corpus)
+        declared = self.declared(fixture.corpus)
         try:
             if not begun:
                 _read(examination, fixture, declared)
@@ -159,13 +159,14 @@ class Fixtures:
         self.recent[fixture.path] = examination
         return examination
 
-    def _declared(self, corpus: Corpus) -> KnownBreaks:
+    def declared(self, corpus: Corpus) -> list[KnownBreaks]:
+        """The user's own known breaks, then the corpus's."""
         if corpus.folder not in self._breaks:
-            self._breaks[corpus.folder] = self.options.known_breaks + KnownBreaks.of(corpus)
-        return self._breaks[corpus.folder]
+            self._breaks.setdefault(corpus.folder, KnownBreaks.of(corpus))
+        return [self.options.known_breaks, self._breaks[corpus.folder]]
 
 
-def _read(examination: Examination, fixture: Fixture, declared: KnownBreaks) -> None:
+def _read(examination: Examination, fixture: Fixture, declared: list[KnownBreaks]) -> None:
     path, options = examination.trial.path, examination.options
     needed = [path, store.golden_path(path)]
     if not options.accept_graphs:
@@ -180,8 +181,9 @@ def _read(examination: Examination, fixture: Fixture, declared: KnownBreaks) -> 
     examination.read_snapshot()
     # Its hash vouches for it, so a record's name need only be found, which is quicker than opening the zip.
     examination.container = CURRENT if f"/{CURRENT}".encode() in path.read_bytes() else LEGACY
-    names, reader = [fixture.case, fixture.name], examination.trial.worker.torch.build.version
-    examination.known_breaks = declared.covering(names, examination.container, fixture.writers, reader)
+    reader = examination.trial.worker.torch.build.version
+    for breaks in declared:
+        examination.known_breaks += breaks.covering(fixture.known_as, examination.container, fixture.writers, reader)
 
 
 def _failures(examination: Examination, fixture: Fixture) -> Failures:

@@ -11,6 +11,7 @@ from bc_suite.folders import Search
 from bc_suite.jobs.check import user_file
 from bc_suite.jobs.check.checker import Checker, judge
 from bc_suite.jobs.check.examination import Examination
+from bc_suite.jobs.check.known import Freezer, Selection, acceptance, misspelt_files
 from bc_suite.jobs.check.locating import OldTorches
 from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.results import CheckReport, Result
@@ -18,6 +19,7 @@ from bc_suite.jobs.check.subjects import Fixture, Subject, UserFile, select
 from bc_suite.jobs.check.two_builds import BuildChecker, run_findings
 from bc_suite.readers.pool import spread
 from bc_suite.readers.reader import Reader, loader_note
+from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.verification import Verification
@@ -28,7 +30,7 @@ _FIXTURES_AT_ONCE = 100
 def check(reader: Reader, paths: Iterable[StrPath], options: CheckOptions, keyword: str | None = None) -> CheckReport:
     """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
     _ = reader.torch  # It is imported while the files are found.
-    search = Search()
+    paths, search = list(paths), Search()
     subjects = select(paths, keyword, search)
     if options.has_base:
         settings = replace(reader.settings, torch=options.from_release, python=options.from_python)
@@ -36,16 +38,35 @@ def check(reader: Reader, paths: Iterable[StrPath], options: CheckOptions, keywo
             report = compare_builds(reader, base, subjects, options)
     else:
         with OldTorches() as old_torches:
-            report = check_subjects(reader, subjects, options, old_torches)
+            checker = Checker(options, old_torches)
+            report = _checked(reader, subjects, checker)
+        report = _with_acceptance(report, checker, subjects, Selection(paths, keyword), reader.settings)
     report.findings.extend(search.findings())
     return report
 
 
-def check_subjects(
-    reader: Reader, subjects: list[Subject], options: CheckOptions, old_torches: OldTorches | None = None
+def _with_acceptance(
+    report: CheckReport, checker: Checker, subjects: list[Subject], selection: Selection, settings: RunSettings
 ) -> CheckReport:
-    checker = Checker(options, old_torches)
+    failed = [(subject, checker.unaccepted[subject.name]) for subject in subjects if subject.name in checker.unaccepted]
+    options = checker.options
+    if not failed or options.load_only:
+        return report
+    report.findings.extend(misspelt_files([subject for subject, _ in failed], subjects, options.known_breaks))
+    return replace(report, acceptance=acceptance(failed, report.torch, selection, settings, options))
+
+
+def check_subjects(reader: Reader, subjects: list[Subject], options: CheckOptions) -> CheckReport:
+    return _checked(reader, subjects, Checker(options))
+
+
+def _checked(reader: Reader, subjects: list[Subject], checker: Checker) -> CheckReport:
+    checker.refuse_misspelt_cases(subjects)
+    if checker.options.freeze_results:
+        checker.freezer = Freezer(reader.second_torch)
     results = _results(reader, checker.check_all, subjects)
+    if checker.freezer:
+        checker.freezer.save()
     applied = {finding.known_break for result in results for finding in result.findings}
     reasons = {label: reason for label, reason in sorted(checker.reasons.items()) if label in applied}
     operators = Counter(sorted(name.partition("::")[0] for name in checker.operators))

@@ -81,14 +81,19 @@ def located_causes(model: ModelFile, trial: Trial, old: Torch) -> list[Finding]:
 
 def locate_command(name: str, settings: RunSettings) -> str:
     """For the same file under the same torch."""
+    return shlex.join(["bc-suite", "locate", name, *torch_flags(settings)])
+
+
+def torch_flags(settings: RunSettings) -> list[str]:
+    """The words of a command that choose this torch, with its custom operators."""
     flags = [
         ("--torch", settings.torch),
         ("--python", settings.python),
         *(("--load-library", library) for library in settings.load_libraries),
         *(("--import", module) for module in settings.imports),
     ]
-    words = ["bc-suite", "locate", name]
+    words = []
     for flag, value in flags:
         if value:
             words += [flag, os.fspath(value)]
-    return shlex.join(words)
+    return words

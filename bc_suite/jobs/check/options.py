@@ -17,6 +17,7 @@ class CheckOptions:
 
     known_breaks: KnownBreaks = field(default_factory=KnownBreaks)
     accept_graphs: bool = False
+    freeze_results: bool = False
     require_accelerator: bool = False
     strict: bool = False
     load_only: bool = False
@@ -36,6 +37,8 @@ class CheckOptions:
             raise BcSuiteError("the base build's name is empty")
         if self.has_base and self.accept_graphs:
             raise BcSuiteError("two builds are compared without snapshots, so --accept-graphs has none to replace")
+        if self.freeze_results and (self.has_base or self.load_only):
+            raise BcSuiteError("--freeze-results needs the goldens, so it can't be mixed with --from or --load-only")
         if self.load_only and (self.strict or self.accept_graphs or self.tolerance):
             message = "--load-only compares nothing, so it can't be mixed with --strict, --accept-graphs or a tolerance"
             raise BcSuiteError(message)

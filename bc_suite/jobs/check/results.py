@@ -6,6 +6,7 @@ from typing import ClassVar
 from bc_suite.compare.difference import Rule
 from bc_suite.findings import Finding, Verdict, errors, exit_code
 from bc_suite.jobs.check.coverage import Gap
+from bc_suite.jobs.check.known import Acceptance
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ class CheckReport:
 
     `findings` are about the run as a whole, and `known_breaks` gives the reason of each that applied.
     `operators` counts, by namespace, those in the fixtures whose outputs were compared and matched.
-    `base_torch` is the version of the base build, if two were compared.
+    `base_torch` is the version of the base build, if two were compared. `acceptance` would accept the failures.
     """
 
     torch: str
@@ -60,6 +61,7 @@ class CheckReport:
     known_breaks: dict[str, str] = field(default_factory=dict)
     operators: dict[str, int] = field(default_factory=dict)
     base_torch: str | None = None
+    acceptance: Acceptance | None = None
 
     @property
     def repros(self) -> list[str]:

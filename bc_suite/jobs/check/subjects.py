@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from bc_suite import releases
 from bc_suite.files import StrPath
@@ -22,6 +22,13 @@ class Subject:
     name: str
     path: Path
     writers: list[str] = field(default_factory=list, kw_only=True)
+
+    @property
+    def known_as(self) -> list[str]:
+        """The names by which a known break may mean it."""
+        parts = PurePath(self.path.absolute()).parts
+        trailing_paths = ["/".join(parts[start:]) for start in range(1, len(parts))]
+        return [self.name, self.path.stem, *trailing_paths]
 
 
 @dataclass(slots=True)
@@ -46,6 +53,10 @@ class Fixture(Subject):
     @classmethod
     def of(cls, corpus: Corpus, case: str, name: str) -> "Fixture":
         return cls(name, corpus.folder / name, corpus, case, writers=corpus.index.cases[case].fixtures[name])
+
+    @property
+    def known_as(self) -> list[str]:
+        return [self.case, self.name]
 
     @property
     def group(self) -> str:
@@ -113,7 +124,21 @@ def _at(path: Path, search: Search) -> Iterator[Subject]:
 
 
 def _labels(subject: Subject) -> tuple[str, ...]:
-    return (subject.case, subject.group) if isinstance(subject, Fixture) else ()
+    if not isinstance(subject, Fixture):
+        return ()
+    if subject.group == "paths":
+        return subject.case, subject.group, subject.case.removesuffix("-paths")
+    return subject.case, subject.group
+
+
+def matching(subjects: list[Subject], keyword: str | None) -> list[Subject]:
+    """Those that `-k` selects. An operator's case means that operator alone: `op-clamp`, not `op-clamp_`."""
+    if not keyword:
+        return subjects
+    fixtures = [subject for subject in subjects if isinstance(subject, Fixture)]
+    operators = {each.case.lower().removesuffix("-paths") for each in fixtures if each.group in ("operators", "paths")}
+    matches = matcher(keyword, exact=operators)
+    return [subject for subject in subjects if matches(subject.name, _labels(subject))]
 
 
 def select(paths: Iterable[StrPath], keyword: str | None = None, search: Search | None = None) -> list[Subject]:
@@ -121,11 +146,9 @@ def select(paths: Iterable[StrPath], keyword: str | None = None, search: Search 
     search = search or Search()
     places = [file_or_fixture(Path(path)) for path in paths]
     subjects = [subject for place in places for subject in _at(place, search)] if places else fixtures(Corpus.open())
-    operators = {each.case.lower() for each in subjects if isinstance(each, Fixture) and each.group == "operators"}
-    matches = matcher(keyword, exact=operators)
     if not subjects:
         raise BcSuiteError(f"there is no TorchScript archive in {', '.join(map(str, places))}")
-    chosen = {os.path.abspath(subject.path): subject for subject in subjects if matches(subject.name, _labels(subject))}
+    chosen = {os.path.abspath(subject.path): subject for subject in matching(subjects, keyword)}
     if not chosen:
         raise BcSuiteError(f"nothing selected: -k {keyword!r} matches none of {len(subjects):,} archives")
     return list(chosen.values())

@@ -1,7 +1,6 @@
 """Checking a user's file: what the machine or a re-zip caused is set apart, and known changes are named."""
 
 import shlex
-from pathlib import PurePath
 
 from bc_suite.archive import repack, write
 from bc_suite.archive.read import Archive
@@ -92,12 +91,9 @@ def explain(
 
 def declared(examination: Examination, file: Subject) -> list[Break]:
     trial = examination.trial
-    parts = PurePath(file.path.absolute()).parts
-    trailing_paths = ["/".join(parts[start:]) for start in range(1, len(parts))]
-    names = [file.name, file.path.stem, *trailing_paths]
     writers = [trial.golden.torch] if trial.golden else []
     reader = trial.worker.torch.build.version
-    return examination.options.known_breaks.covering(names, examination.container, writers, reader)
+    return examination.options.known_breaks.covering(file.known_as, examination.container, writers, reader)
 
 
 def _load_findings(verification: Verification, archive: Archive, upgrade_command: str) -> list[Finding]:

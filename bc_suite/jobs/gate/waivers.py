@@ -2,9 +2,7 @@
 
 import datetime
 import difflib
-import json
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +10,7 @@ from bc_suite.findings import Finding, errors
 from bc_suite.jobs.gate.comparison import SchemaComparison
 from bc_suite.jobs.gate.ruling import about
 from bc_suite.jobs.gate.scope import area
-from bc_suite.known_breaks import OperatorBreak
+from bc_suite.known_breaks import PLACEHOLDER, OperatorBreak, as_toml
 from bc_suite.schemas import snapshots
 
 _FORWARD = "baseline-cannot-load"
@@ -83,15 +81,6 @@ def _expired(name: str, day: datetime.date, is_needed: bool) -> Finding:
     return about(name, "expired-known-break", message, next_step=step)
 
 
-def _toml(values: Iterable[str]) -> str:
-    quoted = list(map(json.dumps, values))
-    if len(quoted) == 1:
-        return quoted[0]
-    if len(quoted) == 2:
-        return f"[{', '.join(quoted)}]"
-    return "[\n" + "".join(f"  {text},\n" for text in quoted) + "]"
-
-
 def accepting(findings: list[Finding]) -> str:
     """Entries that would accept the errors: one for all the operators that have the same ones."""
     ids_of = defaultdict(set)
@@ -102,6 +91,6 @@ def accepting(findings: list[Finding]) -> str:
     for name, ids in sorted(ids_of.items()):
         names_of[tuple(sorted(ids))].append(name)
     return "\n".join(
-        f'[[operator]]\nname = {_toml(names)}\nfinding = {_toml(ids)}\nreason = "Say here why this is acceptable."\n'
+        f'[[operator]]\nname = {as_toml(names)}\nfinding = {as_toml(ids)}\nreason = "{PLACEHOLDER}"\n'
         for ids, names in sorted(names_of.items())
     )

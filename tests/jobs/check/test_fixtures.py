@@ -8,10 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import Corpus
 from bc_suite.jobs.check import Checker, CheckOptions, select
-from bc_suite.known_breaks import KnownBreaks
 from generators.catalogue.constructors import CONSTRUCTORS
 from tests.helpers import check, ids, plant
 
@@ -149,41 +147,6 @@ def test_a_tampered_corpus_fails(file, action, id, torch, small_corpus):
     report, results = check(torch, folder)
     assert report.exit_code == 1
     assert list(failing(results).values()) == [{id}]
-
-
-def declare(folder, entry):
-    with (folder / "known-breaks.toml").open("a") as file:
-        file.write(f'\n[[break]]\nreason = "A test."\n{entry}\n')
-
-
-def test_a_known_break_excuses_exactly_what_it_names(torch, small_corpus, tmp_path):
-    folder, name = small_corpus("<eye-fields>"), "crafted/eye-fields.pt"
-    declare(folder, 'cases = ["eye-fields"]\nreaders = ">=2.0"\nfinding = "output-dtype"')
-    doubled, also_wrong = (
-        plant(tmp_path, "eye", "return real().double()", "a"),
-        plant(tmp_path, "eye", "return real().double() + 1", "b"),
-    )
-    assert check(torch, folder, imports=[doubled])[1][name].verdict == "known-break"
-    assert failing(check(torch, folder, imports=[also_wrong])[1]) == {name: {"output-values"}}
-    assert failing(check(torch, folder)[1]) == {name: {"stale-known-break"}}
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("format = 2", "newer"),
-        ("[[break]]", "format = 1"),
-        ("format = 1\n[[break]\n", "line 2"),
-        ('format = 1\n[[break]]\ncases = ["a"]\nfinding = "crash"', "reason"),
-        ('format = 1\n[[break]]\nfinding = "crash"\nreason = "r"', "neither"),
-        ('format = 1\n[[break]]\ncases = ["a"]\nfinding = "crash"\nreason = "r"\nreaders = "new"', "range"),
-        ('format = 1\n[[operator]]\nname = "aten::*"\nfinding = "call-rejected"\nreason = "r"', "name"),
-    ],
-)
-def test_a_malformed_known_breaks_file(text, cause, tmp_path):
-    (tmp_path / "breaks.toml").write_text(text)
-    with pytest.raises(BcSuiteError, match=cause):
-        KnownBreaks.load(tmp_path / "breaks.toml")
 
 
 def test_a_fixture_from_the_future_is_too_new_not_failed(torch, small_corpus, tmp_path):

@@ -44,7 +44,7 @@ def findings(run):
 def test_the_call_is_named_and_no_tolerance_is_suggested(cli, model, fault):
     run = cli("check", model, "--import", fault, "--rtol", "1e-5", "--format", "json")
     assert run.code == 1 and findings(run)["call-changed"]["operator"] == "aten::tanh"
-    assert "--rtol" not in run.out
+    assert "--rtol" not in str(run.results)
 
 
 def test_a_declared_break_stays_one(cli, model, fault, tmp_path):

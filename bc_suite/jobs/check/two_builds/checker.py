@@ -15,7 +15,8 @@ from bc_suite.jobs.check.options import CheckOptions
 from bc_suite.jobs.check.repro import Failures
 from bc_suite.jobs.check.results import Result
 from bc_suite.jobs.check.subjects import Fixture, Orphan, Subject
-from bc_suite.jobs.check.two_builds.pair import BYTECODE, RESAVED, SOURCE, Pair
+from bc_suite.jobs.check.two_builds.pair import Pair
+from bc_suite.jobs.check.ways import BYTECODE, RESAVED, SOURCE
 from bc_suite.readers import lacks, messages
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.workers import Torch, Worker

@@ -1,7 +1,6 @@
 """One archive under two builds, and how what they make of it differs."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from msgspec import structs
 
@@ -10,30 +9,16 @@ from bc_suite.compare.difference import Difference, Rule
 from bc_suite.findings import Finding, errors, make
 from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
-from bc_suite.jobs.check import round_trip
 from bc_suite.jobs.check.as_seen import golden_as_seen, same_error
 from bc_suite.jobs.check.repro import Failures, for_loader
+from bc_suite.jobs.check.ways import SOURCE, Way
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, WorkerDied
-from bc_suite.readers.replay import LoaderName
 from bc_suite.steps import float64
 from bc_suite.steps.judging import judge
 from bc_suite.steps.trial import Trial
 
 Attempt = Observation | WorkerDied
-
-
-class Way(NamedTuple):
-    """One way to load an archive. `id` is that of all its findings, if they have no ids of their own."""
-
-    loader: LoaderName
-    id: str | None = None
-    lead: str = ""
-
-
-SOURCE = Way("source")
-BYTECODE = Way("bytecode", "bytecode-error", "in the lite interpreter, ")
-RESAVED = Way("resaved", "round-trip-error", round_trip.LEAD)
 
 
 def attempt(trial: Trial, way: Way) -> Attempt:
