@@ -99,6 +99,7 @@ def record(
     min_cosine: float | None = None,
     eval: bool = False,
     grad: bool = False,
+    provoke: bool = True,
     progress: Progress = quiet,
 ) -> Recording:
     """Each example is one call, or a sequence of calls on one fresh load. Raises BcSuiteError if nothing is stored.
@@ -122,6 +123,7 @@ def record(
         tolerance=Tolerance.given(rtol, atol, min_cosine),
         eval=eval,
         grad=grad,
+        provoke=provoke,
         force=force,
         input_folder=Path(input_folder),
     )

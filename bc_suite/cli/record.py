@@ -55,6 +55,7 @@ A SPEC is read according to the parameter's type:
 @common.tolerance_options
 @click.option("--eval", is_flag=True, help="Call eval() on the module first.")
 @click.option("--grad", is_flag=True, help="Make float inputs require grad, and record gradients too.")
+@click.option("--no-provoke", is_flag=True, help="Add no call that provokes a known change which the file meets.")
 @common.condition_options
 @click.option("--force", is_flag=True, help="Replace an existing golden.")
 @common.torch_options
@@ -80,6 +81,7 @@ def command(
     min_cosine: float | None,
     eval: bool,
     grad: bool,
+    no_provoke: bool,
     force: bool,
     settings: RunSettings,
 ) -> int:
@@ -106,6 +108,7 @@ def command(
         tolerance=Tolerance.given(rtol, atol, min_cosine),
         eval=eval,
         grad=grad,
+        provoke=not no_provoke,
         force=force,
         input_folder=plan.parent if plan else Path(),
         plan=plan,

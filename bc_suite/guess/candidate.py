@@ -1,8 +1,9 @@
-"""One point in the search, and the tensors that it stands for, written as `record` takes them."""
+"""One point in the search, and the tensors that it stands for."""
 
 import math
 from dataclasses import dataclass, replace
 
+from bc_suite.guess.calls import MOST_ELEMENTS, Drawn
 from bc_suite.guess.slots import BATCH, DEPTH, FEATURES, FRAMES, HEIGHT, SAMPLES, TOKENS, WIDTH, Form, Role, Size
 
 # The likeliest first. A width is the same as the height until it is chosen.
@@ -16,7 +17,6 @@ USUAL_SIZES = {
     DEPTH: (8, 1, 16, 4, 32),
     FEATURES: (8, 1, 2, 3, 4, 16),
 }
-_MOST_ELEMENTS = 1 << 21
 _MOST_LISTED = 64
 _LONGEST = {BATCH: 256, TOKENS: 2048}
 _ELEMENT_TYPES = {"bool": bool, "int64": int, "float32": float}
@@ -46,7 +46,7 @@ class Candidate:
 
     @property
     def has_sound_sizes(self) -> bool:
-        return all(0 < size <= _LONGEST.get(name, _MOST_ELEMENTS) for name, size in self.sizes)
+        return all(0 < size <= _LONGEST.get(name, MOST_ELEMENTS) for name, size in self.sizes)
 
     def resized(self, name: str, size: int) -> "Candidate":
         sizes = dict(self.sizes)
@@ -61,19 +61,15 @@ class Candidate:
     def with_next_parameter(self) -> "Candidate":
         return replace(self, given=self.given + 1)
 
-    def spec(self, form: Form) -> str | None:
-        """Such as `int64[1,16]=0..70`. None if the tensor would be too large."""
-        shape = list(map(self.size, form.shape))
-        if math.prod(shape) > _MOST_ELEMENTS:
-            return None
-        spec = f"{form.dtype}[{','.join(map(str, shape))}]"
+    def drawn(self, form: Form) -> Drawn | None:
+        """None if the tensor would be too large."""
+        fill = form.fill
         if form.length is not None:
-            return f"{spec}={self.size(form.length)}"
-        if form.fill:
-            return f"{spec}={form.fill}"
-        if self.spread and "float" in form.dtype:
-            return f"{spec}={self.spread}"
-        return spec
+            fill = str(self.size(form.length))
+        elif not fill and "float" in form.dtype:
+            fill = self.spread
+        drawn = Drawn(form.dtype, tuple(map(self.size, form.shape)), fill)
+        return drawn if drawn.is_sound else None
 
     def padded(self, form: Form, role: Role | None) -> object:
         """A mask or lengths, as lists, by which the batch's last item lacks a third of its steps. Else None."""

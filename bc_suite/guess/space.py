@@ -1,5 +1,7 @@
 """All the inputs that a method might take, and those that a candidate picks."""
 
+from dataclasses import replace
+
 from bc_suite.guess import options
 from bc_suite.guess.candidate import Candidate
 from bc_suite.guess.slots import (
@@ -93,7 +95,7 @@ class InputSpace:
         return [name for name in _LAST_DIMENSIONS_FIRST if name in used]
 
     def inputs(self, candidate: Candidate, *, integers: bool = False, padded: bool = False) -> list[object] | None:
-        """As `record` takes them. None if a tensor would be too large, or a parameter's type can't be written.
+        """None if a tensor would be too large, or a parameter's type can't be written.
 
         With `integers`, they take the place of floats. With `padded`, masks and lengths leave out some steps.
         """
@@ -107,6 +109,17 @@ class InputSpace:
             written[self.leaves[leaf]] = value
         return [_nested(slot, written) for slot in self.needs.parameters[: candidate.given]]
 
+    def alternatives(self, candidate: Candidate, position: int) -> list[object]:
+        """Each value that one parameter can have with one of its leaves changed, whether or not it is given."""
+        with_it = replace(candidate, given=position + 1)
+        values = []
+        for leaf in self.in_use(with_it):
+            if self._parameter_of[leaf] == position:
+                for choice in range(len(self.options(with_it, leaf))):
+                    inputs = self.inputs(with_it.choosing(leaf, choice))
+                    values += inputs[-1:] if inputs else []
+        return values
+
     def _written(self, candidate: Candidate, leaf: int, integers: bool, padded: bool) -> object:
         chosen = self._chosen(candidate, leaf)
         if not isinstance(chosen, Form):
@@ -116,8 +129,8 @@ class InputSpace:
             fill = "-50..50" if leaf == self._leader else "2..9"
             chosen = Form(chosen.shape, "int64", fill)
         if padded:
-            return candidate.padded(chosen, options.role_of(self.leaves[leaf])) or candidate.spec(chosen)
-        return candidate.spec(chosen)
+            return candidate.padded(chosen, options.role_of(self.leaves[leaf])) or candidate.drawn(chosen)
+        return candidate.drawn(chosen)
 
 
 def _nested(slot: InputSlot, written: dict[InputSlot, object]) -> object:

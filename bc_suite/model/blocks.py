@@ -1,7 +1,7 @@
 """An archive's code as blocks: runs of statements that are entered as a whole, and what decides whether they are."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -60,6 +60,9 @@ class BlockMap:
     def holding(self, node: ast.AST) -> CodeBlock | None:
         """The block that evaluates an expression."""
         return self._holders.get(node)
+
+    def numbered(self, numbers: Set[int]) -> frozenset[CodeBlock]:
+        return frozenset(self.blocks[number] for number in numbers if number < len(self.blocks))
 
     def _add_function(self, function: Function) -> None:
         body = CodeBlock(len(self.blocks), function)

@@ -31,8 +31,8 @@ class Branching:
     """The blocks of one archive, seen from its public methods."""
 
     def __init__(self, archive: Archive) -> None:
-        self._analysis = analyse(archive)
-        self._flow = self._analysis.flow
+        self.analysis = analyse(archive)
+        self._flow = self.analysis.flow
         self._public = [method for name, method in archive.root.functions.items() if not name.startswith("_")]
         self._deciders: dict[ast.expr, Decider] = {}
         self.map = BlockMap(archive.program)
@@ -125,7 +125,7 @@ class Branching:
     def _may_be_entered(self, block: CodeBlock, entered: Set[CodeBlock]) -> bool:
         if block.test is None or _raises(block):
             return False
-        if self._analysis.constants_as_saved.of(block.test) == {not block.wanted}:
+        if self.analysis.constants_as_saved.of(block.test) == {not block.wanted}:
             return False
         decider = self.decider(block.test)
         # What torch's own code asks of a tensor is its rank, sizes or dtype, to check it or to pick a kernel.

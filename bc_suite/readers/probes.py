@@ -12,13 +12,14 @@ MARK = "bc-suite enters "
 class ProbedCall(msgspec.Struct):
     """What came of a call. It is `blank` if every output is empty or NaN; `elements` counts those of its tensors.
 
-    `entered` are the numbers of the marked blocks, unless it raised.
+    `entered` are the numbers of the marked blocks, unless it raised, and `steps` counts each entry.
     """
 
     error: str | None = None
     blank: bool = False
     elements: int = 0
     entered: list[int] = []
+    steps: int = 0
 
 
 class Probed(msgspec.Struct):
@@ -27,7 +28,10 @@ class Probed(msgspec.Struct):
 
 
 class Probe(Request[Probed], frozen=True):
-    """The module stays as earlier probes left it, unless a `fresh` one is asked for."""
+    """The module stays as earlier probes left it, unless a `fresh` one is asked for.
+
+    A call raises once it has entered blocks `most_steps` times.
+    """
 
     handler = "probes.probe"
     answer = Probed
@@ -36,4 +40,5 @@ class Probe(Request[Probed], frozen=True):
     example: Example
     conditions: Conditions
     fresh: bool = False
+    most_steps: int | None = None
     mark: str = MARK

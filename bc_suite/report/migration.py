@@ -12,7 +12,7 @@ from bc_suite.report.terminal import Line
 from bc_suite.report.text import finding_lines, prose
 
 _COLOURS = {"safe": "green", "repaired": "cyan", "unverified": "magenta", "blocked": "red"}
-_HEADING = ["outcome", "model", "writer", "trusted", "inputs"]
+_HEADING = ["outcome", "model", "writer", "trusted", "inputs", "reached"]
 _WIDEST_NAME = 52
 _WIDTH = 118
 
@@ -54,6 +54,20 @@ def remarks(row: Migrated, cause: str | None) -> str:
     return "; ".join(parts + row.caveats)
 
 
+def reached(row: Migrated) -> str:
+    return f"{row.reached.percent}%" if row.reached else "-"
+
+
+def describe_reach(row: Migrated) -> str | None:
+    share = row.reached
+    if share is None:
+        return None
+    text = f"The calls reach {share.lines:,} of {count(share.of_lines, 'line')}"
+    if share.of_branches:
+        text += f", and take {share.branches:,} of {share.of_branches:,} branches"
+    return f"{text}."
+
+
 def without_step(finding: Finding, indent: str, label: str = "") -> list[Line]:
     """A finding's own next step is for the command that made it. The row has the one for a migration."""
     text = list(finding_lines(finding, indent, label=label))
@@ -61,7 +75,14 @@ def without_step(finding: Finding, indent: str, label: str = "") -> list[Line]:
 
 
 def _cells(row: Migrated) -> list[str]:
-    return [row.outcome, terminal.plain(row.name), row.writer or "-", row.trusted or "-", row.inputs or "-"]
+    return [
+        row.outcome,
+        terminal.plain(row.name),
+        row.writer or "-",
+        row.trusted or "-",
+        row.inputs or "-",
+        reached(row),
+    ]
 
 
 def _padded(cells: list[str], widths: list[int]) -> list[str]:
@@ -85,6 +106,10 @@ def _row_lines(row: Migrated, widths: list[int], indent: str) -> Iterator[Line]:
 def _details(row: Migrated, indent: str) -> Iterator[Line]:
     for call in row.calls:
         yield f"{indent}{call}"
+    if row.reached:
+        yield f"{indent}{describe_reach(row)}"
+        for place in row.reached.unreached:
+            yield f"{indent}  not reached: {place}"
     if row.decided_by:
         yield f"{indent}Floats that differ were decided by {describe_rules(row.decided_by)}."
     for repair in row.repairs:

@@ -46,6 +46,8 @@ def html(report: MigrationReport) -> str:
         report=report,
         rows=list(map(_shown, rows)),
         summary=migration.summary(report),
+        reached=migration.reached,
+        describe_reach=migration.describe_reach,
         has_guessed_outputs=migration.has_guessed_outputs(report),
     )
 

@@ -67,11 +67,8 @@ def measure(
     worker: Worker, archive: Archive, examples: list[Example], conditions: Conditions, rounds: int = ROUNDS
 ) -> Reached | None:
     """None if the code can't be followed, or if the worker's torch can't load it or dies in it."""
-    if archive.unparsed:
-        return None
-    try:
-        branching = Branching(archive)
-    except RecursionError:
+    branching = branching_of(archive)
+    if branching is None:
         return None
     numbers: set[int] = set()
     with marked_copy(worker.torch, archive, branching.map) as name:
@@ -86,7 +83,15 @@ def measure(
             for call in answer.calls:
                 numbers.update(call.entered)
     worker.stop()  # It still holds the copy.
-    return Reached(branching, frozenset(block for block in branching.map.blocks if block.number in numbers))
+    return Reached(branching, branching.map.numbered(numbers))
+
+
+def branching_of(archive: Archive) -> Branching | None:
+    """None if the code can't be followed."""
+    try:
+        return None if archive.unparsed else Branching(archive)
+    except RecursionError:
+        return None
 
 
 @contextmanager

@@ -10,12 +10,17 @@ from typing import Iterator
 _STDOUT = 1
 
 
-class _Listener:
-    """Stands in for `sys.stdout`."""
+class Listener:
+    """Stands in for `sys.stdout`, and gathers the numbers that follow `mark`. `steps` counts repeats too.
 
-    def __init__(self, mark: str) -> None:
+    Past `most_steps` it raises, which ends the call that prints.
+    """
+
+    def __init__(self, mark: str, most_steps: int | None) -> None:
         self._mark = mark
+        self._most_steps = most_steps
         self.numbers: set[int] = set()
+        self.steps = 0
 
     def flush(self) -> None:
         pass
@@ -24,18 +29,20 @@ class _Listener:
         _, mark, number = line.rpartition(self._mark)
         if mark and number.strip().isdecimal():
             self.numbers.add(int(number))
+            self.steps += 1
+            if self.steps == self._most_steps:
+                raise RuntimeError("it takes too many steps")
 
 
 @contextlib.contextmanager
-def heard(mark: str) -> Iterator[set[int]]:
-    """The numbers that follow `mark` in what is printed. The set is whole once the block has ended."""
-    listener = _Listener(mark)
+def heard_by(listener: Listener) -> Iterator[None]:
+    """It has heard all that was printed once the block has ended."""
     # The first releases print to the descriptor, and later ones through Python.
     with tempfile.TemporaryFile() as printed, contextlib.redirect_stdout(listener):  # type: ignore[type-var]
         usual = os.dup(_STDOUT)
         os.dup2(printed.fileno(), _STDOUT)
         try:
-            yield listener.numbers
+            yield
         finally:
             os.dup2(usual, _STDOUT)
             os.close(usual)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
-from typing import Any, Iterator
+from functools import partial
+from typing import Any, Callable, Iterator
 
 import torch
 
@@ -32,22 +33,31 @@ def _says_something(value: Any) -> bool:
         return bool(value.numel())
 
 
-def probe(path: str, example: dict[str, Any], conditions: dict[str, Any], fresh: bool, mark: str) -> dict[str, Any]:
+def probe(
+    path: str, example: dict[str, Any], conditions: dict[str, Any], fresh: bool, mark: str, most_steps: int | None
+) -> dict[str, Any]:
     """The example's calls in its first mode, on the module as earlier probes left it unless it must be `fresh`."""
+    listener = partial(marks.Listener, mark, most_steps)
     if fresh:
         _loaded.pop(path, None)
     with build.engine(conditions.get("engine") if conditions.get("engine_chosen") else None):
         # Old releases would otherwise optimise the whole graph anew for each shape.
-        answer = _play(path, example, conditions, mark, optimise=False)
+        answer = _play(path, example, conditions, listener, optimise=False)
         if any("INTERNAL ASSERT" in call.get("error", "") for call in answer.get("calls", [])):
             # Their interpreter has faults that only unoptimised code meets.
             del _loaded[path]
-            answer = _play(path, example, conditions, mark, optimise=True)
+            answer = _play(path, example, conditions, listener, optimise=True)
             _loaded.pop(path, None)
     return answer
 
 
-def _play(path: str, example: dict[str, Any], conditions: dict[str, Any], mark: str, optimise: bool) -> dict[str, Any]:
+def _play(
+    path: str,
+    example: dict[str, Any],
+    conditions: dict[str, Any],
+    listener: Callable[[], marks.Listener],
+    optimise: bool,
+) -> dict[str, Any]:
     device = conditions.get("device")
     if path not in _loaded:
         stage.enter("load")
@@ -62,22 +72,23 @@ def _play(path: str, example: dict[str, Any], conditions: dict[str, Any], mark: 
     torch.set_grad_enabled(example.get("modes", ["grad"])[0] == "grad")
     build.seed(example.get("seed", 0))
     with getattr(torch.jit, "optimized_execution", nullcontext)(optimise):
-        calls = [_call(_loaded[path], request, device, mark) for request in example["calls"]]
+        calls = [_call(_loaded[path], request, device, listener()) for request in example["calls"]]
     build.reset()
     return {"calls": calls}
 
 
-def _call(module: Any, request: dict[str, Any], device: str | None, mark: str) -> dict[str, Any]:
+def _call(module: Any, request: dict[str, Any], device: str | None, listener: marks.Listener) -> dict[str, Any]:
     method = request.get("method", "forward")
     try:
-        with marks.heard(mark) as entered:
+        with marks.heard_by(listener):
             callee = module if method == "forward" else getattr(module, method)
             output = callee(*values.decode(request.get("inputs", []), device))
     except Exception as error:
-        return {"error": message(error)}
+        return {"error": message(error), "steps": listener.steps}
     leaves = list(_leaves(output))
     return {
         "blank": bool(leaves) and not any(map(_says_something, leaves)),
         "elements": sum(leaf.numel() for leaf in leaves if isinstance(leaf, torch.Tensor)),
-        "entered": sorted(entered),
+        "entered": sorted(listener.numbers),
+        "steps": listener.steps,
     }

@@ -16,6 +16,18 @@ KINDS = [
         next_step="Record it again with real inputs.",
     ),
     FindingKind(
+        "call-added",
+        "note",
+        "`record` added a call that provokes a known change",
+        next_step="If the model never gets such values, record it again with --no-provoke --force.",
+    ),
+    FindingKind(
+        "change-not-provoked",
+        "note",
+        "The file meets a known change that no recorded call was seen to provoke",
+        next_step="If your data can provoke it, record that too.",
+    ),
+    FindingKind(
         "manifest-entry-unused",
         "warning",
         "An edited entry of the manifest names no model in the folder",

@@ -15,20 +15,26 @@ from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, PlannedExample
 from bc_suite.jobs.migrate.results import InputSource
 from bc_suite.jobs.migrate.survey import Survey
 from bc_suite.jobs.migrate.task import Task, calls_of
+from bc_suite.readers import conditions
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
+from bc_suite.steps import reach
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.verification import verify
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """The golden that a model is held to, and the manifest entry that would give it again."""
+    """The golden that a model is held to, and the manifest entry that would give it again.
+
+    `reached` is how much of the code its calls reach, if that has been measured.
+    """
 
     golden: Golden
     entry: ModelEntry
     inputs: InputSource
+    reached: reach.Share | None = None
 
 
 def can_adopt(task: Task, survey: Survey, release: str | None) -> bool:
@@ -44,7 +50,7 @@ def adopted(task: Task, golden: Golden) -> Baseline:
     return Baseline(golden, structs.replace(task.wishes, release=releases.release_of(golden.torch)), "golden")
 
 
-def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader) -> Baseline:
+def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader, target: Reader) -> Baseline:
     """Under one release, with all of the user's calls, or else with guessed ones. Raises Setback."""
     release = trusted.build.release
     own_golden = model.own_golden()
@@ -58,7 +64,8 @@ def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader) -> B
             raise setbacks.bad_setting(task, error, trusted.build) from error
         try:
             runnable = stack.enter_context(upgrade.moved_to_cpu(reader, model)) if task.wishes.to_cpu else model
-            baseline = _Recording(task, runnable, survey, reader, own_golden).baseline()
+            later = stack.enter_context(Reader(task.settings(target.settings), parent=target))
+            baseline = _Recording(task, runnable, survey, reader, later, own_golden).baseline()
         except record.Refused as refused:
             raise setbacks.refused(task, refused, release) from refused
         except WorkerDied as died:
@@ -66,14 +73,20 @@ def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader) -> B
         except BcSuiteError as error:
             raise setbacks.unrecordable(task, error) from error
     # A copy that was moved to the CPU stands for the file itself.
-    return Baseline(structs.replace(baseline.golden, sha256=model.sha256), baseline.entry, baseline.inputs)
+    return replace(baseline, golden=structs.replace(baseline.golden, sha256=model.sha256))
+
+
+def share_reached(reader: Reader, model: ModelFile, golden: Golden) -> reach.Share | None:
+    under = conditions.for_checking(golden, reader.settings, reader.build)
+    reached = reach.measure(reader.worker, model.archive, golden.examples, under, golden.rounds)
+    return reached.share() if reached else None
 
 
 def _as_deployed(settings: RunSettings, own_golden: Golden, trusted: Reader) -> RunSettings:
     """The engine that the user chose for their golden holds for a new one too."""
-    conditions = own_golden.conditions or Conditions()
-    if settings.engine is None and conditions.engine_chosen and conditions.engine in trusted.build.engines:
-        return replace(settings, engine=conditions.engine)
+    own = own_golden.conditions or Conditions()
+    if settings.engine is None and own.engine_chosen and own.engine in trusted.build.engines:
+        return replace(settings, engine=own.engine)
     return settings
 
 
@@ -83,6 +96,7 @@ class _Recording:
     model: ModelFile
     survey: Survey
     reader: Reader
+    target: Reader
     own_golden: Golden | None
 
     def baseline(self) -> Baseline:
@@ -99,20 +113,24 @@ class _Recording:
             if not entry.sequences:
                 entry.examples = self._guessed(entry)
         from_entry = self._examples(entry)
+        inputs = self._input_source()
+        # A change without a repair is judged apart from the golden, where the manifest can accept it.
+        provoking = record.Provoking(self.target, retype=inputs == "guessed", unrepairable=False)
+        options = self._options(entry)
         try:
-            golden = record.make_golden(self.reader, self.model, examples + from_entry, self._options(entry)).golden
+            golden = record.make_golden(self.reader, self.model, examples + from_entry, options, provoking).golden
         except record.Refused as refusal:
             number = _number_of(refusal.call, from_entry) if self.task.wishes.sequences else None
             raise setbacks.refused(self.task, refusal, self.reader.build.release, number) from refusal
 
-        inputs: InputSource = "guessed"
-        if self.task.has_own_inputs:
-            inputs = "manifest"
-        elif self.own_golden:
-            inputs = "golden"
         if inputs == "guessed" and self.survey.has_weights and evidence.is_blank(golden):
             raise setbacks.blank(self.task, entry.sequences[0][0])
-        return Baseline(golden, entry, inputs)
+        return Baseline(golden, entry, inputs, share_reached(self.reader, self.model, golden))
+
+    def _input_source(self) -> InputSource:
+        if self.task.has_own_inputs:
+            return "manifest"
+        return "golden" if self.own_golden else "guessed"
 
     def _failures_against(self, own_golden: Golden) -> list[Finding]:
         """The golden's results are given up only for a release that the user has named for this very model."""
@@ -156,13 +174,13 @@ class _Recording:
 
     def _options(self, entry: ModelEntry) -> record.RecordOptions:
         """What the manifest leaves open is as in the golden beside the file."""
-        conditions, tolerance = Conditions(), None
+        own, tolerance = Conditions(), None
         if self.own_golden:
-            conditions, tolerance = self.own_golden.conditions or conditions, self.own_golden.tolerance
+            own, tolerance = self.own_golden.conditions or own, self.own_golden.tolerance
         return record.RecordOptions(
             tolerance=entry.tolerance or tolerance,
-            eval=conditions.eval if entry.eval is None else entry.eval,
-            grad=entry.grad or conditions.gradients,
+            eval=own.eval if entry.eval is None else entry.eval,
+            grad=entry.grad or own.gradients,
         )
 
 

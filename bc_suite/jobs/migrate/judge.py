@@ -14,7 +14,7 @@ from bc_suite.findings import BcSuiteError, errors
 from bc_suite.golden.record import Conditions, Golden
 from bc_suite.jobs import check, upgrade
 from bc_suite.jobs.migrate import hazards
-from bc_suite.jobs.migrate.baseline import Baseline
+from bc_suite.jobs.migrate.baseline import Baseline, share_reached
 from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.rows import Blame, Checked, Rows
 from bc_suite.jobs.migrate.schedule import Releases
@@ -92,6 +92,8 @@ class Judge:
     ) -> Ruling:
         """`passing` matches the golden. It is the original, or else what `report` tells of."""
         release, task = self.target.build.release, self.rows.task
+        if baseline.reached is None:  # Its golden was adopted, so no trusted release has run it here.
+            baseline = replace(baseline, reached=share_reached(self.target, passing.model, baseline.golden))
         assessment = hazards.assess(repaired, self._pair(baseline, passing), release, task.wishes.accept)
         if assessment.open:
             return Ruling(self.rows.at_risk(baseline, assessment, report))

@@ -163,7 +163,7 @@ class Migration:
         else:
             self._say(f"Recording {model.task.name} under torch {turns.left[0]}")
             try:
-                recorded = baseline.recorded(model.task, opened, model.survey, trusted)
+                recorded = baseline.recorded(model.task, opened, model.survey, trusted, self._target)
             except Setback as setback:
                 turns.after_failure(setback, self._releases.at_hand)
             else:

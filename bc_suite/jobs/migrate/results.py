@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 from bc_suite.compare.difference import Rule
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, EXIT_UNCHECKED, Finding
+from bc_suite.steps.reach import Share
 
 MigrationOutcome = Literal["safe", "repaired", "unverified", "blocked"]
 InputSource = Literal["guessed", "manifest", "golden"]
@@ -16,6 +17,7 @@ class Migrated:
 
     `writer` is the range of releases that could have written it, and `trusted` the one whose results it was compared
     with. `conditions` must hold for the outcome to; `caveats` say what the comparison leaves open.
+    `reached` is how much of its code the `calls` run.
 
     For the page, which people share: `outlines` are the `calls` without their values, and `may_quote_inputs` says
     that the cause and the findings may hold text of the user's own.
@@ -23,7 +25,7 @@ class Migrated:
 
     JSON_KEYS: ClassVar = (
         "archive", "name", "outcome", "output", "writer", "trusted", "inputs", "cause", "next_step", "conditions",
-        "caveats", "calls", "findings", "repairs", "diff", "decided_by",
+        "caveats", "calls", "findings", "repairs", "diff", "decided_by", "reached",
     )  # fmt: skip
 
     archive: str
@@ -33,6 +35,7 @@ class Migrated:
     writer: str | None = None
     trusted: str | None = None
     inputs: InputSource | None = None
+    reached: Share | None = None
     cause: str | None = None
     next_step: str | None = None
     conditions: list[str] = field(default_factory=list)

@@ -206,6 +206,7 @@ class Rows:
             row,
             trusted=baseline.entry.release,
             inputs=baseline.inputs,
+            reached=baseline.reached,
             calls=list(map(record.describe_call, calls)),
             outlines=list(map(outlines.of_call, calls)),
             may_quote_inputs=baseline.inputs != "guessed" and any(map(outlines.has_text, calls)),

@@ -17,6 +17,7 @@ from bc_suite.jobs.migrate.results import InputSource, Migrated
 from bc_suite.jobs.migrate.survey import Survey
 from bc_suite.jobs.migrate.task import Task
 from bc_suite.readers.settings import RunSettings
+from bc_suite.steps.reach import Share
 
 FOLDER = ".bc-suite"
 FILE = "state.json"
@@ -27,6 +28,7 @@ class _KeptBaseline:
     entry: ModelEntry
     inputs: InputSource
     digests: dict[str, str]
+    reached: Share | None = None
 
 
 @dataclass(frozen=True)
@@ -72,11 +74,12 @@ class State:
         kept = self._kept.baseline
         if kept is None or self.entry is None:
             return None
-        return Baseline(store.load(self.recorded), kept.entry, kept.inputs)
+        return Baseline(store.load(self.recorded), kept.entry, kept.inputs, kept.reached)
 
     def keep_baseline(self, baseline: Baseline) -> None:
         store.save(self.recorded, baseline.golden, mode=self._task.mode)
-        self._kept.baseline = _KeptBaseline(baseline.entry, baseline.inputs, _digests(store.companions(self.recorded)))
+        digests = _digests(store.companions(self.recorded))
+        self._kept.baseline = _KeptBaseline(baseline.entry, baseline.inputs, digests, baseline.reached)
         self._save()
 
     def row(self, goal: str) -> Migrated | None:

@@ -6,11 +6,12 @@ from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.job import record, record_guessed, refuse_too_many
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.plan import Call, files_read, read_plan
+from bc_suite.jobs.record.provoking import Provoking
 from bc_suite.jobs.record.recorder import Recorder, Refused
 from bc_suite.jobs.record.results import Recording, describe_call
 
 __all__ = [
-    "Call", "Inputs", "Missed", "RecordOptions", "Recorder", "Recording", "Refused", "describe_call",
-    "examples_of", "files_read", "guess_plan", "make_golden", "read_plan", "record", "record_guessed",
-    "refuse_too_many",
+    "Call", "Inputs", "Missed", "Provoking", "RecordOptions", "Recorder", "Recording", "Refused",
+    "describe_call", "examples_of", "files_read", "guess_plan", "make_golden", "read_plan", "record",
+    "record_guessed", "refuse_too_many",
 ]  # fmt: skip

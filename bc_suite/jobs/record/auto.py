@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from bc_suite import guess
+from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
+from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.plan import Call
-from bc_suite.jobs.record.prober import Prober
-from bc_suite.readers import messages
+from bc_suite.jobs.record.prober import Prober, Walker
+from bc_suite.readers import conditions, messages
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.workers import Worker
+from bc_suite.steps import reach
 from bc_suite.steps.model_file import ModelFile
 
 
@@ -41,7 +46,9 @@ class GuessedPlan:
         return None
 
 
-def guess_plan(reader: Reader, model: ModelFile, *, method: str | None = None, evaluate: bool = False) -> GuessedPlan:
+def guess_plan(
+    reader: Reader, model: ModelFile, *, method: str | None = None, evaluate: bool = False, seed: int = 0
+) -> GuessedPlan:
     """For one method, or for every public one. Raises Refused if the archive does not load, or lacks a device."""
     archive = model.archive
     with Worker(reader.torch) as worker, reader.torch.loadable(model.path) as name:
@@ -52,13 +59,27 @@ def guess_plan(reader: Reader, model: ModelFile, *, method: str | None = None, e
             wanted = f"method {method!r}" if method else "public method"
             raise BcSuiteError(f"the archive has no {wanted}; it has:{listed}", id="record-refused")
         guessed = guess.guess(archive, Prober(worker, archive, name, evaluate), methods)
-    return _plan(guessed, signatures)
+    return _plan(_aimed(reader, archive, guessed, evaluate, seed), signatures)
+
+
+def _aimed(reader: Reader, archive: Archive, guessed: guess.Guess, evaluate: bool, seed: int) -> guess.Guess:
+    """With more examples, for the blocks that the first guesses leave unreached."""
+    branching = reach.branching_of(archive)
+    if branching is None or not guessed.examples:
+        return guessed
+    has_branches = any(block.children for block in branching.map.blocks)
+    if not has_branches and not guessed.keeps_state:
+        return guessed
+    under = replace(conditions.for_recording(reader.settings, reader.build), eval=evaluate)
+    with Worker(reader.torch) as worker, reach.marked_copy(reader.torch, archive, branching.map) as name:
+        walker = Walker(worker, archive, name, under, Inputs(seed), fresh=guessed.keeps_state)
+        return guess.aimed(guessed, archive, branching, walker)
 
 
 def _plan(guessed: guess.Guess, signatures: dict[str, str]) -> GuessedPlan:
     examples = []
     for example in guessed.examples:
-        examples.append([Call(call.inputs, method=call.method) for call in example])
+        examples.append([Call(call.written, method=call.method) for call in example])
     missed = []
     for unguessed in guessed.unguessed:
         method = unguessed.method

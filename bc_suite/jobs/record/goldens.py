@@ -11,6 +11,7 @@ from bc_suite.jobs.record import gradients
 from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.plan import Call, prepared
+from bc_suite.jobs.record.provoking import AddedCalls, Provoking, provoked
 from bc_suite.jobs.record.recorder import Recorded, Recorder
 from bc_suite.readers import conditions
 from bc_suite.readers.reader import Reader
@@ -26,8 +27,17 @@ def examples_of(model: ModelFile, planned: Sequence[Sequence[Call]], source: Inp
     return examples
 
 
-def make_golden(reader: Reader, model: ModelFile, examples: list[Example], options: RecordOptions) -> Recorded:
-    """Raises Refused or WorkerDied if torch fails, and BcSuiteError if its results can't be kept."""
+def make_golden(
+    reader: Reader,
+    model: ModelFile,
+    examples: list[Example],
+    options: RecordOptions,
+    provoking: Provoking | None = None,
+) -> Recorded:
+    """Raises Refused or WorkerDied if torch fails, and BcSuiteError if its results can't be kept.
+
+    With `provoking`, examples are added for the known changes that the given ones don't show.
+    """
     recorder = Recorder(reader.worker, reader.second_worker, float64=True)
     # An earlier archive may have left its mark on a worker, and a golden must not bear it.
     recorder.first.stop()
@@ -35,8 +45,11 @@ def make_golden(reader: Reader, model: ModelFile, examples: list[Example], optio
     under = _conditions(reader, model, options)
     if options.grad:
         examples = gradients.marked(recorder.first, model.path, examples, under)
+    added = provoked(reader, model, examples, under, provoking) if provoking else AddedCalls()
+    examples = examples + added.examples
     recorded = recorder.record(model.path, examples, tolerance=options.tolerance, conditions=under)
     golden, notes = recorded.golden, recorded.notes
+    notes += added.notes
 
     wanted = [call for example in examples for call in example.calls]
     for asked, made in zip(wanted, golden.calls, strict=True):

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from bc_suite import files, guess
+from bc_suite import files, guess, releases
 from bc_suite.archive import code
 from bc_suite.archive.read import Archive
 from bc_suite.compare import evidence, runs
@@ -21,8 +22,10 @@ from bc_suite.jobs.record.goldens import examples_of, make_golden
 from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.plan import MOST_EXAMPLES, Call, files_read
+from bc_suite.jobs.record.provoking import Provoking
 from bc_suite.jobs.record.recorder import Refused
 from bc_suite.jobs.record.results import Recording, describe_call
+from bc_suite.readers import envs
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 from bc_suite.steps.model_file import ModelFile, open_model
@@ -36,17 +39,17 @@ def record(reader: Reader, path: Path, examples: Iterable[Call | Sequence[Call]]
         input_files.append(options.plan)
     files.refuse_overwrite(store.companions(path), input_files)
     with _recordable(reader, path, options) as model:
-        golden, notes = _record(reader, model, planned, options, input_files)
+        golden, notes = _record(reader, model, planned, options, input_files, guessed=False)
     return _recording(path, golden, notes)
 
 
 def record_guessed(reader: Reader, path: Path, method: str | None, options: RecordOptions) -> Recording:
     """With inputs found by trial, for one method or for every public one."""
     with _recordable(reader, path, options) as model:
-        plan = guess_plan(reader, model, method=method, evaluate=options.eval)
+        plan = guess_plan(reader, model, method=method, evaluate=options.eval, seed=options.seed)
         if plan.main_miss:
             raise _unguessed(path, plan.main_miss)
-        golden, notes = _record(reader, model, plan.examples, options, [])
+        golden, notes = _record(reader, model, plan.examples, options, [], guessed=True)
     notes += [make("method-left-out", str(miss)) for miss in plan.missed]
     if evidence.is_blank(golden):
         notes.append(make("outputs-blank", evidence.BLANK))
@@ -94,7 +97,13 @@ def _recordable(reader: Reader, path: Path, options: RecordOptions) -> Iterator[
 
 
 def _record(
-    reader: Reader, model: ModelFile, planned: list[list[Call]], options: RecordOptions, input_files: list[Path]
+    reader: Reader,
+    model: ModelFile,
+    planned: list[list[Call]],
+    options: RecordOptions,
+    input_files: list[Path],
+    *,
+    guessed: bool,
 ) -> tuple[Golden, list[Finding]]:
     source = Inputs(options.seed, options.input_folder)
     examples = examples_of(model, planned, source, options.seed)
@@ -102,7 +111,9 @@ def _record(
         reader.progress(Step(f"warning: {warning}"))
     question = trust.ReleaseQuestion(reader, model, examples, gradients=options.grad)
     question.ask_if_likely()
-    recorded = make_golden(reader, model, examples, options)
+    with _later_than(reader) as later:
+        provoking = Provoking(later, retype=guessed, unrepairable=True) if options.provoke else None
+        recorded = make_golden(reader, model, examples, options, provoking)
     question.ask_if_met(recorded.golden)
 
     graph = recorded.seen.graph
@@ -110,6 +121,17 @@ def _record(
     snapshot = GraphSnapshot(reader.build.release, reader.build.operator_version, graph, remark)
     store.save(model.path, recorded.golden, snapshot.text(), files.mode_for([model.path, *input_files]))
     return recorded.golden, recorded.notes
+
+
+def _later_than(reader: Reader) -> Reader:
+    """The running torch if it is later, or else the newest at hand. It is started only if it is used."""
+    own = envs.own_release()
+    if own and releases.order(own) > releases.order(reader.build.release):
+        return Reader(replace(reader.settings, torch=None, python=None))
+    newest = max([reader.build.release, *(env.release for env in envs.installed())], key=releases.order)
+    if newest == reader.build.release:
+        return Reader(reader.settings, parent=reader)
+    return Reader(replace(reader.settings, torch=newest, python=None))
 
 
 def _recording(path: Path, golden: Golden, notes: list[Finding]) -> Recording:
