@@ -39,6 +39,7 @@ def check(
     require_accelerator: bool = False,
     device: str | None = None,
     engine: str | None = None,
+    no_optimiser: bool = False,
     rtol: float | None = None,
     atol: float | None = None,
     min_cosine: float | None = None,
@@ -60,6 +61,7 @@ def check(
         memory_cap=memory_cap,
         device=device,
         engine=engine,
+        no_optimiser=no_optimiser,
         jobs=jobs,
     )
     options = CheckOptions(
@@ -96,6 +98,7 @@ def record(
     input_folder: StrPath = ".",
     device: str | None = None,
     engine: str | None = None,
+    no_optimiser: bool = False,
     min_cosine: float | None = None,
     eval: bool = False,
     grad: bool = False,
@@ -117,6 +120,7 @@ def record(
         memory_cap=memory_cap,
         device=device,
         engine=engine,
+        no_optimiser=no_optimiser,
     )
     options = RecordOptions(
         seed=seed,

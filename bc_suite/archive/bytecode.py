@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bc_suite.archive.read import Archive
 from bc_suite.archive.unpickle import Unpickler
+from bc_suite.findings import Finding, make
 from bc_suite.releases import Minor
 
 RECORD = "bytecode.pkl"
@@ -89,3 +90,10 @@ def read(archive: Archive) -> Bytecode | None:
                 fewest_passed[operator] = min(passed, fewest_passed.get(operator, passed))
     oldest, newest = _ACCEPTED.get(version, (None, None))
     return Bytecode(version, sorted(operators), oldest, newest, fewest_passed)
+
+
+def missing(archive: Archive, name: str) -> list[Finding]:
+    """For a file whose `name` says that it is for the lite interpreter."""
+    if RECORD in archive.container or not name.lower().endswith(".ptl"):
+        return []
+    return [make("bytecode-missing", "it has no mobile bytecode, so the lite interpreter refuses it")]

@@ -51,6 +51,7 @@ run_options = stacked(
 condition_options = stacked(
     click.option("--device", metavar="cpu|cuda[:N]", help="Put the module and its inputs on this device."),
     click.option("--engine", metavar="NAME", help="The quantized engine, such as fbgemm or qnnpack."),
+    click.option("--no-optimiser", is_flag=True, help="Call the model with torch's optimiser off."),
 )
 tolerance_options = stacked(
     click.option("--rtol", type=float, metavar="X", help="Relative tolerance for every float."),

@@ -53,7 +53,8 @@ class Conditions(_Struct, kw_only=True):
     With no `device`, tensors stay where they were saved if this machine has that device. `training` is the module's
     mode in the calls, and `eval` says that `eval()` set it. `engine` is the quantized engine: torch's default,
     unless `engine_chosen`. With `gradients`, the outputs are differentiated too. With `aliases`, each output says
-    which inputs it shares memory with. `threads` is how many an operator may use.
+    which inputs it shares memory with. `threads` is how many an operator may use. With `unoptimised`, torch's
+    optimiser is off.
     """
 
     device: Annotated[str, msgspec.Meta(pattern=r"^(cpu|cuda(:\d{1,3})?)$")] | None = None
@@ -64,6 +65,7 @@ class Conditions(_Struct, kw_only=True):
     gradients: bool = False
     aliases: bool = False
     threads: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+    unoptimised: bool = False
 
 
 class Expected(_Struct, kw_only=True):
@@ -184,7 +186,7 @@ class Golden(_Struct, kw_only=True):
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
         conditions = self.conditions or Conditions()
         is_abridged = any(tensor.drawn or tensor.digest for tensor in self.tensors)
-        if is_abridged or conditions.aliases or conditions.threads > 1:
+        if is_abridged or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
             return FORMAT
         return _FORMAT_WITHOUT_PATHS if self.has_float64 else _FORMAT_WITHOUT_FLOAT64
 

@@ -1,6 +1,6 @@
 """Where no call changed: whether the archive as a whole differs, and whether the loader or the optimiser is why."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.read import Archive
@@ -15,7 +15,7 @@ from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.requests import Request
 from bc_suite.steps import lite
-from bc_suite.steps.optimiser import worker_without
+from bc_suite.steps.optimiser import without
 from bc_suite.steps.trial import Trial
 
 _MOST_NAMED = 5
@@ -63,11 +63,6 @@ def run(trial: Trial) -> WholeRun:
     return WholeRun(_refusal(seen), differences[0] if differences else None, seen)
 
 
-def _unoptimised(trial: Trial) -> WholeRun:
-    with worker_without(trial.worker.torch) as worker:
-        return run(replace(trial, worker=worker))
-
-
 def _agree(old: Observation, new: Observation, comparison: Comparison) -> bool:
     pairs = list(zip(old.outcomes(), new.outcomes(), strict=False))
     for before, after in pairs:
@@ -79,10 +74,10 @@ def _agree(old: Observation, new: Observation, comparison: Comparison) -> bool:
 def optimiser(old: Trial, new: Trial, difference: Difference) -> OptimiserChange | None:
     """`difference` is between the new release and the golden."""
     text = difference.finding().message
-    plain_new = _unoptimised(new)
+    plain_new = run(without(new))
     if plain_new.difference is None:
         return OptimiserChange(is_old=False, difference=text)
-    plain_old = _unoptimised(old)
+    plain_old = run(without(old))
     if plain_old.difference and _agree(plain_old.seen, plain_new.seen, new.comparison) and not run(old).difference:
         return OptimiserChange(is_old=True, difference=text)
     return None

@@ -12,6 +12,7 @@ from bc_suite.locate.location import (
     OptimiserChange,
     PassedOver,
 )
+from bc_suite.steps.optimiser import TURN_IT_OFF
 
 _MOST_CODE = 200
 
@@ -62,7 +63,7 @@ def _cause(cause: OptimiserChange | LoaderChange, location: Location) -> Finding
         step = "The golden holds what the old optimiser gave. Record it under the new release, if you trust that."
     else:
         release = location.new
-        step = "Call the model inside `with torch.jit.optimized_execution(False):`."
+        step = f"{TURN_IT_OFF}."
     message = f"no call changed, but the optimiser of torch {release} changes the results: {cause.difference}"
     return make("optimiser-changed", message, next_step=step)
 

@@ -31,6 +31,7 @@ def for_recording(settings: RunSettings, build: Build) -> Conditions:
         device=settings.device or (None if build.gpus else "cpu"),
         engine=settings.engine or build.engine,
         engine_chosen=settings.engine is not None,
+        unoptimised=settings.no_optimiser,
     )
 
 
@@ -43,7 +44,13 @@ def for_checking(golden: Golden | None, settings: RunSettings, build: Build) -> 
     chosen = settings.engine or (recorded.engine if recorded.engine_chosen else None)
     if chosen not in build.engines:
         chosen = None
-    return replace(recorded, device=device, engine=chosen or build.engine, engine_chosen=chosen is not None)
+    return replace(
+        recorded,
+        device=device,
+        engine=chosen or build.engine,
+        engine_chosen=chosen is not None,
+        unoptimised=settings.no_optimiser or recorded.unoptimised,
+    )
 
 
 def recorded_engine(golden: Golden) -> str | None:

@@ -26,6 +26,7 @@ class RunSettings:
     jobs: int | None = None
     device: str | None = None
     engine: str | None = None
+    no_optimiser: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout < 1e9:

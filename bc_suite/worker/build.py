@@ -66,6 +66,16 @@ def threads(count: int) -> Iterator[None]:
             torch.set_num_threads(usual)
 
 
+@contextlib.contextmanager
+def optimiser(off: bool) -> Iterator[None]:
+    """The oldest releases have no switch for it."""
+    if off and hasattr(torch.jit, "optimized_execution"):
+        with torch.jit.optimized_execution(False):
+            yield
+    else:
+        yield
+
+
 def seed(value: int) -> None:
     # torch.manual_seed queues work, with a stack trace, for every device that it hasn't started.
     (torch if accelerator() else torch.default_generator).manual_seed(value)

@@ -129,7 +129,8 @@ def _replay(
     build.reset()
     deprecations.take()
     engine = conditions.get("engine") if conditions.get("engine_chosen") else None
-    with build.engine(engine), build.threads(conditions.get("threads", 1)):
+    optimiser = build.optimiser(off=conditions.get("unoptimised", False))
+    with build.engine(engine), build.threads(conditions.get("threads", 1)), optimiser:
         try:
             module = _load(path, loader, conditions)
         except Exception as error:

@@ -18,5 +18,11 @@ KINDS = (
         "The old mobile bytecode would have been wrong, and no new one could be made",
         next_step="torch.jit.load reads the new file. For the lite interpreter, export the model again.",
     ),
+    FindingKind(
+        "bytecode-missing",
+        "warning",
+        "A file is named `.ptl` and has no mobile bytecode, so the lite interpreter refuses it",
+        next_step='To add it, under a torch that you trust: torch.jit.load(OLD)._save_for_lite_interpreter("NEW.ptl")',
+    ),
     FindingKind("device", "note", "Tensors and devices were moved to the CPU"),
 )

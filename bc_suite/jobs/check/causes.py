@@ -7,7 +7,7 @@ from bc_suite.compare import runs
 from bc_suite.findings import Finding, Severity, errors, make
 from bc_suite.jobs.check import locating
 from bc_suite.jobs.check.examination import Examination
-from bc_suite.steps import engines, seeds
+from bc_suite.steps import engines, optimiser, seeds
 from bc_suite.steps.known_inputs import known_inputs
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.verification import Verification
@@ -20,6 +20,8 @@ def find(examination: Examination, archive: Archive, verification: Verification,
         reasons = [engines.finding(trial, engine, _engine_severity(examination))]
     else:
         reasons = seeds.explain(trial, errors(symptoms))
+    if not reasons and not verification.lack and not examination.has_error("hang", "load-error"):
+        reasons = optimiser.explain(trial, _undeclared(examination, symptoms))
     # A change that the run was to show, and did not, is only a warning.
     passes = verification.matches or engine is not None or (examination.options.load_only and examination.loaded)
     golden = trial.golden
@@ -45,9 +47,11 @@ def located(
 ) -> list[Finding]:
     """For a file that fails: the calls that changed, or else how to find them. `known` are the reasons so far."""
     trial = verification.trial
-    symptoms = [finding for finding in errors(verification.findings()) if not examination.is_declared(finding.id)]
+    symptoms = _undeclared(examination, verification.findings())
     is_torchs_fault = not (verification.lack or verification.matching_engine or examination.has_error("hang"))
     if not (symptoms and is_torchs_fault and locating.can_locate(trial)):
+        return []
+    if any(reason.id == "optimiser-changed" for reason in known):
         return []
     is_explained = bool(errors(known))
     if is_explained and not examination.loaded:
@@ -69,6 +73,10 @@ def differences_as_findings(
     # Few who run a model mind whether its output requires grad. One who has declared that a break does.
     requires_grad: Severity = "error" if examination.is_declared("output-requires-grad") else "warning"
     return runs.as_findings(verification.differences, requires_grad=requires_grad, advise=not is_explained)
+
+
+def _undeclared(examination: Examination, symptoms: list[Finding]) -> list[Finding]:
+    return [finding for finding in errors(symptoms) if not examination.is_declared(finding.id)]
 
 
 def _minds_requires_grad(examination: Examination, symptoms: list[Finding]) -> bool:

@@ -34,6 +34,8 @@ def conditions(trial: Trial) -> list[str]:
         named.append("eval()")
     if under.engine_chosen:
         named.append(f"engine {under.engine}")
+    if under.unoptimised:
+        named.append("the optimiser off")
     if trial.comparison.tolerance:
         for name, value in trial.comparison.tolerance.stated.items():
             named.append(f"{name.replace('_', '-')} {value:g}")

@@ -2,7 +2,7 @@
 
 import shlex
 
-from bc_suite.archive import repack, write
+from bc_suite.archive import bytecode, repack, write
 from bc_suite.archive.read import Archive
 from bc_suite.changes import devices, older
 from bc_suite.compare import runs
@@ -84,6 +84,7 @@ def explain(
     if not examination.has_error("missing-device", "missing-operator", "hang"):
         examination.compare_bytecode(archive, Failures(trial))
         examination.compare_round_trip(Failures(trial))
+    examination.findings += bytecode.missing(archive, name)
     if trial.worker.torch.build.accelerator != "cuda":
         examination.findings += devices.fixed(archive, upgrade_command)
     examination.findings += reasons

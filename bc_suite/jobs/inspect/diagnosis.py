@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from bc_suite import changes
+from bc_suite.archive import bytecode
 from bc_suite.archive.read import Archive
 from bc_suite.changes import devices
 from bc_suite.changes.provenance import Provenance
@@ -36,5 +37,6 @@ def findings(archive: Archive, provenance: Provenance, name: str) -> Iterator[Fi
     if foreign:
         names = ", ".join(foreign[:_MOST_NAMED])
         yield make("foreign-pickle", f"a pickle refers to {names}, which torch never writes; nothing was called")
+    yield from bytecode.missing(archive, name)
     yield from devices.fixed(archive, upgrade_command)
     yield from changes.diagnose(archive, provenance, upgrade_command=upgrade_command)

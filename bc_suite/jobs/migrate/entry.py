@@ -32,6 +32,7 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
     engine: Annotated[str, msgspec.Meta(pattern=r"^\w+$")] | None = None
     device: Annotated[str, msgspec.Meta(pattern=r"^(cpu|cuda(:\d{1,3})?)$")] | None = None
     to_cpu: bool = False
+    no_optimiser: bool = False
     rtol: _Margin | None = None
     atol: _Margin | None = None
     min_cosine: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None

@@ -63,7 +63,7 @@ class Judge:
         return self.rows.unverified(setback, original, report)
 
     def with_golden(self, baseline: Baseline) -> Ruling:
-        original = self._checked(self.model, baseline.golden)
+        original = self._checked(self.model, self._as_wished(baseline.golden))
         must_change = original.result.verdict == "fail" or baseline.entry.to_cpu
         if not must_change and original.result.verdict != "pass":
             return Ruling(self.rows.unchecked(baseline, original))
@@ -81,6 +81,12 @@ class Judge:
                 return self._unless_at_risk(baseline, original, repaired, attempt.repaired, report)
             failures = errors(repaired.result.findings)
         return Ruling(self.rows.blocked(baseline, original, report, failures, self._located(baseline, original)))
+
+    def _as_wished(self, golden: Golden) -> Golden:
+        """The golden that is written must hold the condition too, though the user's own may not."""
+        if not self.rows.task.wishes.no_optimiser:
+            return golden
+        return structs.replace(golden, conditions=structs.replace(golden.conditions or Conditions(), unoptimised=True))
 
     def _unless_at_risk(
         self,

@@ -20,6 +20,7 @@ from bc_suite.jobs.migrate.survey import Survey
 from bc_suite.jobs.migrate.task import Task
 from bc_suite.jobs.upgrade import UpgradeReport
 from bc_suite.steps.model_file import ModelFile
+from bc_suite.steps.optimiser import TURN_IT_OFF
 from bc_suite.steps.verification import Verification
 
 _MOST_NAMED = 4
@@ -111,7 +112,8 @@ class Rows:
         repairs_do_not_load = any(finding.id == "load-error" for finding in remaining)
         if not remaining or (repairs_do_not_load and original.verification.differences):
             failures = errors(original.result.findings) or original.result.findings
-        causes = _unrepaired(located.causes, upgrade)
+        by_optimiser = [finding for finding in failures if finding.id == "optimiser-changed"]
+        causes = by_optimiser or _unrepaired(located.causes, upgrade)
         # A known change says more than its call does.
         if causes and failures[0].id in KINDS:
             failures = causes
@@ -216,7 +218,9 @@ class Rows:
         first = failures[0]
         if first.id == "hang":
             return setbacks.RAISE_TIMEOUT
-        if first.id not in KINDS or first.id == "optimiser-changed":  # Each says what can be done.
+        if first.id == "optimiser-changed":
+            return f"{TURN_IT_OFF}, and then: {self.task.in_manifest('add no_optimiser = true.')}"
+        if first.id not in KINDS:  # A known change says what can be done.
             return first.next_step or _NO_REPAIR
         is_explained = any(finding.id not in KINDS for finding in original.result.findings)
         is_drift = all(finding.id in runs.IN_VALUES for finding in failures)
@@ -230,6 +234,7 @@ class Rows:
         caveats = []
         if _not_run(result):
             caveats.append(f"not run: {_listed(_not_run(result))}")
+        caveats += [finding.message for finding in result.findings if finding.id == "bytecode-missing"]
         caveats += [f"no {gap} were recorded" for gap in result.gaps if gap.is_grad_mode]
         return caveats
 
@@ -238,6 +243,9 @@ class Rows:
         methods = _not_run(result)
         if methods:
             return self.task.in_manifest(f"add to examples: {{ method = {as_toml(methods[0])}, inputs = [...] }}")
+        for finding in result.findings:
+            if finding.id == "bytecode-missing":
+                return finding.next_step
         return None
 
     def _on_release(self, baseline: Baseline) -> list[str]:

@@ -79,6 +79,7 @@ class Task:
             imports=(*common.imports, *imports),
             device=wishes.device or common.device,
             engine=wishes.engine or common.engine,
+            no_optimiser=wishes.no_optimiser,
         )
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from bc_suite.archive import mode
 from bc_suite.findings import BcSuiteError, make
 from bc_suite.golden.record import Conditions, Example
-from bc_suite.jobs.record import gradients
+from bc_suite.jobs.record import gradients, warm_up
 from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.plan import Call, prepared
@@ -48,6 +48,7 @@ def make_golden(
     added = provoked(reader, model, examples, under, provoking) if provoking else AddedCalls()
     examples = examples + added.examples
     recorded = recorder.record(model.path, examples, tolerance=options.tolerance, conditions=under)
+    recorded = warm_up.without_its_marks(recorder, model.path, examples, recorded)
     golden, notes = recorded.golden, recorded.notes
     notes += added.notes
 

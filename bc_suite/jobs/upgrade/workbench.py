@@ -10,7 +10,7 @@ from bc_suite.archive.write import Copy
 from bc_suite.findings import BcSuiteError, Finding, errors
 from bc_suite.golden.record import Golden
 from bc_suite.readers.reader import Reader
-from bc_suite.steps import engines, seeds
+from bc_suite.steps import engines, optimiser, seeds
 from bc_suite.steps.model_file import ModelFile, open_model
 from bc_suite.steps.trial import Trial
 from bc_suite.steps.verification import Verification, verify
@@ -35,7 +35,10 @@ class NewFile:
         if engine:
             return [engines.finding(trial, engine, "warning")]
         findings = self.verification.findings()
-        return findings + seeds.explain(trial, findings) + trial.drift_note()
+        causes = seeds.explain(trial, findings)
+        if not causes and self.verification.differences:
+            causes = optimiser.explain(trial, errors(findings))
+        return findings + causes + trial.drift_note()
 
     @property
     def passes(self) -> bool:

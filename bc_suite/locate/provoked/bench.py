@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bc_suite import releases
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden.record import Example, RecordedCall
+from bc_suite.golden.record import Conditions, Example, RecordedCall
 from bc_suite.golden.values import Value
 from bc_suite.locate.lone import LoneCall
 from bc_suite.readers.observation import Outcome, WorkerDied
@@ -48,7 +48,7 @@ class CallBench:
         example = Example(seed=seed, calls=[RecordedCall(inputs=operands) for operands in operand_sets])
         with torch.scratch_file() as path:
             path.write_bytes(call.archive(legacy=is_legacy))
-            seen = replay(self.worker, path, [example], graph=False, rounds=1)
+            seen = replay(self.worker, path, [example], graph=False, rounds=1, conditions=Conditions(unoptimised=True))
         if seen.load_error is not None:
             raise CallRefused
         return seen.examples[0].first_round

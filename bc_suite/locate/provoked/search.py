@@ -10,9 +10,8 @@ from bc_suite.locate.provoked import specimens
 from bc_suite.locate.provoked.bench import CallBench, CallRefused
 from bc_suite.locate.provoked.trial import Counterexample, SpecimenTrial, Unfitted
 from bc_suite.model.analysis import KnownInput, analyse
-from bc_suite.readers.workers import Torch
+from bc_suite.readers.workers import Torch, Worker
 from bc_suite.script.source import Invocation
-from bc_suite.steps import optimiser
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def provoke(
     collected = specimens.collect(archive, releases.minor(old.build.version), inputs, call_repairs)
     constants = analyse(archive).constants_as_saved
     verdicts = Verdicts(unjudged=collected.passed_over)
-    with optimiser.worker_without(old) as old_worker, optimiser.worker_without(new) as new_worker:
+    with Worker(old) as old_worker, Worker(new) as new_worker:
         for specimen, calls in collected.calls.items():
             is_run = all(map(constants.must_run, calls))
             trial = SpecimenTrial(specimen, CallBench(old_worker), CallBench(new_worker), is_run)

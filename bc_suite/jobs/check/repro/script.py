@@ -204,6 +204,8 @@ class Script:
     def _text(self, lines: list[str]) -> str:
         if self.conditions.engine_chosen:
             lines = [f"torch.backends.quantized.engine = {self.conditions.engine!r}", *lines]
+        if self.conditions.unoptimised:
+            lines = ["torch._C._set_graph_executor_optimize(False)", *lines]
         if self.conditions.threads > 1:
             lines = [f"torch.set_num_threads({self.conditions.threads})", *lines]
         steps = "\n".join(line.rstrip("\n") for line in lines) + "\n"
