@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from bc_suite.archive.read import Archive
 from bc_suite.script.signature import Signature
-from bc_suite.script.source import Function
+from bc_suite.script.source import Function, dotted
 
 # Fake quantization computes with floats, and `is_quantized` only asks.
 _QUANTIZED_OPERATOR = re.compile(r"_?quantized::.*|aten::(?!_?fake_|is_).*quantize.*")
@@ -39,6 +39,23 @@ def _own_members(method: Function) -> Iterator[str]:
         match node:
             case ast.Attribute(ast.Name(owner), name) if owner == method.receiver:
                 yield name
+
+
+def returned_classes(archive: Archive) -> dict[str, list[str]]:
+    """The script classes and enums that the public methods return, by qualified name, with their fields."""
+    program = archive.program
+    returned: dict[str, list[str]] = {}
+    pending = [Signature.of(method).result for name, method in archive.root.functions.items() if name[0] != "_"]
+    while pending:
+        held = pending.pop()
+        pending += held.items
+        node = program.classes.get(held.name)
+        if node is None or held.name in returned or not {"Enum"}.issuperset(map(dotted, node.bases)):
+            continue
+        fields = {member.name: kind for member, kind in program.attributes.items() if member.owner == held.name}
+        returned[held.name] = list(fields)
+        pending += fields.values()
+    return returned
 
 
 def calls_quantized(archive: Archive) -> bool:

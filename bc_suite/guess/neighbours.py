@@ -14,6 +14,7 @@ from bc_suite.guess.slots import FEATURES
 from bc_suite.guess.space import InputSpace
 
 _LINE = re.compile(r'code/[^\n"]*?\.py(?:", line |:)(\d+)')
+_IN_CODE_OR_BEFORE = re.compile(r"code/|interpreter|argument|Unable to cast")
 _NUMBER = re.compile(r"(?<![#\d.-])\d{1,12}")
 _MOST_IN_ERROR = 12
 _MOST_IN_CODE = 8
@@ -33,6 +34,9 @@ class Failure:
     @cached_property
     def progress(self) -> Progress:
         match self.rejection:
+            case Raised(error) if not _IN_CODE_OR_BEFORE.search(error):
+                # The method ran to its end, and its result could not be handed over.
+                return (math.inf,)
             case Raised(error):
                 return tuple(map(int, _LINE.findall(error)))
             case Uninformative():

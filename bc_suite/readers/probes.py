@@ -13,9 +13,11 @@ class ProbedCall(msgspec.Struct):
     """What came of a call. It is `blank` if every output is empty or NaN; `elements` counts those of its tensors.
 
     `entered` are the numbers of the marked blocks, unless it raised, and `steps` counts each entry.
+    With `unbuilt`, the error came from making the inputs.
     """
 
     error: str | None = None
+    unbuilt: bool = False
     blank: bool = False
     elements: int = 0
     entered: list[int] = []

@@ -14,9 +14,9 @@ def under(trial: Trial, engine: str) -> Trial:
 
 
 def that_matches(trial: Trial) -> str | None:
-    """The golden's engine, if this run was left to another and the archive matches under the golden's."""
+    """The golden's engine, if this run had another and the archive matches under the golden's."""
     golden = trial.golden
-    if golden is None or trial.conditions.engine_chosen:
+    if golden is None:
         return None
     engine = conditions.recorded_engine(golden)
     if engine == trial.conditions.engine or engine not in trial.worker.torch.build.engines:
@@ -30,9 +30,10 @@ def that_matches(trial: Trial) -> str | None:
 
 
 def finding(trial: Trial, engine: str, severity: Severity) -> Finding:
+    here = "this run chose" if trial.conditions.engine_chosen else "the default here is"
     message = (
         f"it matches its golden only under the quantized engine {engine}, which recorded it; "
-        f"the default here is {trial.conditions.engine}"
+        f"{here} {trial.conditions.engine}"
     )
     setting = f'Add `torch.backends.quantized.engine = "{engine}"` before you load it'
     step = Advice(setting + ", and check with {}.", Option("engine", engine))

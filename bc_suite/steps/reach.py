@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from bc_suite import releases
-from bc_suite.archive import lift, write
+from bc_suite.archive import lift, repack, write
 from bc_suite.archive.read import Archive
 from bc_suite.golden.record import ROUNDS, Conditions, Example
 from bc_suite.model.blocks import BlockMap, CodeBlock
@@ -106,7 +106,7 @@ def marked_copy(torch: Torch, archive: Archive, blocks: BlockMap) -> Iterator[st
     if archive.legacy and releases.minor(torch.build.version) >= LEGACY_DROPPED:
         records = lift.lift(archive.with_sources(edited), archive.legacy)
     else:
-        records = _records(archive, edited)
+        records = repack.with_code(archive, edited)
     with torch.scratch_file() as path:
         with path.open("wb") as file:
             write.write(file, "marked", records)
@@ -124,14 +124,3 @@ def _marked(source: Source, blocks: list[CodeBlock]) -> Source:
         if indent.isspace() and not rest.startswith("elif "):
             lines[first.lineno - 1] = f'{indent}print("{MARK}{block.number}")\n{line}'
     return Source(source.name, "\n".join(lines), source.bare_methods)
-
-
-def _records(archive: Archive, edited: dict[str, Source]) -> write.Records:
-    """Without the debug records, which speak of the old text."""
-    records: dict[str, bytes | write.Copy] = {}
-    for name in archive.container:
-        if name in edited:
-            records[name] = edited[name].data
-        elif not name.endswith(".py.debug_pkl"):
-            records[name] = write.Copy(archive.container, name)
-    return records

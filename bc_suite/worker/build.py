@@ -9,6 +9,8 @@ from typing import Any, Callable, Iterator
 
 import torch
 
+from . import classes
+
 IS_1_0 = torch.__version__.startswith("1.0.")
 
 
@@ -31,7 +33,9 @@ def loader() -> tuple[Callable[..., Any], str | None]:
 
 
 def load(path: Any, device: str | None = None) -> Any:
-    return loader()[0](path, map_location=device or (None if accelerator() == "cuda" else "cpu"))
+    module = loader()[0](path, map_location=device or (None if accelerator() == "cuda" else "cpu"))
+    classes.define_returned(module, path)
+    return module
 
 
 def _quantized() -> Any:

@@ -80,9 +80,13 @@ def _play(
 def _call(module: Any, request: dict[str, Any], device: str | None, listener: marks.Listener) -> dict[str, Any]:
     method = request.get("method", "forward")
     try:
+        inputs = values.decode(request.get("inputs", []), device)
+    except Exception as error:
+        return {"error": message(error), "unbuilt": True}
+    try:
         with marks.heard_by(listener):
             callee = module if method == "forward" else getattr(module, method)
-            output = callee(*values.decode(request.get("inputs", []), device))
+            output = callee(*inputs)
     except Exception as error:
         return {"error": message(error), "steps": listener.steps}
     leaves = list(_leaves(output))

@@ -151,3 +151,13 @@ def test_only_torchs_own_error_leads_the_search(rejection, is_followed, few_tria
     with Archive.open(crafted(tmp_path / "m.pt", "return x", [("x", "Tensor")])) as archive:
         guessed = guess.guess(archive, try_call, ["forward"])
     assert bool(guessed.examples) is is_followed
+
+
+def test_an_error_after_the_last_line_is_the_one_reported(few_trials, tmp_path):
+    def try_call(method, inputs):
+        early = 'File "code/__torch__.py", line 5, in forward\nRuntimeError: not for images'
+        return guess.Raised(early if "224" in inputs[0] else "Unknown reference to ScriptClass")
+
+    with Archive.open(crafted(tmp_path / "m.pt", "return x", [("x", "Tensor")])) as archive:
+        (unguessed,) = guess.guess(archive, try_call, ["forward"]).unguessed
+    assert (unguessed.closest, unguessed.rejection.error) == (["float32[1,8]"], "Unknown reference to ScriptClass")

@@ -28,6 +28,18 @@ KINDS = [
         next_step="If your data can provoke it, record that too.",
     ),
     FindingKind(
+        "fixed-dropout",
+        "warning",
+        "The code has dropout on in every mode, as after tracing in training mode",
+        next_step="Unless that is meant, export it again after eval(), or migrate it with eval = true in the manifest.",
+    ),
+    FindingKind(
+        "made-for-qnnpack",
+        "warning",
+        "`record` ran a model that was quantized for qnnpack under another engine",
+        next_step="If it is deployed under qnnpack, record it again with --engine qnnpack --force.",
+    ),
+    FindingKind(
         "manifest-entry-unused",
         "warning",
         "An edited entry of the manifest names no model in the folder",

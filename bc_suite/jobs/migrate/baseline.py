@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from bc_suite import releases
+from bc_suite.archive import quantization
 from bc_suite.compare import evidence
 from bc_suite.findings import BcSuiteError, Finding, errors
 from bc_suite.golden.record import Conditions, Example, Expected, Golden, RecordedCall
 from bc_suite.jobs import record, upgrade
-from bc_suite.jobs.migrate import setbacks
+from bc_suite.jobs.migrate import setbacks, usage
 from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, PlannedExample
 from bc_suite.jobs.migrate.results import InputSource
 from bc_suite.jobs.migrate.survey import Survey
@@ -40,7 +41,7 @@ class Baseline:
 def can_adopt(task: Task, survey: Survey, release: str | None) -> bool:
     """Whether the golden beside it is from that release, and the manifest asks for nothing that it may lack."""
     wishes = task.wishes
-    if survey.golden_release is None or wishes.sequences or wishes.eval is not None or wishes.grad:
+    if survey.golden_release is None or wishes.sequences or wishes.eval is not None or wishes.grad or wishes.engine:
         return False
     return release is not None and releases.minor(release) == releases.minor(survey.golden_release)
 
@@ -53,10 +54,15 @@ def adopted(task: Task, golden: Golden) -> Baseline:
 def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader, target: Reader) -> Baseline:
     """Under one release, with all of the user's calls, or else with guessed ones. Raises Setback."""
     release = trusted.build.release
+    question = usage.question(task, model)
+    if question:
+        raise question
     own_golden = model.own_golden()
     settings = task.settings(trusted.settings, trusted=True)
     if own_golden:
         settings = _as_deployed(settings, own_golden, trusted)
+    elif settings.engine is None and _needs_qnnpack(model, trusted, target):
+        settings = replace(settings, engine=quantization.QNNPACK)
     with Reader(settings, parent=trusted) as reader, ExitStack() as stack:
         try:
             _ = reader.build
@@ -80,6 +86,12 @@ def share_reached(reader: Reader, model: ModelFile, golden: Golden) -> reach.Sha
     under = conditions.for_checking(golden, reader.settings, reader.build)
     reached = reach.measure(reader.worker, model.archive, golden.examples, under, golden.rounds)
     return reached.share() if reached else None
+
+
+def _needs_qnnpack(model: ModelFile, *readers: Reader) -> bool:
+    if not quantization.suits_qnnpack(model.archive):
+        return False
+    return all(quantization.QNNPACK in reader.build.engines for reader in readers)
 
 
 def _as_deployed(settings: RunSettings, own_golden: Golden, trusted: Reader) -> RunSettings:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from bc_suite import files, releases
 from bc_suite.findings import BcSuiteError, Step, count
 from bc_suite.findings.catalogue import KINDS
-from bc_suite.jobs.migrate import baseline, setbacks
+from bc_suite.jobs.migrate import baseline, setbacks, usage
 from bc_suite.jobs.migrate.baseline import Baseline
 from bc_suite.jobs.migrate.entry import ModelEntry
 from bc_suite.jobs.migrate.judge import Judge
@@ -126,7 +126,7 @@ class Migration:
         adopts = baseline.can_adopt(task, model.survey, wished)
         if model.turns.left and not (question or adopts or model.state.entry):
             return False
-        with self._contained(task, model.place), open_model(task.source) as opened:
+        with self._contained(task, model.place), usage.opened_as_wished(task, self._target.torch) as opened:
             own_golden = opened.own_golden() if adopts else None
             if own_golden:
                 self._finish(model, opened, baseline.adopted(task, own_golden))
@@ -150,7 +150,8 @@ class Migration:
             except BcSuiteError as error:
                 trusted = setbacks.unavailable(error)
             for model in due:
-                with self._contained(model.task, model.place), open_model(model.task.source) as opened:
+                task = model.task
+                with self._contained(task, model.place), usage.opened_as_wished(task, self._target.torch) as opened:
                     outcome = self._take_turn(model, opened, trusted)
                     if outcome:
                         self._finish(model, opened, outcome)
@@ -184,6 +185,8 @@ class Migration:
             self.entries[task.name] = outcome.entry
             ruling = judge.with_golden(outcome)
             row = model.place.fill(ruling.row, ruling.contents) if ruling.contents else ruling.row
+        if row.output:
+            row = usage.explained(row, task, opened, outcome.golden)
         self.rows[task.name] = row
         if row.outcome == "unverified" or any(finding.id in _TRANSIENT for finding in row.findings):
             return

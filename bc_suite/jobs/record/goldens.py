@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from bc_suite.archive import mode
+from bc_suite.archive import mode, quantization
+from bc_suite.changes import training
 from bc_suite.findings import BcSuiteError, make
 from bc_suite.golden.record import Conditions, Example
 from bc_suite.jobs.record import gradients, warm_up
@@ -58,6 +59,10 @@ def make_golden(
             raise BcSuiteError(f"{made.method} was expected to raise, and did not", id="record-refused")
     if under.training and mode.reads_mode(model.archive):
         notes.append(make("training-mode", "the module was saved in training mode, and was recorded in it"))
+    notes += filter(None, [training.finding(model.archive)])
+    if not under.engine_chosen and under.engine != quantization.QNNPACK and quantization.suits_qnnpack(model.archive):
+        message = f"it was quantized for qnnpack, and recorded under {under.engine}, which can overflow with it"
+        notes.append(make("made-for-qnnpack", message))
     has_said_why = any(note.id == "gradients-left-out" for note in notes)
     if options.grad and not golden.has_gradients and not has_said_why:
         notes.append(make("gradients-left-out", "no output requires grad, so no gradient was recorded"))
@@ -66,8 +71,8 @@ def make_golden(
 
 def _conditions(reader: Reader, model: ModelFile, options: RecordOptions) -> Conditions:
     saved = mode.saved_mode(model.archive)
-    training = None
+    is_training = None
     if saved is not None:
-        training = saved != "eval" and not options.eval
+        is_training = saved != "eval" and not options.eval
     usual = conditions.for_recording(reader.settings, reader.build)
-    return replace(usual, training=training, eval=options.eval, gradients=options.grad)
+    return replace(usual, training=is_training, eval=options.eval, gradients=options.grad)

@@ -117,7 +117,7 @@ def _rejection(call: RecordedCall, answer: ProbedCall) -> guess.Rejection | None
     if answer.error is not None:
         if lacks.in_call(answer.error):
             raise Refused(answer.error, call)
-        return guess.Raised(answer.error)
+        return guess.Unusable(answer.error) if answer.unbuilt else guess.Raised(answer.error)
     if answer.elements > _MOST_OUTPUT_ELEMENTS:
         return guess.Unusable("the outputs are too large to store")
     if answer.blank:
