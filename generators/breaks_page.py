@@ -40,15 +40,19 @@ neither names nor repairs them.
 | Last writer seen | What differs today |
 |---|---|
 | 1.0 | `index_put` refuses a value of another dtype; `var` and `std` of a 0-dim tensor along a dimension |
+| 1.3 | `index_add` took slices of any shape with as many elements |
+| 1.4 | `binary_cross_entropy` of a probability of 0 or 1 was at most 27.6, and is now at most 100 |
 | 1.4 | `%` by infinity gave NaN; in-place and `out=` comparisons of integers with a float; integer overflow in `pow` |
 | 1.4 | NaN and infinity in `mode`, `unique_consecutive`, `gelu`, `hardshrink`, max pooling and same-size resizes |
 | 1.6 | Norms, distances, rounding and floor division of complex numbers; `ne_` of NaN |
-| 1.7 | `clamp` with crossed bounds on a short, transposed or 0-dim tensor, or with a negative bound on uint8 |
+| 1.7 | `clamp` and `hardtanh` with crossed bounds on a short, transposed or 0-dim tensor; a negative bound on uint8 |
+| 1.7 | `index_put_` and `masked_fill_` now refuse values, integer indices or part of a mask that lie in their target |
 | 1.8 | A bicubic resize by a factor that leaves the size as it is copied its input |
 | 1.8 | A traced product with a Python bool, `x * True`, raises under 1.10 and later, whichever release traced it |
 | 1.10 | A shift by a negative or infinite count; `matrix_rank` and spectral norms of a matrix with NaN now raise |
 | 1.11 | `scatter_reduce` took no source tensor, and does not load |
 | 1.12 | Integer overflow in a norm of uint8 |
+| 2.1 | The strides of what `scaled_dot_product_attention` gives for a contiguous query |
 | Various | The strides of results that no `memory-order` change lists, such as those of `rot90`, `stack` and `2 ** x` |
 """
 _SHOWS = {

@@ -82,6 +82,31 @@ _FAMILIES = {
     ),
     "torch.{}(0, {})": ("linspace; logspace", "1; y.max().item(); 1, dtype=torch.float64; 1, out=x.clone(); 1, 3"),
     "torch.{}(y, {})": ("var; std; var_mean; std_mean", "False; [0, 1]; 0, True, True"),
+    "F.{}, 1, {}, ceil_mode=True)": (
+        f"max_pool1d({_LINE}; max_pool2d({_IMAGE}; max_pool3d({_VOLUME}; max_pool2d_with_indices({_IMAGE}; "
+        f"avg_pool1d({_LINE}; avg_pool2d({_IMAGE}; avg_pool3d({_VOLUME}", "2; 3; x.size(0)",
+    ),
+    "z = {}\nz[{}] = {}\nreturn z": ("x > 0; m.clone(); i.clone()", "z", "0; z[z].flip([0])"),
+    "F.pairwise_distance({}, y, {})": (f"x; x[0]; {_IMAGE}", "1.0; keepdim=True"),
+    "F.triplet_margin_loss(x{0}, y{0}, -x{0}, swap={1})": ("[:]; [None]", "True; False"),
+    "{}(y, rounding_mode='true')": ("x.div; x.clone().divide_",),
+    "torch.{}": (
+        "conj(x).add(1); conj(x, out=y); view_as_real(torch.complex(x, y).conj()); embedding(x[0], i); embedding(x, i); "
+        "fake_quantize_per_channel_affine(x, y[0].abs() + 1, i.new_ones([4]), 0, 0, 7); view_as_real(x * 2j); "
+        "view_as_real(x.bfloat16() + 2j); argsort(x.round().repeat([1, 8]), 1, True); sort(x.sign().repeat([6, 1]), 0)",
+    ),
+    "F.{}(x, i.new_full([4], {}), reduction='{}')": ("nll_loss; cross_entropy", "1; -100", "mean; sum"),
+    "x.{}(y.{}())": ("clamp; clamp_max; clamp_min_", "double; long; max"),
+    "F.{}({}, {})": ("conv1d; conv_transpose1d", "x[None]; x[None, :, None]", "y[:, :, None]; y[:, :, None, None]"),
+    f"F.conv2d({_IMAGE}, y[None, None], y[0][:1].{{}}())": ("float; double",),
+    f"F.grid_sample({_VOLUME}, {{}}, '{{}}', '{{}}')": (
+        "(y[None, None, None, :, :3] * 2).round() / 4", "nearest; bilinear", "zeros; border; reflection",
+    ),
+    "F.binary_cross_entropy(x.sigmoid(), {}, reduction='{}')": ("y; y.sigmoid()", "none; mean"),
+    "x.clone().{}(0, i[:2], {})": ("index_add; index_add_", "y[:2]; y[:2, :1]; y[0][:2]"),
+    "F.scaled_dot_product_attention(x[None], y[None], y[None], {})": ("x > 0; x > 99; y; None",),
+    "torch.arange({}, 7, {}, dtype=torch.long)": ("0.5; x.size(0)", "1; 1.5"),
+    "F.hardtanh(x, {}, 0.5)": ("1.0; float(x.dim()); -1.0",),
     "x.{}.view([-1])": ("nonzero(); add(y.t()); t().mul(y); t().relu().sub(y[0])",),
     "x.t().{}.view([-1])": (
         "clone(); exp(); double(); abs(); clamp(0, 1); pow(2); flip([0]); sigmoid().mul(2); gt(0); remainder(2); "

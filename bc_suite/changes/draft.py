@@ -9,6 +9,7 @@ from bc_suite.archive.objects import StoredTensor
 from bc_suite.archive.unpickle import Unpickler
 from bc_suite.archive.write import Copy
 from bc_suite.changes import helpers
+from bc_suite.releases import Minor
 from bc_suite.schemas.overloads import result_type
 from bc_suite.script import edit
 from bc_suite.script.flow import Flow
@@ -31,9 +32,13 @@ class Unpickled(NamedTuple):
 class Draft:
     """An archive in today's container. `records` may be changed freely, but for code, which `set_source` changes."""
 
-    def __init__(self, records: dict[str, bytes | Copy], parsed: Mapping[str, Source]) -> None:
-        """A code file that is the same in `parsed` is taken from there, so as not to be parsed again."""
+    def __init__(self, records: dict[str, bytes | Copy], parsed: Mapping[str, Source], meaning: Minor) -> None:
+        """`meaning` is the oldest release whose results may be the ones to restore.
+
+        A code file that is the same in `parsed` is taken from there, so as not to be parsed again.
+        """
         self.records = records
+        self.meaning = meaning
         self.sources: dict[str, Source] = {}
         for name in records:
             if name.startswith("code/") and name.endswith(".py"):

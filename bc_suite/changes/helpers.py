@@ -18,6 +18,8 @@ def is_whole_number(x: number) -> bool:
   return not isinstance(x, float)
 def given_or(given: Optional[int], otherwise: int) -> int:
   return otherwise if given is None else given
+def reduced(losses: Tensor, reduction: int) -> Tensor:
+  return losses if reduction == 0 else (losses.mean() if reduction == 1 else losses.sum())
 def is_channels_last(x: Tensor) -> bool:
   return x.layout == 0 and x.dim() in [4, 5] and x.movedim(1, -1).is_contiguous()
 def by_columns(x: Tensor) -> Tensor:

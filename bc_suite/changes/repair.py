@@ -55,7 +55,7 @@ def repair(
     if unloadable:
         met = _without_unloadable(met, unloadable, result)
 
-    revision = Revision(archive, met)
+    revision = Revision(archive, met, provenance.meant[0])
     done = set()
     for change, occurrences in met.items():
         attempted = [_attempt_edit(revision.draft, occurrence) for occurrence in occurrences]

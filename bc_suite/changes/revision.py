@@ -11,17 +11,18 @@ from bc_suite.changes.outcome import Repaired
 from bc_suite.changes.search import Occurrence
 from bc_suite.changes.site import Site
 from bc_suite.changes.spelling import Rewrite
+from bc_suite.releases import Minor
 
 
 class Revision:
     """Rewrites the calls among `met` at once. Edits are then made to `draft`, until `finish`."""
 
-    def __init__(self, archive: Archive, met: dict[Change, list[Occurrence]]) -> None:
+    def __init__(self, archive: Archive, met: dict[Change, list[Occurrence]], meaning: Minor) -> None:
         self._archive = archive
         self._offered_helpers = [change.helpers for change in met]
         self._rewritten, self._wrappers = rewriting.rewritten(_call_repairs(met))
         with_calls_repaired = archive.with_sources(self._rewritten)
-        self.draft = Draft(repack.clean_records(with_calls_repaired), with_calls_repaired.sources)
+        self.draft = Draft(repack.clean_records(with_calls_repaired), with_calls_repaired.sources, meaning)
         self._unedited_records = dict(self.draft.records)
         self._unedited_sources = dict(self.draft.sources)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
+from bc_suite.archive.objects import StoredTensor
 from bc_suite.changes.spelling import Rewrite, Spelling
 from bc_suite.model.analysis import Analysis, KnownInput
 from bc_suite.releases import Minor
@@ -154,6 +155,11 @@ class Site:
         """The awkward values that the model can really give the argument."""
         node = self.argument(position, keyword)
         return self.analysis.contents.of(node) if node else Contents.NONE
+
+    def saved_like(self, position: int | None, keyword: str | None = None) -> list[StoredTensor] | None:
+        """The saved tensors, one of which has the argument's shape and dtype. None if it may be any other."""
+        node = self.argument(position, keyword)
+        return self.analysis.origins.saved_like(node) if node else []
 
     def may_be_whole(self, position: int) -> bool:
         """Whether the argument may be a tensor of integers or bools."""

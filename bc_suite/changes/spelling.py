@@ -47,6 +47,10 @@ class Spelling:
         """The same arguments, given to another function."""
         return replace(self, callee=callee, beneath=())
 
+    def renamed(self, callee: str) -> "Spelling":
+        """A call of an operator so like this one that the other rewrites still apply."""
+        return replace(self, callee=callee)
+
     def __str__(self) -> str:
         if self.beneath:
             *inner, outermost = self.beneath

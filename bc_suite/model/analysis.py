@@ -13,6 +13,7 @@ from bc_suite.archive.container import Container
 from bc_suite.archive.elements import elements
 from bc_suite.archive.objects import DTYPES, Pairs, StoredTensor
 from bc_suite.archive.read import Archive
+from bc_suite.model.origins import OriginFinder
 from bc_suite.releases import Minor
 from bc_suite.schemas import overloads
 from bc_suite.schemas.schema import Schema
@@ -86,6 +87,10 @@ class Analysis:
     @cached_property
     def uses(self) -> UseFinder:
         return UseFinder(self.flow)
+
+    @cached_property
+    def origins(self) -> OriginFinder:
+        return OriginFinder(self.flow, self._saved_values())
 
     def traits(self, writer: Minor = _TODAY, inputs: Collection[KnownInput] = ()) -> TraitFinder:
         """With the meaning of the release `writer`. A parameter that `inputs` names has no other dtypes."""

@@ -266,6 +266,8 @@ def _composite(node: ast.expr, parts: list[Type]) -> Type:
             return operand
         case ast.IfExp(), [_, first, second]:
             return types.joined(first, second)
+        case ast.BinOp(), [types.FLOAT, types.COMPLEX]:
+            return types.COMPLEX  # Saved code spells one as `0.+2.j`.
         case ((ast.BinOp() | ast.Compare()), _) if types.TENSOR in parts:
             return types.TENSOR
     return UNKNOWN

@@ -57,7 +57,7 @@ class Program:
     def attributes(self) -> dict[Member, Type]:
         attributes = dict(self.undeclared)
         for owner, node in self.classes.items():
-            for name, declared in _declarations(node):
+            for name, declared in declarations(node):
                 attributes[Member(owner, name)] = declared
         return attributes
 
@@ -66,11 +66,11 @@ class Program:
         node = self.classes.get(whole.name)
         if node is None or "NamedTuple" not in map(dotted, node.bases):
             return whole
-        fields = [declared for _, declared in _declarations(node)]
+        fields = [declared for _, declared in declarations(node)]
         return Type("Tuple", tuple(fields))
 
 
-def _declarations(node: ast.ClassDef) -> Iterator[tuple[str, Type]]:
+def declarations(node: ast.ClassDef) -> Iterator[tuple[str, Type]]:
     for member in node.body:
         match member:
             case ast.AnnAssign(ast.Name(name), annotation):

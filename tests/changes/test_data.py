@@ -1,6 +1,7 @@
 """Repairs of names and data that today's torch can write, and then can't load."""
 
 import pytest
+import torch
 
 from bc_suite.archive import write
 from bc_suite.archive.read import Archive
@@ -38,6 +39,13 @@ UNLOADABLE = {
         "self.boxes = [Bóx(2)]",
         "@script\nclass Bóx:\n  def __init__(self, v: int):\n    self.vä = v",
     ),
+    "large default": "class Model(Module):\n  def forward(self, x, k: float = 2e10):\n    return x * (k / 1e10)",
+    "large constant": model("return x * (self.k / 1e10)", "self.k = 2e10; Model.__constants__ = ['k']"),
+    "large argument": model("return f(x, -2e10)", before="def f(x, k: Optional[float]):\n  return x * 2"),
+    "large result": model("return x * (f()[1] / 1e16)", before="def f():\n  return 1, 2e16"),
+    "large operand": model("return x * 2 + torch.layer_norm(x * 0, [2], None, None, 2e10)"),
+    "large branch": model("k = 2e10\n    if bool(x[0] > 0):\n      k = 2.\n    return x * k"),
+    "large item": model("return x * f()[0]", before="def f():\n  return [2., 2e10]"),
     "4 bits": model(
         "return x * self.w.dequantize()[2, 4]",
         "self.w = torch.quantize_per_tensor(torch.full([3, 5], 2.), 1., 0, torch.quint4x2)",
@@ -68,6 +76,23 @@ def assert_mended(worker, path):
 @pytest.mark.parametrize("name", UNLOADABLE)
 def test_what_torch_saves_and_cannot_load_is_mended(name, worker, tmp_path):
     assert_mended(worker, saved(worker, tmp_path / "old.pt", UNLOADABLE[name]))
+
+
+def test_a_large_integer_is_left_alone(worker, tmp_path):
+    code = model("ks = [2., 2e10]\n    return x * ks[x.dim() - 1] + (x.size(0) % 20000000000 - 2)")
+    path = saved(worker, tmp_path / "old.pt", code)
+    assert played(worker, path).load_error is None and inspect(path).findings == []
+
+
+@pytest.mark.parametrize("writer", ["1.3.1", "1.4.0", "1.5.1"])
+def test_statistics_are_buffers_again(writer, corpus, tmp_path):
+    old, new = corpus.folder / corpus.index.cases["break-undeclared-buffers"].fixture_of(writer), tmp_path / "new.pt"
+    with Archive.open(old) as archive:
+        new.write_bytes(write.to_bytes("model", repair(archive).records))
+    assert "norm.running_mean" not in torch.jit.load(old).state_dict()
+    module = torch.jit.load(new).double()
+    assert module.state_dict()["norm.running_mean"].dtype == torch.float64
+    assert module(torch.ones(2, 3).double()).dtype == torch.float64
 
 
 def test_a_string_that_old_releases_escaped_wrongly_is_restored(worker, tmp_path):

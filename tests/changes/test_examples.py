@@ -47,12 +47,20 @@ def listing(archive):
     return "\n".join(lines)
 
 
+def example_of(change, corpus):
+    """An archive and its writer. One that no release loads has no fixture, and is crafted."""
+    if change.example.written_by:
+        return archive_of(returning(change.example.before)), change.example.written_by
+    fixtures = corpus.index.cases[change.cases[0] if change.cases else f"break-{change.id}"].fixtures.items()
+    name, writers = next((name, writers) for name, writers in fixtures if releases.minor(writers[0]) >= (1, 3))
+    return Archive.open(corpus.folder / name), writers[0]
+
+
 @pytest.mark.parametrize("change", ARCHIVE_CHANGES, ids=lambda change: change.id)
 def test_an_archive_is_repaired_as_its_example_shows(change, corpus):
-    fixtures = corpus.index.cases[change.cases[0]].fixtures.items()
-    name, writers = next((name, writers) for name, writers in fixtures if releases.minor(writers[0]) >= (1, 3))
-    with Archive.open(corpus.folder / name) as archive:
-        repaired = repair(archive, written_by=writers[0])
+    opened, writer = example_of(change, corpus)
+    with opened as archive:
+        repaired = repair(archive, written_by=writer)
         upgraded = Archive.from_bytes(write.to_bytes("model", repaired.records))
         assert change.example.before in listing(archive) and change.example.after not in listing(archive)
     assert change.example.after in listing(upgraded)

@@ -52,6 +52,8 @@ def test_what_means_the_same_is_respelled(reader, new, old):
             "1.7",
         ),
         ((1, 8), "annotate(Union[int, str], 1)", "the type Union", "1.10"),
+        ((2, 0), "ops.prim.nbytes(x)", "the operator prim::nbytes", "2.1"),
+        ((2, 0), "ops.prim.itemsize(x)", "the operator prim::itemsize", "2.1"),
         ((1, 10), "ops.quantized.softmax(x, 0, 1., 0)", "the operator quantized::softmax", "1.12"),
     ],
 )
@@ -62,6 +64,12 @@ def test_what_is_lacked_outright_is_named_with_its_line(reader, expression, lack
     assert finding.detail.startswith(f"{lack}, from {enough}: code/__torch__.py:7")
     assert [finding.id for finding in downgraded(archive, reader).left] == ["reader-too-old"]
     assert older.too_old(archive, enough) is None
+
+
+def test_tolist_is_a_method_that_came_with_1_5():
+    archive = calling("annotate(List[int], x.tolist())", format_version=1)
+    assert older.too_old(archive, "1.4").detail.startswith("the method tolist, from 1.5: code/__torch__.py:")
+    assert older.too_old(archive, "1.5") is None
 
 
 def test_the_format_version_is_lowered_unless_an_operator_depends_on_it():

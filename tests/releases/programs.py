@@ -96,6 +96,43 @@ _ATTENTION_CALLS = {
     "MultiheadAttention(4, 2, batch_first=True)": "self.layer(x, x, x, padding)[0]",
     "TransformerEncoderLayer(4, 2, 8, batch_first=True)": "self.layer(x, None, padding)",
 }
+_WRITTEN = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.weight = nn.Parameter(torch.zeros(3, 3))
+        def forward(self, x, y, a, m, i):
+            {write}
+            return x.sum() * self.weight
+    """
+_NARROWING = """
+    class Model(Module):
+        def forward(self, x, y, a, m, i):
+            z = {mask}
+            z[{index}] = (y[{index}] > 0).to(z) if {f} else torch.zeros([]).to(z)
+            return z
+    """
+_WRITES = [
+    "self.weight[0] = 1",
+    "self.weight[:, 1:].zero_()",
+    "self.weight.view(-1).clamp_(-0.25, 0.25)",
+    "self.weight.reshape([9])[::4].fill_(2)",
+    "self.weight.t()[1].copy_(y.reshape([-1])[:3])",
+    "self.weight.t().contiguous().mul_(2)",
+]
+_POOLING = calls(
+    "F.max_pool{d[0]}d({d[1]}, {k}, {s}, 0, {dilation}, {f})",
+    "F.max_pool{d[0]}d_with_indices({d[1]}, {k}, {s}, 0, {dilation}, {f})",
+    "F.max_pool2d_with_indices(x, [2, {k}], [2, {s}], [1, 0], [{dilation}, 1], True)",
+    "F.avg_pool{d[0]}d({d[1]}, {k}, {s}, 0, True, {f})",
+    "F.avg_pool2d(x, [{k}, 2], [{s}, 2], [0, 1], True)",
+    d=[(1, "x"), (2, "x"), (3, "x.unsqueeze(0)")],
+    k=["1", "2"],
+    s=["2", "3", "4"],
+    dilation=["1", "2"],
+    f=["True", "True", "False"],
+)
+_WIDE = shaped(*[st.integers(3, 6)] * 3)
 
 # Signs of eigenvectors are LAPACK's to choose, so those are compared through products that hide them.
 PROGRAMS = {
@@ -113,10 +150,43 @@ PROGRAMS = {
         shaped(2, sizes, sizes, 2),
     ),
     "angle-real": ("1.6.0", calls("torch.angle(x)", "x.angle() + y"), ANY),
+    "arange-fraction": (
+        "1.12.1",
+        calls(
+            "torch.arange({start}, {end}, {step}, dtype=torch.{dtype})",
+            "torch.arange({end}, dtype=torch.long)",
+            "torch.arange({start}, {end}, {step}, out=i.clone())",
+            start=["0", "0.5", "-1.5"],
+            end=["7", "6.5", "y.abs().max().item() + 3"],
+            step=["1", "1.5", "2.5"],
+            dtype=["long", "double"],
+        ),
+        ANY,
+    ),
     "attention-mask-type": (
         "1.12.1",
         calls(_ATTENTION, layer=list(_ATTENTION_CALLS.items()), f=flags),
         shaped(sizes, sizes, 4, dtypes=["float32"]),
+    ),
+    "attention-masked-row": (
+        "2.1.2",
+        calls(
+            "F.scaled_dot_product_attention({q}, {q}, {q}, {mask}).reshape([-1])",
+            q=["x", "x[None]", "x[None].transpose(2, 3).contiguous().transpose(2, 3)"],
+            mask=["m > 0", "m[0] > 0", "m[:, :1] > 1", "y.masked_fill(m > 0, -math.inf)", "None"],
+        ),
+        shaped(sizes, 2, 2),
+    ),
+    "bfloat16-complex": (
+        "1.12.1",
+        calls(
+            "torch.view_as_real(x.to(torch.{dtype}) {op} (1.5 + 2j))",
+            "torch.view_as_real(torch.{name}(x.to(torch.{dtype}), 2j))",
+            dtype=["bfloat16", "bfloat16", "float32", "float64"],
+            op=list("+-*/"),
+            name=["mul", "add", "rsub", "true_divide"],
+        ),
+        inputs(),
     ),
     "bilinear-to-one": (
         "1.8.1",
@@ -132,9 +202,49 @@ PROGRAMS = {
         ),
         shaped(2, 2, sizes, sizes),
     ),
+    "binary-target-range": (
+        "2.0.1",
+        calls(
+            "F.binary_cross_entropy(x.sigmoid(), {target}, {weight}, reduction='{reduction}')",
+            "F.binary_cross_entropy(x.clamp(0, 1), {target}, reduction='{reduction}')",
+            target=["y", "y.sigmoid()"],
+            weight=["None", "y.abs()", "y[0].abs()"],
+            reduction=["none", "sum", "mean"],
+        ),
+        inputs(),
+    ),
+    "ceil-mode-window": ("1.6.0", _POOLING, _WIDE),
+    "ceil-mode-window finite": ("1.1.0", _POOLING, _WIDE),
+    "ceil-mode-window quantized": (
+        "1.7.1",
+        calls(
+            "F.max_pool2d(torch.quantize_per_tensor(x, 0.1, 9, torch.{dtype}), 1, {s}, 0, 1, True).dequantize()",
+            dtype=["quint8", "qint8"],
+            s=sizes,
+        ),
+        shaped(2, sizes, sizes, dtypes=["float32"]),
+    ),
+    "ceil-mode-window zeros": ("1.7.1", _POOLING, _WIDE),
     "channel-scales": ("1.4.0", calls(_PER_CHANNEL, n=sizes, axis=[0, 1], dtype=["qint8", "quint8"]), inputs()),
     "cholesky": ("1.12.1", calls("torch.cholesky(a, {f})", "torch.cholesky(a, {f}, out=a * 0)", f=flags), MATRIX),
+    "clamp-bound-dtype": (
+        "1.11.0",
+        calls(
+            "torch.clamp(x, {low}, {low} + 1)",
+            "torch.clip(x.sum(), max={low})",
+            "x.clamp_min({low})",
+            "x.clamp_max_({low})",
+            "torch.clamp(x, {low}, out=x.clone())",
+            low=["y", "y.double()", "y.long()", "y.double().max()"],
+        ),
+        ANY,
+    ),
     "clamp-crossed": ("1.0.1", calls("torch.clamp(x, {n}, -1)", "x.clamp_({n}, 1)", n=sizes), ANY),
+    "clamp-crossed hardtanh": (
+        "1.4.0",
+        calls("F.hardtanh(x, {low}, {high}, {f})", low=["1.", "-1."], high=["0.5", "-2."], f=flags),
+        inputs(),
+    ),
     "comparison-dtype": (
         "1.0.1",
         calls(
@@ -155,6 +265,17 @@ PROGRAMS = {
         ),
         MATRIX,
     ),
+    "conj-view": (
+        "1.9.1",
+        calls(
+            "torch.view_as_real(torch.complex(x, y).conj())",
+            "torch.view_as_real(torch.conj(torch.complex(x, y)) * 2)",
+            "x.conj().mul_(2) + x",
+            "torch.view_as_real(torch.conj(torch.complex(x, y), out=torch.complex(y, y)))",
+        ),
+        inputs(),
+    ),
+    "conj-view real": ("1.5.1", calls("x.conj().mul_(2) + x", "torch.conj(x) + y"), ANY),
     "constant-condition": (
         "1.3.1",
         calls(
@@ -164,6 +285,27 @@ PROGRAMS = {
             g=flags,
         ),
         shaped(sizes, sizes, sizes),
+    ),
+    "conv-bias-dtype": (
+        "1.12.1",
+        calls(
+            "F.conv1d(x[:1], y[:, :, :1], y[:, 0, 0].to(torch.{dtype}))",
+            "F.conv2d(x[None], y[None, :, :1, :1], y[0, 0, :1].to(torch.{dtype}))",
+            "F.conv3d(x[None, None], y[None, None], y[0, 0, :1].to(torch.{dtype}))",
+            dtype=["float32", "float64", "int64"],
+        ),
+        shaped(sizes, sizes, sizes),
+    ),
+    "conv1d-rank": (
+        "1.10.2",
+        calls(
+            "F.{op}(x{axes}, y{axes}{rest})",
+            "F.conv1d(x{axes}, y{axes}, None, 1, 'same')",
+            op=["conv1d", "conv_transpose1d"],
+            axes=["", "[:, :, None]", "[:, :, None, None]"],
+            rest=["", ", None, 2", ", y[0, :, 0]"],
+        ),
+        shaped(2, 2, 3),
     ),
     "cosine-similarity-tiny": (
         "1.10.2",
@@ -209,7 +351,25 @@ PROGRAMS = {
         ),
         ANY,
     ),
+    "dict-update": (
+        "1.6.0",
+        calls(_UPDATE, new=["{'a': y}", "{'c': a, 'b': y}", "{'d': y}", "self.table", "table"]),
+        ANY,
+    ),
     "digamma-poles": ("1.6.0", calls("torch.digamma(x.round())", "x.round().digamma_()"), inputs()),
+    "distance-dim": (
+        "1.9.1",
+        calls(
+            "F.pairwise_distance(x, {other}, {p}, keepdim={f})",
+            "torch.pairwise_distance(x, {other})",
+            "F.triplet_margin_loss(x, y, x * y, 2., {p}, swap={f}, reduction='{reduction}')",
+            other=["y", "y[:1]"],
+            p=["1.", "2.", "3."],
+            f=flags,
+            reduction=["none", "sum", "mean"],
+        ),
+        inputs(),
+    ),
     "dropped-argument": (
         "1.8.1",
         calls(
@@ -225,6 +385,11 @@ PROGRAMS = {
         "1.12.1",
         calls("torch.eig(a + a.triu() * {n})[0]", "torch.eig(a - a.tril(-1) * {n}, True)[1].pow(2).sum()", n=sizes),
         DOUBLES,
+    ),
+    "embedding-rank": (
+        "1.9.1",
+        calls("F.embedding({index}, {table})", index=["i", "i[0]", "i[None]"], table=["x", "x.reshape([-1])"]),
+        ANY,
     ),
     "floor-divide": (
         "1.6.0",
@@ -252,11 +417,39 @@ PROGRAMS = {
         )
         for writer in ("1.6.0", "1.12.1")
     },
+    "geometric-probability": (
+        "1.4.0",
+        # Every draw is 1, whatever the stream.
+        calls("x.clone().geometric_({p})", "x * torch.geometric_(y.clone(), {p})", p=["1e-12", "1e-12 / x.dim()"]),
+        inputs(),
+    ),
+    "index-add-broadcast": (
+        "2.0.1",
+        calls(
+            "x.index_add({dim}, i, {source})",
+            "x.index_add_({dim}, i, {source}, alpha=2)",
+            "torch.index_add(x, {dim}, i, {source}, out=y.clone())",
+            dim=["0", "1", "-1", "-3"],
+            source=["y", "y[:, :1]", "y[:, :, :1]", "y[:1]", "y[0]", "y[0][0]"],
+        ),
+        shaped(3, 3, 3, dtypes=REALS + WHOLES),
+    ),
     "index-put-in-place": ("1.12.1", calls("x.index_put([i[:1]], y[0], {f}) + x", f=flags), ANY),
     "istft-real-input": (
         "1.12.1",
         calls("torch.istft(x, 4, {hop}, normalized={f})", hop=[1, 2], f=flags),
         shaped(3, st.integers(3, 6), 2),
+    ),
+    "item-of-bool": (
+        "1.6.0",
+        calls(
+            "{of}.item()",
+            "{of}.item() + 2",
+            "x * ({of}.item() + 1)",
+            "int({of}.item())",
+            of=["(x > y).any()", "(x > y).all()", "x.max()", "m.sum()"],
+        ),
+        ANY,
     ),
     "kl-div": (
         "1.12.1",
@@ -282,7 +475,17 @@ PROGRAMS = {
         ),
         DOUBLES,
     ),
+    "long-zero-points": (
+        "1.8.1",
+        calls("torch.fake_quantize_per_channel_affine(x, a[0].abs() + 0.1, i, 0, {low}, 7)", low=["0", "-8"]),
+        inputs(["float32"]),
+    ),
     "lstsq": ("1.12.1", calls("torch.lstsq(y, x)[0]", "torch.lstsq(y[:, 0], x)[1]"), DOUBLES),
+    "mask-writes-itself": (
+        "1.7.1",
+        calls(_NARROWING, mask=["x > 0", "m.clone()"], index=["z", "z[:, 0]", "y > 0"], f=flags),
+        ANY,
+    ),
     "matrix-rank": (
         "1.12.1",
         calls(
@@ -336,28 +539,6 @@ PROGRAMS = {
         )
         for writer in ("1.6.0", "1.10.2")
     },
-    "dict-update": (
-        "1.6.0",
-        calls(_UPDATE, new=["{'a': y}", "{'c': a, 'b': y}", "{'d': y}", "self.table", "table"]),
-        ANY,
-    ),
-    "geometric-probability": (
-        "1.4.0",
-        # Every draw is 1, whatever the stream.
-        calls("x.clone().geometric_({p})", "x * torch.geometric_(y.clone(), {p})", p=["1e-12", "1e-12 / x.dim()"]),
-        inputs(),
-    ),
-    "item-of-bool": (
-        "1.6.0",
-        calls(
-            "{of}.item()",
-            "{of}.item() + 2",
-            "x * ({of}.item() + 1)",
-            "int({of}.item())",
-            of=["(x > y).any()", "(x > y).all()", "x.max()", "m.sum()"],
-        ),
-        ANY,
-    ),
     "memory-order-lost": (
         "1.6.0",
         calls("x.index_add(0, i, y)", "x.index_copy(0, i, y)", "x.scatter_add(0, i.unsqueeze(1), y)"),
@@ -378,6 +559,33 @@ PROGRAMS = {
         for writer in ("1.6.0", "1.12.1")
     },
     "nan-propagation": ("1.12.1", calls("F.softshrink(x.sqrt(), {k})", k=[0.5, 1.5]), inputs()),
+    "nearest-voxel": (
+        "1.12.1",
+        calls(
+            "F.grid_sample(x[None, None, :{n}], (y[None, None] * 8).round() / {scale}, '{mode}', '{pad}', {f})",
+            "F.grid_sample(x[None], (y[None, :, :, :2] * 4).round() / 8, 'nearest', '{pad}', {f})",
+            n=sizes,
+            scale=["8", "12", "24"],
+            mode=["nearest", "nearest", "bilinear"],
+            pad=["zeros", "border", "reflection"],
+            f=flags,
+        ),
+        shaped(sizes, sizes, 3),
+    ),
+    "nll-loss-all-ignored": (
+        "1.10.2",
+        calls(
+            "F.{loss}(x, {target}, {weight}, ignore_index={ignored}, reduction='{reduction}')",
+            "F.{loss}(x[:, :, None, None], ({target})[:, None, None], {weight}, ignore_index={ignored})",
+            "F.cross_entropy(x, {target}, {weight}, None, {ignored}, None, '{reduction}', 0.25)",
+            loss=["nll_loss", "cross_entropy"],
+            target=["i % 2", "i * 0", "i * 0 - 100", "i % 2 * -100"],
+            weight=["None", "y[0].abs()", "y[0] * 0"],
+            ignored=["0", "-100"],
+            reduction=["mean", "mean", "sum", "none"],
+        ),
+        MATRIX,
+    ),
     "none-as-tensor": ("1.0.1", calls("x.transpose(0, 1)[:, i]", "F.linear(x, y.reshape([-1, x.size(-1)]))"), inputs()),
     "norm-integers": ("1.10.2", calls("torch.frobenius_norm(x, [0, 1], {f})", f=flags), inputs([*REALS, "int64"])),
     "old-fft": (
@@ -400,6 +608,7 @@ PROGRAMS = {
         calls(_LSTM, n=sizes, layers=[1, 2], f=flags, g=flags),
         shaped(sizes, sizes, 3, dtypes=["float32"]),
     ),
+    "parameter-view-written": ("1.7.1", calls(_WRITTEN, write=_WRITES), inputs(["float32"])),
     "qr": ("1.12.1", calls("torch.qr(x, {f})[0]", "torch.qr(x, {f})[1]", f=flags), inputs()),
     "renamed-operator": (
         "1.0.1",
@@ -420,6 +629,18 @@ PROGRAMS = {
         MATRIX,
     ),
     "round-half": ("1.6.0", calls("x + round(float(x.size(0)) / 2 * {k})", k=[1, -1, 3]), inputs()),
+    "rounding-mode-true": (
+        "1.8.1",
+        calls(
+            "torch.{op}(x, {by}, rounding_mode={mode})",
+            "x.float().{op}_({by}, rounding_mode={mode})",
+            "torch.{op}(x, y, rounding_mode={mode}, out=x.double())",
+            op=["div", "divide"],
+            by=["y", "2.5"],
+            mode=["'true'", "'trunc'", "'true' if x.dim() > 2 else 'trunc'"],
+        ),
+        ANY,
+    ),
     "shift-float": (
         "1.10.2",
         calls(
@@ -435,6 +656,17 @@ PROGRAMS = {
     ),
     "shift-negative": ("1.6.0", calls("x >> {n}", "x >> y.abs() % 3", n=[0, 1, 3]), inputs(["int64", "int32"])),
     "solve": ("1.10.2", calls("torch.solve(x, a)[{k}]", "torch.solve(torch.stack([x, y]), a)[{k}]", k=[0, 1]), DOUBLES),
+    "sort-ties": (
+        "1.6.0",
+        calls(
+            "torch.sort({rows}, {d}, {f})",
+            "torch.argsort({rows}, {d}, {f})",
+            rows=["x", "x.sign()", "(x % 3).long()", "x.reshape([-1]).sign()", "x.double().sign().log()"],
+            d=["0", "-1"],
+            f=flags,
+        ),
+        shaped(st.integers(9, 14), st.sampled_from([12, 23, 60]), dtypes=REALS + WHOLES),
+    ),
     "split-in-place": (
         "1.6.0",
         calls("(x * torch.tensor(2.0, requires_grad=True)).{op}(2)[0].mul_({k})", op=["chunk", "split"], k=NUMBERS),
@@ -465,18 +697,6 @@ PROGRAMS = {
             g=flags,
         ),
         DOUBLES,
-    ),
-    "variance-complex": (
-        "1.8.1",
-        calls(
-            "torch.{op}(torch.complex(x, y), {d}, {f}, {g})",
-            "torch.{op}(torch.complex(x, y).abs(), {d})",
-            op=["var", "std", "var_mean", "std_mean"],
-            d=["0", "-1"],
-            f=flags,
-            g=flags,
-        ),
-        inputs(),
     ),
     "trace-dtype": ("1.6.0", calls("torch.trace(x)", "x.trace() + 1"), shaped(sizes, sizes, dtypes=REALS + WHOLES)),
     "type-promotion": (
@@ -527,5 +747,17 @@ PROGRAMS = {
             ],
         ),
         ANY,
+    ),
+    "variance-complex": (
+        "1.8.1",
+        calls(
+            "torch.{op}(torch.complex(x, y), {d}, {f}, {g})",
+            "torch.{op}(torch.complex(x, y).abs(), {d})",
+            op=["var", "std", "var_mean", "std_mean"],
+            d=["0", "-1"],
+            f=flags,
+            g=flags,
+        ),
+        inputs(),
     ),
 }

@@ -1,10 +1,12 @@
 """Mobile and quantized layers that old releases save, and files rewritten for a release older than their writer."""
 
+import numpy as np
 import pytest
 
 from bc_suite.jobs.upgrade import UpgradeOptions, upgrade
 from bc_suite.readers.workers import Worker
-from generators.cases import ramp
+from generators.cases import ramp, tensor
+from quality import trials
 from tests.helpers import as_users_file, check, ids, reader_of, saved
 
 IMAGE = {"x": ramp(2, 4, 9, 7)}
@@ -56,6 +58,35 @@ def test_xnnpack_layers_give_what_they_gave(writer, how, cli, release, torch, tm
     )
     before, report = upgraded(cli, release(writer), torch, tmp_path / "old.pt", sequence(layers, OPTIMIZED), how)
     assert ids(before) == {"load-error", "xnnpack"} and "xnnpack" in ids(report.repairs, "note")
+
+
+XNNPACK_LAYERS = [
+    "nn.Linear(7, 3)",
+    "nn.Conv2d(4, 6, 3)",
+    "nn.Conv2d(4, 6, 1)",
+    "nn.Conv2d(4, 8, 3, groups=4)",
+    *(f"nn.Conv2d(4, 4, {kernel}, groups=4)" for kernel in ("1", "1, 2", "2", "3", "5", "(1, 3)", "(3, 5)", "7")),
+    "nn.ConvTranspose2d(4, 2, 3)",
+]
+LATER_XNNPACK = [pytest.param(name, marks=pytest.mark.outside_ci) for name in ("1.9.1", "1.10.2", "2.1.2", "2.5.1")]
+
+
+@pytest.mark.parametrize("writer", ["1.6.0", "1.12.1", *LATER_XNNPACK])
+def test_xnnpack_layers_make_of_a_nan_what_they_made(writer, release, torch, tmp_path):
+    layers = [*XNNPACK_LAYERS, *(f"nn.Sequential({layer}, nn.Hardtanh(-0.3, 0.4))" for layer in XNNPACK_LAYERS)]
+    code = (
+        f"class Model(Module):\n  def __init__(self):\n    super().__init__()\n"
+        f"    self.layers = nn.ModuleList([{', '.join(layers)}])\n"
+        f"  def forward(self, x):\n    return tuple(layer(x) for layer in self.layers)\n{OPTIMIZED}"
+    )
+    image = np.linspace(-2, 2, 252).reshape(1, 4, 9, 7)
+    image[0, 1, 4, 3] = np.nan
+    with Worker(release(writer)) as old, Worker(torch) as reader:
+        path = saved(old, tmp_path / "old.pt", code, IMAGE, how="trace")
+        (example,) = trials.accepted(old, path, [[tensor(image)]])
+        with trials.upgraded(reader, path, written_by=writer) as new:
+            (findings,) = trials.differences(reader, new, [example])
+    assert [finding.message for finding in findings if finding.id != "output-strides"] == []
 
 
 @pytest.mark.parametrize("how", ["script", "trace"])

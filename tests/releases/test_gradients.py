@@ -66,6 +66,7 @@ PROGRAMS = [
     Program(TIE, "1.6.0", REFERENCE, "return x.median()", [2, 1, 2], [3, 1, 2]),
     Program(TIE, "1.6.0", REFERENCE, "return torch.min(x[0], x[1])", [[1, 2], [1, 3]], [[1, 4], [2, 3]]),
     Program(TIE, "1.6.0", REFERENCE, own_gradient("x.max()"), [2, 1, 2], [3, 1, 2], "output-values"),
+    Program(TIE, REFERENCE, NEWEST, "return torch.fmax(x[0], x[1]) + x[2].fmin(x[0])", [1, 1, 1], [1, 2, 3]),
     Program("dynamic-quantized-grad", "1.12.1", REFERENCE, DYNAMIC, [[1, 2]], None, "output-requires-grad", "trace"),
     Program(KINK, "1.6.0", REFERENCE, "return F.hardsigmoid(x)", [-3, 3], [-4, 0.5, 4]),
     Program(KINK, "1.6.0", REFERENCE, "return F.softplus(x, 1, 2)", [2], [1, 3]),

@@ -15,7 +15,7 @@ from tests.releases.programs import PROGRAMS
 from tests.upgrading import UNREPAIRABLE
 
 # Today's reference still has these, so only the newest release shows what the repair is for.
-BROKEN_ONLY_LATER = {"qr", "cholesky"}
+BROKEN_ONLY_LATER = {"qr", "cholesky", "arange-fraction", "bfloat16-complex"}
 
 
 def test_every_repair_has_a_program():

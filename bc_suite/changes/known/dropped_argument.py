@@ -19,17 +19,28 @@ def spot(site: Site) -> Hit | None:
         return Hit(route("H.matrix_rank_optional"), Odds.CERTAIN)
     if site.name == "unflatten" and site.argument(3) and site.constants(3) == {None}:
         return Hit(lambda call: call.first(3), Odds.CERTAIN)
+    if site.name == "conj" and site.writes:
+        return Hit(lambda call: call.to("torch.conj_physical"), Odds.CERTAIN)
     return None
 
 
 CHANGE = CallChange(
     id="dropped-argument",
     effect="load",
-    operators=since("1.9", "linalg_svd") | since("1.11", "linalg_matrix_rank") | since("1.13", "unflatten"),
-    explanation="linalg.svd lost compute_uv, linalg.matrix_rank its tol=None, and unflatten its names=None.",
+    operators=since("1.9", "linalg_svd")
+    | since("1.10", "conj")
+    | since("1.11", "linalg_matrix_rank")
+    | since("1.13", "unflatten"),
+    explanation="linalg.svd lost compute_uv, conj its out, linalg.matrix_rank its tol=None, and unflatten its "
+    "names=None.",
     spot=spot,
     example=Sample("torch.unflatten(x, 0, [1, -1], None)", "torch.unflatten(x, 0, [1, -1])", "1.8"),
-    cases=("break-dropped-argument-svd", "break-dropped-argument-rank", "break-dropped-argument-unflatten"),
+    cases=(
+        "break-dropped-argument-svd",
+        "break-dropped-argument-conj",
+        "break-dropped-argument-rank",
+        "break-dropped-argument-unflatten",
+    ),
     helpers="""
     def svd(x: Tensor, full_matrices: bool, compute_uv: bool) -> Tuple[Tensor, Tensor, Tensor]:
       u, s, vh = torch.linalg_svd(x, full_matrices)

@@ -9,7 +9,7 @@ from bc_suite.script.constants import literal
 from bc_suite.script.contents import Contents
 
 
-def _index_is_used(site: Site) -> bool:
+def index_is_used(site: Site) -> bool:
     match site.analysis.flow.takers.get(site.node):
         case [_, index]:
             return bool(index.readers)
@@ -23,7 +23,7 @@ def spot(site: Site) -> Hit | None:
         return Hit(None) if False in site.constants(1, "sorted") else None
     if site.name in ("max", "min", "median") and (site.type(0) != types.TENSOR or site.type(1, "dim") != types.INT):
         return None
-    if not site.name.startswith("arg") and not _index_is_used(site):
+    if not site.name.startswith("arg") and not index_is_used(site):
         return None
     if Contents.TIES not in site.contents(0):
         return None

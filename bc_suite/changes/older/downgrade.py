@@ -81,9 +81,9 @@ def _untagged(value: object) -> object:
     return value.arguments[0] if isinstance(value, PickledCall) and value.function == TYPE_TAG else value
 
 
-def _without_type_tags(records: dict[str, bytes | Copy]) -> None:
+def _without_type_tags(records: dict[str, bytes | Copy], reader: Minor) -> None:
     """Before the tags, torch went by the declared types."""
-    draft = Draft(records, {})
+    draft = Draft(records, {}, reader)
     for folder in ("data", "constants"):
         draft.store(folder, rebuild.replaced(draft.load(folder).root, _untagged))
 
@@ -138,7 +138,7 @@ def downgrade(archive: Archive, provenance: Provenance, reader: Minor) -> Downgr
         result.records[source.name] = source.data
         result.before[source.name], result.after[source.name] = archive.sources[source.name].text, source.text
     if reader < features.TYPE_TAGS and TYPE_TAG in archive.globals:
-        _without_type_tags(result.records)
+        _without_type_tags(result.records, reader)
     _lower_format_version(result.records, archive.format_version, reader)
     result.dropped = _stale_records(archive, list(result.after), reader)
     for name in result.dropped:

@@ -1,6 +1,6 @@
 """What an archive uses of the container, the language and the operators that the schema snapshots don't list.
 
-Each first release was found by loading an archive with only that feature under every release from 1.3 to 2.0.
+Each first release was found by loading an archive with only that feature under every release from 1.3 to 2.2.
 """
 
 import ast
@@ -99,6 +99,8 @@ _NEW_OPERATORS = {
     (1, 12): {"prim": "is_ipu is_mps is_nested", "quantized": "matmul softmax"},
     (1, 13): {"prim": "is_cpu", "quantized": "prelu"},
     (2, 0): {"quantized": "conv2d_add conv2d_add_relu linear_leaky_relu linear_tanh"},
+    (2, 1): {"prim": "is_xla itemsize nbytes"},
+    (2, 2): {"prim": "is_mtia"},
 }
 _OPERATORS = {
     f"{namespace}::{name}": release
@@ -149,6 +151,8 @@ def _of_language(source: Source) -> Iterator[Feature]:
                 continue
             case ast.Call(ast.Name("unchecked_cast")):
                 what, since = "unchecked_cast", (1, 4)
+            case ast.Call(ast.Attribute(_, "tolist"), []):
+                what, since = "the method tolist", (1, 5)
             case ast.Name(name, ast.Load()) if name in _TYPES:
                 what, since = f"the type {name}", _TYPES[name]
             case ast.Name(name) if name in _DECLARATIONS:
