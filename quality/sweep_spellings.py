@@ -90,11 +90,11 @@ _FAMILIES = {
     "F.pairwise_distance({}, y, {})": (f"x; x[0]; {_IMAGE}", "1.0; keepdim=True"),
     "F.triplet_margin_loss(x{0}, y{0}, -x{0}, swap={1})": ("[:]; [None]", "True; False"),
     "{}(y, rounding_mode='true')": ("x.div; x.clone().divide_",),
-    "torch.{}": (
-        "conj(x).add(1); conj(x, out=y); view_as_real(torch.complex(x, y).conj()); embedding(x[0], i); embedding(x, i); "
-        "fake_quantize_per_channel_affine(x, y[0].abs() + 1, i.new_ones([4]), 0, 0, 7); view_as_real(x * 2j); "
-        "view_as_real(x.bfloat16() + 2j); argsort(x.round().repeat([1, 8]), 1, True); sort(x.sign().repeat([6, 1]), 0)",
-    ),
+    "torch.conj({})": ("x; x, out=y",),
+    "torch.view_as_real({})": ("torch.complex(x, y).conj(); x * 2j; x.to(torch.bfloat16) + 2j",),
+    "torch.embedding({}, i)": ("x; x[0]; x[:, None]",),
+    "torch.fake_quantize_per_channel_affine(x, y[0].abs() + 1, i.new_ones([4]).{}(), 0, 0, 7)": ("long; int",),
+    "torch.{}(x.sign().repeat([6, 8]), {})": ("sort; argsort", "0; 1, True"),
     "F.{}(x, i.new_full([4], {}), reduction='{}')": ("nll_loss; cross_entropy", "1; -100", "mean; sum"),
     "x.{}(y.{}())": ("clamp; clamp_max; clamp_min_", "double; long; max"),
     "F.{}({}, {})": ("conv1d; conv_transpose1d", "x[None]; x[None, :, None]", "y[:, :, None]; y[:, :, None, None]"),
