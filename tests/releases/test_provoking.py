@@ -35,6 +35,7 @@ def test_a_repair_is_verified_by_a_call_that_needs_it(old_model, cli, torch, tmp
     assert len(record(cli, path, "--input", "int64[4]", "--no-provoke")["calls"]) == 1
 
 
+@pytest.mark.outside_ci
 def test_one_input_is_varied_while_the_other_keeps_the_branch_open(old_model, cli, torch):
     code = "if bool(key.min() > 500):\n    return torch.floor_divide(x, 3)\nreturn x"
     path = old_model(code, {"key": ramp(2), **INTEGERS})
