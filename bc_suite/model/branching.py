@@ -13,7 +13,7 @@ from bc_suite.script import types
 from bc_suite.script.flow import Element, Slot, Value, is_cast
 from bc_suite.script.source import Function, called_name
 
-_TORCHS_OWN = "code/__torch__/torch/"
+TORCHS_OWN = "code/__torch__/torch/"
 _ADDED_BY_REPAIRS = "code/__torch__/bc_suite_"
 _NONE_TESTS = ("__is__", "__isnot__")
 
@@ -161,7 +161,7 @@ class Branching:
 
 
 def _is_torchs_own(block: CodeBlock) -> bool:
-    return block.function.source.name.startswith(_TORCHS_OWN)
+    return block.function.source.name.startswith(TORCHS_OWN)
 
 
 def _raises(block: CodeBlock) -> bool:

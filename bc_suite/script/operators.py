@@ -95,11 +95,13 @@ VIEW = _names("""
     view view_as reshape flatten squeeze unsqueeze t transpose permute detach slice select narrow chunk split unbind
     expand diagonal prim::data
 """)
-# Elements that differ give results that differ.
+# Elements that differ give results that differ. Some repeat a pixel or a row, but never a channel or a class.
 KEEP_APART = SELECT | _names("""
     neg abs exp log sqrt rsqrt softmax log_softmax leaky_relu prelu gelu silu softplus batch_norm layer_norm
     instance_norm group_norm sum mean cumsum logsumexp norm linalg_norm avg_pool1d avg_pool2d avg_pool3d
-    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d upsample_bilinear2d
+    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d max_pool1d max_pool2d max_pool3d upsample_linear1d
+    upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d upsample_nearest1d upsample_nearest2d upsample_nearest3d
+    __interpolate reflection_pad1d reflection_pad2d embedding index index_select gather
 """)
 NEVER_NEGATIVE = _names("""
     relu relu6 abs prim::abs exp sigmoid hardsigmoid softmax softplus sqrt rsqrt square norm linalg_norm var std cdist

@@ -59,6 +59,25 @@ def test_a_change_is_found_with_no_list_of_them_where_the_model_can_meet_it(migr
     assert signed["next_step"].endswith('accept = ["aten::floor_divide"]')
 
 
+ATTENDS = """
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = torch.nn.Conv2d(3, 4, 3)
+        self.attention = torch.nn.MultiheadAttention(4, 2)
+
+    def forward(self, x):
+        image = self.conv(torch.nn.functional.pad(x, [1, 1, 1, 1], mode="reflect"))
+        rows = image.mean(3).permute(2, 0, 1)
+        return torch.nn.functional.interpolate(image, scale_factor=2.0).argmax(1), self.attention(rows, rows, rows)[0]
+"""
+
+
+@pytest.mark.outside_ci
+def test_the_branches_of_torchs_own_code_block_nothing(migrated):
+    assert migrated(attends=ATTENDS)["attends"]["outcome"] in ("safe", "repaired")
+
+
 def test_a_call_that_no_input_reaches_is_repaired(migrated):
     view = "torch.max_pool2d(x.view(1, 1, 2, -1).permute(0, 3, 1, 2), [1, 1]).view(-1)"
     rows = migrated(divides=RARE.format("y // 2"), views=RARE.format(view))

@@ -50,6 +50,8 @@ def filled(specimen: Specimen, form: Form, filling: Filling) -> list[Value]:
             values.append(_tensors(specimen, operand, part, own, position))
         elif operand.role in _NUMBER_ROLES and VARIABLE in operand.constants and type(part) in (int, float):
             (number,) = _numbers(specimen, operand, own, 1, position, is_whole=isinstance(part, int))
+            if number == 0 and Contents.NEGATIVE not in operand.contents:
+                number = part  # Most such numbers are sizes, and no tensor is made up empty.
             values.append(_plain(operand, int(number) if isinstance(part, int) else float(number)))
         else:
             values.append(_plain(operand, part))
@@ -89,14 +91,14 @@ def _numbers(
     specimen: Specimen, operand: Operand, filling: Filling, count: int, position: int, *, is_whole: bool
 ) -> NDArray[np.float64]:
     """Operands at different positions get different numbers, so that a pair of them meets many combinations."""
-    random = np.random.RandomState(position)
+    random = np.random.default_rng(position)
     # Distinct, and between 0 and 1, where most functions are defined.
     spread: NDArray[np.float64] = (random.permutation(count) + random.uniform(0.2, 0.8)) / count
     signs = np.ones(count)
     if Contents.NEGATIVE in operand.contents:
         signs = np.resize([-1.0, 1.0, -1.0] if position % 2 == 0 else [1.0, -1.0], count)
     ordinary = np.floor(spread * 2) + 1 + position % 2 if is_whole else 0.1 + 0.8 * spread
-    pattern = random.randint(0, 3, count)
+    pattern = (np.arange(count) * (position + 2) + np.arange(count) // 5) % 3
     match filling:
         case Filling.NEGATIVE:
             return signs * (np.ceil(spread * 9) + 2 * (position == 0) if is_whole else 0.1 + 7 * spread)

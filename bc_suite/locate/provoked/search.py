@@ -9,7 +9,7 @@ from bc_suite.changes.call_repairs import CallRepairs
 from bc_suite.locate.provoked import specimens
 from bc_suite.locate.provoked.bench import CallBench, CallRefused
 from bc_suite.locate.provoked.trial import Counterexample, SpecimenTrial, Unfitted
-from bc_suite.model.analysis import KnownInput, analyse
+from bc_suite.model.analysis import KnownInput
 from bc_suite.readers.workers import Torch, Worker
 from bc_suite.script.source import Invocation
 
@@ -39,12 +39,10 @@ def provoke(
     A parameter that `inputs` names is taken to have no other dtypes.
     """
     collected = specimens.collect(archive, releases.minor(old.build.version), inputs, call_repairs)
-    constants = analyse(archive).constants_as_saved
     verdicts = Verdicts(unjudged=collected.passed_over)
     with Worker(old) as old_worker, Worker(new) as new_worker:
         for specimen, calls in collected.calls.items():
-            is_run = all(map(constants.must_run, calls))
-            trial = SpecimenTrial(specimen, CallBench(old_worker), CallBench(new_worker), is_run)
+            trial = SpecimenTrial(specimen, CallBench(old_worker), CallBench(new_worker))
             try:
                 counterexample = trial.counterexample()
             except (Unfitted, CallRefused):

@@ -12,18 +12,20 @@ from bc_suite.changes.call_repairs import CallRepairs
 from bc_suite.locate import sites
 from bc_suite.locate.lone import LoneCall, operand_name
 from bc_suite.model.analysis import KnownInput, analyse
+from bc_suite.model.branching import TORCHS_OWN
 from bc_suite.releases import Minor
 from bc_suite.schemas import overloads
-from bc_suite.script import types
+from bc_suite.script import operators, types
 from bc_suite.script.constants import VARIABLE, Constants, literal
 from bc_suite.script.contents import Contents
-from bc_suite.script.source import Invocation, dotted
+from bc_suite.script.source import Invocation, called_name, dotted, without_in_place
 from bc_suite.script.traits import Traits
 from bc_suite.script.types import Type
 
 _MADE_UP = (types.TENSOR, types.INT, types.FLOAT, types.BOOL, types.NUMBER, types.STR, Type("Device"))
 # The others take packed weights, or are the user's own, and may do anything with what they are given.
 _PLAIN_NAMESPACES = ("aten::", "prim::")
+_TAKE_APART = ("__getitem__", "select", "slice", "list", "add")
 _CONTAINERS = ("List", "Dict", "Tuple")
 
 
@@ -52,6 +54,7 @@ class Specimen:
     """A call as it was written, and as it is once repaired, with the code of the repair's `helpers`.
 
     `literals` are the numbers in its text, and `unused` the positions of the results that the model never reads.
+    One that `is_run` is made whenever its method is called. One that `is_torchs` lies in torch's own Python code.
     """
 
     written: LoneCall
@@ -59,6 +62,8 @@ class Specimen:
     operands: tuple[Operand, ...]
     literals: tuple[float, ...]
     unused: frozenset[int]
+    is_run: bool
+    is_torchs: bool
 
 
 @dataclass
@@ -78,15 +83,24 @@ class _Describer:
         self._call_repairs = call_repairs
 
     def calls(self) -> Iterator[Invocation]:
-        """Those that compute something, and that a method of the root module may make."""
+        """Those that a method of the root module may make, and whose values may matter."""
         constants = self._analysis.constants_as_saved
         for call in self._archive.operators:
-            if sites.computes(call) and constants.root_may_run(call) and not self._only_takes_apart(call):
+            if sites.computes(call) and constants.root_may_run(call) and not self._is_dull(call):
                 yield call
 
-    def _only_takes_apart(self, call: Invocation) -> bool:
-        is_item = call.name in ("aten::__getitem__", "aten::select", "aten::slice", "aten::list", "aten::add")
-        return is_item and bool(call.node.args) and self._analysis.flow.type_of(call.node.args[0]).name in _CONTAINERS
+    def _is_dull(self, call: Invocation) -> bool:
+        """Whether it only steers the program, or the golden's run of it says all that made-up operands could."""
+        name, flow = without_in_place(called_name(call.node)), self._analysis.flow
+        given = [flow.type_of(node) for node in call.node.args]
+        if name in operators.COMPARISONS:
+            return not any(held.may_hold_tensors for held in given)
+        if name in _TAKE_APART and given and given[0].name in _CONTAINERS:
+            return True
+        if not self._analysis.constants_as_saved.must_run(call):
+            return False
+        has_weights = any(map(self._analysis.saved_tensor, call.node.args))
+        return name in operators.VIEW or (name in operators.WEIGH and has_weights)
 
     def specimen(self, call: Invocation) -> Specimen | None:
         schemas = self._analysis.overloads(call) if call.name.startswith(_PLAIN_NAMESPACES) else []
@@ -111,7 +125,15 @@ class _Describer:
             in_function=not (call.function and call.function.is_method),
         )
         repaired = written.respelled(self._call_repairs.of(call.node, texts))
-        return Specimen(written, repaired, tuple(operands), _literals(call.node), self._unused(call.node))
+        return Specimen(
+            written,
+            repaired,
+            tuple(operands),
+            _literals(call.node),
+            self._unused(call.node),
+            is_run=self._analysis.constants_as_saved.must_run(call),
+            is_torchs=call.source.name.startswith(TORCHS_OWN),
+        )
 
     def _named(self, node: ast.expr, role: str, operands: list[Operand]) -> str:
         """How the lone call spells the operand, which joins `operands` unless it can only be None."""
@@ -155,7 +177,8 @@ def _can_be_made_up(operand: Operand) -> bool:
     held = operand.type.required
     if held.name == "List":
         held = held.item().required
-    return held in _MADE_UP and operand.traits & Traits.DTYPE != Traits.QUANTIZED
+    # What becomes of an `out` of another shape than the result's has changed often, and no model passes one.
+    return operand.role != "out" and held in _MADE_UP and operand.traits & Traits.DTYPE != Traits.QUANTIZED
 
 
 def _call_text(node: ast.Call, arguments: list[str]) -> str:

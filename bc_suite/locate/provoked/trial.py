@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, replace
+from math import prod
 from typing import NamedTuple
 
 from bc_suite import releases
@@ -17,6 +18,9 @@ from bc_suite.readers.observation import Outcome
 
 # A guess that fails costs a C++ exception, so they are sent a few at a time.
 _GUESSES = (3, 12, 45)
+# A literal size can make a result large, whatever the operands are.
+_LARGE_RESULT = 100_000
+_FOR_OTHER_DTYPES = [Filling.ORDINARY, Filling.NEGATIVE, Filling.TIED, Filling.BOUNDARY]
 _HAS_BOOLS = (1, 2)
 _NO_RESULT = ("output-strides", "output-requires-grad")
 # Operands are near 1, so an absolute bound suits a result that should be 0.
@@ -52,24 +56,22 @@ class _Tried(NamedTuple):
 
 @dataclass(frozen=True)
 class SpecimenTrial:
-    """`is_run` says that the golden's calls make it, and so that both releases agree on some real operands."""
-
     specimen: Specimen
     old: CallBench
     new: CallBench
-    is_run: bool
 
     def counterexample(self) -> Counterexample | None:
         """Raises Unfitted, and CallRefused."""
         has_bools = releases.minor(self.old.worker.torch.build.version) >= _HAS_BOOLS
         sketcher = Sketcher(self.specimen, "bool" if has_bools else "uint8")
-        seed = self._fitted(sketcher)
+        seed, first = self._fitted(sketcher)
         reshaped = sketcher.reshaped(seed)
-        cases = self._cases([seed], list(Filling))
-        cases += self._cases(
-            sketcher.retyped(seed), [Filling.ORDINARY, Filling.NEGATIVE, Filling.TIED, Filling.BOUNDARY]
-        )
-        cases += self._cases(reshaped, [Filling.ORDINARY, Filling.TIED])
+        if sum(prod(tensor.shape) for tensor in first.tensors) > _LARGE_RESULT:
+            cases = self._cases([seed], [Filling.ORDINARY, Filling.NEGATIVE])
+        else:
+            cases = self._cases([seed], list(Filling))
+            cases += self._cases(sketcher.retyped(seed), _FOR_OTHER_DTYPES)
+            cases += self._cases(reshaped, [Filling.ORDINARY, Filling.TIED])
 
         before = self.old.make(self.specimen.written, [case.operands for case in cases])
         ran = [(case, outcome) for case, outcome in zip(cases, before, strict=True) if outcome.error is None]
@@ -83,18 +85,21 @@ class SpecimenTrial:
 
     def _changes(self, tried: list[_Tried], seed: Sketch, reshaped: list[Sketch]) -> list[_Tried]:
         running = {each.case.sketch for each in tried if each.new.error is None}
+        # torch's own code keeps the wrong ranks and dtypes from its calls with tests, which are not followed here.
+        is_guarded = self.specimen.is_torchs
         if not running:
-            return [] if self.is_run else tried
+            return [] if self.specimen.is_run or is_guarded else tried
         changes = []
         for each in tried:
             if each.new.error is None:
                 is_change = self._differs(each.case.operands, each.old, each.new)
             else:
                 # A release may be stricter about a shape or a setting that the model never gives it.
-                is_change = seed in running and each.case.sketch not in reshaped
+                is_real = each.case.sketch == seed if is_guarded else each.case.sketch not in reshaped
+                is_change = is_real and seed in running
             if is_change:
                 changes.append(each)
-        if not self.is_run:
+        if not self.specimen.is_run:
             return changes
         # The golden's ordinary values agree, so the model does not use a rank at which ours don't.
         plain = [each.case.sketch for each in changes if each.case.filling is Filling.ORDINARY]
@@ -103,14 +108,14 @@ class SpecimenTrial:
             return changes
         return [each for each in changes if each.case.sketch.rank not in foreign]
 
-    def _fitted(self, sketcher: Sketcher) -> Sketch:
+    def _fitted(self, sketcher: Sketcher) -> tuple[Sketch, Outcome]:
         guesses = sketcher.guesses()
         for count in _GUESSES:
             cases = self._cases(list(itertools.islice(guesses, count)), [Filling.ORDINARY])
             outcomes = self.old.make(self.specimen.written, [case.operands for case in cases])
             for case, outcome in zip(cases, outcomes, strict=True):
                 if outcome.error is None:
-                    return case.sketch
+                    return case.sketch, outcome
         raise Unfitted
 
     def _cases(self, sketches: list[Sketch], fillings: list[Filling]) -> list[_Case]:
