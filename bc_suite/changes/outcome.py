@@ -8,6 +8,7 @@ from bc_suite.archive.write import Copy
 from bc_suite.changes import wording
 from bc_suite.changes.call_repairs import CallRepairs
 from bc_suite.changes.change import Change
+from bc_suite.changes.provenance import AlikeCalls
 from bc_suite.changes.search import Occurrence, are_remote, first_release
 from bc_suite.changes.writers import FIRST
 from bc_suite.findings import Finding, Severity
@@ -54,7 +55,7 @@ class Repaired:
     """The new archive, with what was done and what was not. `before` and `after` are the code files that differ.
 
     `mended` has each change that was repaired, with the first release that needs it. `meant` is the oldest release
-    whose results the archive may be meant to give.
+    whose results the archive may be meant to give. `mended_calls` tells the repaired calls apart by their forms.
     """
 
     records: dict[str, bytes | Copy] = field(default_factory=dict)
@@ -65,6 +66,7 @@ class Repaired:
     unparsed: list[str] = field(default_factory=list)
     unrepaired: list[Unrepaired] = field(default_factory=list)
     mended: list[tuple[Change, Minor]] = field(default_factory=list)
+    mended_calls: set[AlikeCalls] = field(default_factory=set)
     meant: Minor = FIRST
     call_repairs: CallRepairs = field(default_factory=CallRepairs)
 
@@ -93,6 +95,7 @@ class Repaired:
     def note_mended(self, change: Change, occurrences: list[Occurrence]) -> None:
         self.repairs.append(wording.repaired(change, occurrences))
         self.mended.append((change, first_release(occurrences)))
+        self.mended_calls.update(occurrence.alike(change) for occurrence in occurrences)
         self.call_repairs.add(change, occurrences)
 
     def note_undecided(self, change: Change, occurrences: list[Occurrence]) -> None:

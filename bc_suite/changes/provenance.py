@@ -1,6 +1,7 @@
 """Whose meaning an archive has, and the record that `upgrade` leaves so that no repair is made twice."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,10 +14,20 @@ Span = tuple[releases.Minor, releases.Minor]
 RECORD = ".data/bc_suite_upgrade.json"
 
 
-class Upgraded(msgspec.Struct):
+class AlikeCalls(NamedTuple):
+    """The calls that one change reaches and that have one `form`. Their repairs load, or fail to, together."""
+
+    change: str
+    form: str
+
+
+class Upgraded(msgspec.Struct, omit_defaults=True):
+    """`left_out` are the exceptions to `repaired`."""
+
     format: int
     written: Span
     repaired: list[str]
+    left_out: list[AlikeCalls] = []
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class Provenance:
     writers: WriterRange
     meant: Span
     repaired: frozenset[str]
+    left_out: frozenset[AlikeCalls] = frozenset()
 
     @property
     def written(self) -> Span:
@@ -42,10 +54,20 @@ class Provenance:
         meant = writers.oldest, writers.newest
         if meaning and not written_by:
             meant = releases.minor(meaning), releases.minor(meaning)
-        return cls(writers, meant, frozenset(earlier.repaired if earlier else ()))
+        if earlier is None:
+            return cls(writers, meant, frozenset())
+        return cls(writers, meant, frozenset(earlier.repaired), frozenset(earlier.left_out))
 
     def record(self, repaired: set[str]) -> bytes:
-        return msgspec.json.encode(Upgraded(1, self.meant, sorted(self.repaired | repaired)))
+        return msgspec.json.encode(Upgraded(1, self.meant, sorted(self.repaired | repaired), sorted(self.left_out)))
+
+
+def differ_only_in_record(first: Archive, second: Archive) -> bool:
+    """Whether two upgrades made the same model. Their records differ if one knew of more changes."""
+    names = set(first.container) - {RECORD}
+    if names != set(second.container) - {RECORD}:
+        return False
+    return all(first.container.read(name) == second.container.read(name) for name in names)
 
 
 def _earlier_upgrade(archive: Archive) -> Upgraded | None:

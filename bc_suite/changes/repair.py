@@ -8,7 +8,7 @@ from bc_suite.changes import devices, known, wording
 from bc_suite.changes.change import Change
 from bc_suite.changes.draft import Draft
 from bc_suite.changes.outcome import Hazard, Repaired
-from bc_suite.changes.provenance import RECORD, Provenance
+from bc_suite.changes.provenance import RECORD, AlikeCalls, Provenance
 from bc_suite.changes.revision import Revision
 from bc_suite.changes.search import ChangeSearch, Occurrence
 from bc_suite.changes.site import Concerns, Odds
@@ -19,10 +19,11 @@ __all__ = ["Hazard", "Repaired", "Unloadable", "repair"]
 
 
 class Unloadable(NamedTuple):
-    """The changes whose repairs are left out, because `reader` can't load them."""
+    """The changes, and some `calls` of others, whose repairs are left out because `reader` can't load them."""
 
     reader: Minor
     ids: frozenset[str]
+    calls: frozenset[AlikeCalls] = frozenset()
 
 
 def repair(
@@ -68,7 +69,10 @@ def repair(
 
     if result.repairs:
         result.records.pop(".data/serialization_id", None)
-        result.records[RECORD] = provenance.record(done)
+        left_out = provenance.left_out - result.mended_calls
+        if unloadable:
+            left_out |= unloadable.calls
+        result.records[RECORD] = replace(provenance, left_out=left_out).record(done)
     return result
 
 
@@ -99,8 +103,11 @@ def _without_unloadable(
     for change, occurrences in met.items():
         if change.id in unloadable.ids:
             result.note_left_out(change, occurrences, unloadable.reader)
-        else:
-            loadable[change] = occurrences
+            continue
+        left_out = [each for each in occurrences if each.alike(change) in unloadable.calls]
+        if left_out:
+            result.note_left_out(change, left_out, unloadable.reader)
+        loadable[change] = [each for each in occurrences if each.alike(change) not in unloadable.calls]
     return loadable
 
 

@@ -8,7 +8,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.changes import helpers, rewriting
 from bc_suite.changes.change import ArchiveChange, CallChange, Change
 from bc_suite.changes.draft import Draft
-from bc_suite.changes.provenance import Provenance
+from bc_suite.changes.provenance import AlikeCalls, Provenance
 from bc_suite.changes.site import UNKNOWN_TYPE, Concerns, Hit, Odds, Reading, Site, odds
 from bc_suite.changes.spelling import Rewrite
 from bc_suite.model.analysis import KnownInput, analyse
@@ -45,6 +45,10 @@ class Occurrence:
     def gets_repaired(self) -> bool:
         return self.repairable and self.settled
 
+    def alike(self, change: Change) -> AlikeCalls:
+        """The edits of an archive have no form, and count as one."""
+        return AlikeCalls(change.id, self.call[0].form if self.call else "")
+
     @property
     def is_remote(self) -> bool:
         return self.odds is Odds.REMOTE
@@ -78,7 +82,8 @@ class ChangeSearch:
         """Where the change is met, less the places that an earlier upgrade repaired."""
         occurrences = self.occurrences(change)
         if isinstance(change, CallChange) and change.id in self._provenance.repaired:
-            return [occurrence for occurrence in occurrences if not occurrence.gets_repaired]
+            left_out = self._provenance.left_out
+            return [each for each in occurrences if not each.gets_repaired or each.alike(change) in left_out]
         return occurrences
 
     def occurrences(self, change: Change) -> list[Occurrence]:

@@ -129,6 +129,13 @@ class Site:
         return self.analysis.flow.type_of(self.node)
 
     @property
+    def form(self) -> str:
+        """The operator with the types of its arguments, as in `add(Tensor, Tensor, alpha=int)`."""
+        positional, keywords = self.analysis.flow.argument_types(self.node)
+        arguments = [*map(str, positional), *(f"{name}={kind}" for name, kind in keywords)]
+        return f"{self.name}({', '.join(arguments)})"
+
+    @property
     def cares_for_gradients(self) -> bool:
         """Whether a golden has gradients, or the code takes some itself."""
         return self.concerns.gradients or self.analysis.program.takes_gradients

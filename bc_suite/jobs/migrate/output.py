@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bc_suite import files
+from bc_suite.archive.read import Archive
+from bc_suite.changes.provenance import differ_only_in_record
 from bc_suite.files import Content
 from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.jobs.migrate.results import Migrated
@@ -51,7 +53,7 @@ class Place:
             return replace(row, output=str(target))
         finding = in_the_way(obstacles)
         is_there = target.is_file() and not self.ledger.link_on_the_way(target)
-        if is_there and files.sha256(target) == files.sha256(contents[target]):
+        if is_there and _is_same_model(target, contents[target]):
             caveats = [*row.caveats, f"{finding.message}, so it has not got this run's golden"]
             return replace(row, output=str(target), caveats=caveats, findings=[*row.findings, finding])
         cause = f"it matches, but was not written: {finding.message}"
@@ -60,6 +62,18 @@ class Place:
 
     def clear(self) -> None:
         self.ledger.withdraw(self._name, self.origin)
+
+
+def _is_same_model(path: Path, content: Content) -> bool:
+    if files.sha256(path) == files.sha256(content):
+        return True
+    if not isinstance(content, Path):
+        return False
+    try:
+        with Archive.open(path) as standing, Archive.open(content) as new:
+            return differ_only_in_record(standing, new)
+    except BcSuiteError:
+        return False
 
 
 def in_the_way(obstacles: list[Path]) -> Finding:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from bc_suite import releases
+from bc_suite.changes.provenance import AlikeCalls
 from bc_suite.changes.repair import Unloadable
 from bc_suite.jobs.upgrade.plan import UpgradePlan
 from bc_suite.jobs.upgrade.workbench import Workbench
@@ -16,20 +17,37 @@ def lesser_plan(
     bench: Workbench, failed: UpgradePlan, replan: Callable[[Unloadable], UpgradePlan]
 ) -> UpgradePlan | None:
     """A plan with those of the repairs of `failed` that load. None if they are not why it fails to."""
+
+    def loads(left_out: Unloadable) -> bool:
+        return _loads(bench.reader, replan(left_out))
+
     release = releases.minor(bench.reader.build.version)
     optional = [change.id for change, since in failed.repaired.mended if change.effect != "load" or since > release]
     if not optional:
         return None
-    left_out = frozenset(optional)
-    best = replan(Unloadable(release, left_out))
-    if not _loads(bench.reader, best):
+    left_out = Unloadable(release, frozenset(optional))
+    if not loads(left_out):
         return None
     for change_id in optional:
-        fuller = replan(Unloadable(release, left_out - {change_id}))
-        if _loads(bench.reader, fuller):
-            best = fuller
-            left_out -= {change_id}
-    return best
+        calls = sorted(alike for alike in failed.repaired.mended_calls if alike.change == change_id)
+        left_out = _with_change(left_out, change_id, calls, loads)
+    return replan(left_out)
+
+
+def _with_change(
+    left_out: Unloadable, change_id: str, calls: list[AlikeCalls], loads: Callable[[Unloadable], bool]
+) -> Unloadable:
+    """What must stay out once a change's repairs are put back: all at once if they load, or else form by form."""
+    whole = left_out._replace(ids=left_out.ids - {change_id})
+    if loads(whole):
+        return whole
+    if len(calls) == 1:
+        return left_out
+    refused = whole.calls.union(calls)
+    for alike in calls:
+        if loads(whole._replace(calls=refused - {alike})):
+            refused -= {alike}
+    return left_out if refused.issuperset(calls) else whole._replace(calls=refused)
 
 
 def _loads(reader: Reader, planned: UpgradePlan) -> bool:
