@@ -11,7 +11,7 @@ from bc_suite.schemas import overloads
 from bc_suite.script.constants import literal
 from bc_suite.script.flow import Element, Flow, Slot, Value
 from bc_suite.script.solver import Solver
-from bc_suite.script.source import Member, called_name, operator_name
+from bc_suite.script.source import Member, called_name, operator_name, without_in_place
 
 # Attributes, parameters that a caller outside the archive fills, and expressions that make a new tensor.
 Origins = frozenset[Value]
@@ -40,6 +40,7 @@ class OriginFinder:
         for member, value in saved:
             self._saved[flow.attribute(member)].append(value)
         self._of_form = self._solver(_keeps_form)
+        self._of_identity = self._solver(_gives_its_operand)
         self._of_view = self._solver(self._is_view)
         self._of_memory = self._solver(_may_share_memory)
 
@@ -58,17 +59,20 @@ class OriginFinder:
                     return None
         return tensors
 
-    def viewed(self, node: ast.expr) -> Origins:
-        """What autograd takes it to be, or to be a view of."""
-        return self._of_view(node)
-
-    def is_trainable(self, origin: Value) -> bool:
-        """Whether it is an attribute that was saved requiring grad."""
-        return any(isinstance(value, StoredTensor) and value.requires_grad for value in self._saved.get(origin, ()))
+    def views_parameters(self, node: ast.expr) -> list[bool]:
+        """For each tensor that it may be, whether that is a view of an attribute that was saved requiring grad."""
+        answers = []
+        for origin in self._of_identity(node):
+            is_made_here = not isinstance(origin, Slot)
+            answers += [is_made_here and self._is_trainable(base) for base in self._of_view(origin)]
+        return answers
 
     def may_overlap(self, first: ast.expr, second: ast.expr) -> bool:
         """Whether the code may give two tensors, or items of two lists, the same memory."""
         return not self._of_memory(first).isdisjoint(self._of_memory(second))
+
+    def _is_trainable(self, origin: Value) -> bool:
+        return any(isinstance(value, StoredTensor) and value.requires_grad for value in self._saved.get(origin, ()))
 
     def _solver(self, passes: Passes) -> Solver[Value, Origins]:
         return Solver(partial(self._origins, passes), frozenset(), operator.or_)
@@ -100,7 +104,12 @@ class OriginFinder:
         name = called_name(call)
         if name in _RESHAPES:
             return self.saved_like(call.args[0]) is not None
-        return name in _VIEWS
+        return name in _VIEWS or _gives_its_operand(call)
+
+
+def _gives_its_operand(call: ast.Call) -> bool:
+    name = called_name(call)
+    return name != without_in_place(name) and name != "detach_"
 
 
 def _keeps_form(call: ast.Call) -> bool:

@@ -49,6 +49,7 @@ def repaired(worker, path, expression):
         ("clear(self.weight.t()[0])", "parameter-view-written", True),
         ("clear(self.weight.data[0])", "parameter-view-written", False),
         ("clear(self.weight.t().reshape([4]))", "parameter-view-written", False),
+        ("clear(self.weight), clear(x)", "parameter-view-written", False),
         ("clear(self.offsets[0])", "parameter-view-written", False),
         ("x.index_put_([x[0]], y)", "mask-writes-itself", True),
         ("x.index_put_([x > 0], y)", "mask-writes-itself", False),
@@ -61,6 +62,7 @@ def test_a_call_is_named_and_rewritten_only_where_the_change_can_reach_it(expres
     result, named = repaired(worker, tmp_path / "old.pt", expression)
     assert (change in named) == is_met
     assert (change in {finding.id for finding in result.repairs}) == is_met
+    assert change not in {finding.id for finding in result.left}
 
 
 def test_a_write_that_cannot_be_repaired_is_left_alone_and_the_others_are_not(worker, tmp_path):

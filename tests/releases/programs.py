@@ -114,7 +114,7 @@ _NARROWING = """
     """
 _WRITES = [
     "self.weight[0] = 1",
-    "self.weight[:, 1:].zero_()",
+    "self.weight[:, 1:].zero_().add_(1)",
     "self.weight.view(-1).clamp_(-0.25, 0.25)",
     "self.weight.reshape([9])[::4].fill_(2)",
     "self.weight.t()[1].copy_(y.reshape([-1])[:3])",

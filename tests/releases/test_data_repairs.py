@@ -138,6 +138,14 @@ def test_a_repair_that_the_reader_cannot_load_does_not_hold_up_another(cli, rele
     assert second.verified and ids(second.repairs, "note") == {"floor-divide"}
 
 
+@pytest.mark.outside_ci
+def test_zero_points_stay_long_for_a_release_that_needs_them_so(release, tmp_path):
+    old = as_users_file("1.8.1/break-long-zero-points.pt", tmp_path, golden=True)
+    with reader_of(release("1.9.1")) as target:
+        report = upgrade(target, old, tmp_path / "new.pt", UpgradeOptions())
+    assert report.verified and not report.repairs and "long-zero-points" in ids(report.findings, "warning")
+
+
 def test_a_lifted_file_with_parameters_and_constants_loads_under_1_6(release, tmp_path):
     old = as_users_file("1.2.0/break-split-in-place.pt", tmp_path, golden=True)
     with reader_of(release("1.6.0")) as target:

@@ -21,12 +21,11 @@ def spot(site: Site) -> Hit | None:
     target = site.argument(0)
     if target is None or site.type(0) != types.TENSOR:
         return None
-    origins = site.analysis.origins
-    trainable = [origins.is_trainable(origin) for origin in origins.viewed(target)]
     # Writing to a whole parameter always needed no_grad.
-    if not any(trainable) or origins.saved_like(target) is not None:
+    views = site.analysis.origins.views_parameters(target)
+    if not any(views):
         return None
-    if not all(trainable):
+    if not all(views):
         return Hit(None, Odds.REMOTE, _SHARED)
     return Hit(lambda call: f"H.once_written({call[0]}, {call.but(0, f'{call[0]}.detach()')})")
 
