@@ -55,6 +55,35 @@ neither names nor repairs them.
 | 2.1 | The strides of what `scaled_dot_product_attention` gives for a contiguous query |
 | Various | The strides of results that no `memory-order` change lists, such as those of `rot90`, `stack` and `2 ** x` |
 """
+# By break, the pull requests of torch that made it, or a report of it there.
+_UPSTREAM = {
+    "attention-mask-type": [81947],
+    "ceil-mode-window": [46558],
+    "cholesky": [186817],
+    "clamp-gradient": [191142],
+    "distance-dim": [64882],
+    "eig": [70982],
+    "floor-divide": [78411],
+    "gradient-at-kink": [148049],
+    "istft-length": [63469, 80031],
+    "long-zero-points": [85525],
+    "lstsq": [70980],
+    "matrix-rank": [70981],
+    "named-tensors": [173895],
+    "nearest-voxel": [97000],
+    "nll-loss-all-ignored": [64572],
+    "nll-loss-weights": [64572],
+    "packed-lstm": [34140],
+    "packed-weights": [35923],
+    "qr": [186815],
+    "solve": [70986],
+    "split-in-place": [56093],
+    "sub-byte-storage": [183381],
+    "symeig": [70988],
+    "uint8-mask": [96594],
+    "undeclared-buffers": [78207],
+    "xnnpack": [185297],
+}
 _SHOWS = {
     "legacy-container": "loud, on loading",
     "load-error": "loud, on loading",
@@ -88,6 +117,12 @@ def _table(entries: list[Break], corpus: Corpus) -> list[str]:
     return [*lines, ""]
 
 
+def _upstream(label: str) -> list[str]:
+    # GitHub leads from an issue's address to a pull request of that number.
+    links = [f"[{number}](https://github.com/pytorch/pytorch/issues/{number})" for number in _UPSTREAM.get(label, [])]
+    return [f"In PyTorch's repository: {', '.join(links)}.\n"] if links else []
+
+
 def _example(example: Sample) -> list[str]:
     if example.after is None:
         return ["`upgrade` names it, but has no repair.\n", "```python", example.before, "```", ""]
@@ -104,6 +139,7 @@ def text(corpus: Corpus) -> str:
         own = [entry for entry in entries if entry.label == label]
         change = changes.get(label)
         lines += [f"## {label}\n", f"What changed: {change.explanation if change else own[0].reason}\n"]
+        lines += _upstream(label)
         if change:
             lines += _example(change.example)
         elif not own[0].container:
