@@ -26,6 +26,8 @@ def death(died: WorkerDied) -> Finding:
 
 
 def _saying(phrases: list[str]) -> str:
+    if phrases == [messages.ANY_WORDS]:
+        return "an error in any words, but no internal one"
     return "an error that says " + " or ".join(f'"{phrase}"' for phrase in phrases)
 
 
@@ -94,6 +96,9 @@ def _where(golden: Golden, example: int, mode: GradMode, call: int, turn: int) -
     parts = []
     if len(golden.examples) > 1:
         parts.append(f"example {example + 1}")
+    actions = golden.examples[example].after_loading
+    if actions:
+        parts.append("after " + " and ".join(map(str, actions)))
     if len(golden.examples[example].calls) > 1:
         parts.append(f"call {call + 1}")
     if mode == "no_grad":

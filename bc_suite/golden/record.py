@@ -122,13 +122,29 @@ class RecordedCall(_Struct, kw_only=True):
         )
 
 
+class Action(_Struct, kw_only=True):
+    """Something that the torch under test does with a loaded module. The calls are made on what it gives.
+
+    `freeze` and `optimize_for_inference` keep the `preserved` methods and attributes. `save` saves it and loads that.
+    `extra_files` gives an object whose methods load and save the archive with extra files.
+    """
+
+    name: Literal["freeze", "optimize_for_inference", "save", "extra_files"]
+    preserved: list[str] = []
+    optimize_numerics: bool = True
+
+    def __str__(self) -> str:
+        return self.name if self.optimize_numerics else f"{self.name} without optimize_numerics"
+
+
 class Example(_Struct, kw_only=True):
-    """Calls made in order, on one fresh load for each of `modes`."""
+    """Calls made in order, on one fresh load for each of `modes`, once each of `after_loading` has been done."""
 
     seed: int = 0
     modes: Annotated[list[GradMode], msgspec.Meta(min_length=1, max_length=2)] = msgspec.field(
         default_factory=lambda: ["grad"]
     )
+    after_loading: list[Action] = []
     calls: list[RecordedCall]
 
     def in_mode(self, mode: GradMode) -> "Example":
@@ -137,7 +153,7 @@ class Example(_Struct, kw_only=True):
             calls = [replace(call, no_grad_results=[]) for call in self.calls]
         else:
             calls = [replace(call, results=call.results_without_grad(), no_grad_results=[]) for call in self.calls]
-        return Example(seed=self.seed, modes=[mode], calls=calls)
+        return replace(self, modes=[mode], calls=calls)
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "Example":
         return replace(self, calls=[call.with_tensors(change) for call in self.calls])
@@ -186,7 +202,8 @@ class Golden(_Struct, kw_only=True):
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
         conditions = self.conditions or Conditions()
         is_abridged = any(tensor.drawn or tensor.digest for tensor in self.tensors)
-        if is_abridged or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
+        has_actions = any(example.after_loading for example in self.examples)
+        if is_abridged or has_actions or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
             return FORMAT
         return _FORMAT_WITHOUT_PATHS if self.has_float64 else _FORMAT_WITHOUT_FLOAT64
 

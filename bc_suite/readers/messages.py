@@ -12,6 +12,20 @@ _QUOTE = re.compile(
 )
 _FRAME = re.compile(r'File "(code/[^"]+)", line (\d+)[^\n]*\n(?:(?! *File ")[^\n]*\n)*?([^\n]*)\n[ ~.]*<--- HERE')
 
+# What an error says when no check of the arguments raised it: torch's own asserts, those of the C++ library, and a
+# worker that never made the call.
+_FAULTS = (
+    "INTERNAL ASSERT FAILED",
+    "_M_range_check",
+    "bad_alloc",
+    "bad optional access",
+    "bad_optional_access",
+    "max_size()",
+    "cannot build the inputs",
+)
+# As a golden's phrase: any words will do, but for those of a fault.
+ANY_WORDS = ""
+
 
 @lru_cache(maxsize=256)
 def reason(message: str) -> str:
@@ -40,7 +54,18 @@ def place(message: str) -> str | None:
     return f"{name}:{line}  {code.strip()[:200]}"
 
 
+def faults_in(message: str) -> list[str]:
+    return [sign for sign in _FAULTS if sign in reason(message)]
+
+
+def unexpected_faults(phrases: list[str]) -> list[str]:
+    """The signs that rule an error out. A phrase of its own is what the error said when it was recorded."""
+    return list(_FAULTS) if phrases == [ANY_WORDS] else []
+
+
 def mentions(message: str, phrases: list[str]) -> bool:
+    if phrases == [ANY_WORDS]:
+        return not faults_in(message)
     text = reason(message).lower()
     return any(phrase.lower() in text for phrase in phrases)
 

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import io
 from typing import Any, Callable
 
 import torch
 
-from . import build, float64
+from . import after_loading, build, float64
 
 
 def resaved(path: str, device: str | None) -> Any:
     """Loaded, saved by this torch, and loaded again."""
-    module, copy = build.load(path, device), io.BytesIO()
-    if hasattr(torch.jit, "save"):
-        torch.jit.save(module, copy)
-    else:
-        torch.jit._serialization.save(module, copy)
-    copy.seek(0)
-    return build.load(copy, device)
+    return after_loading.resaved(build.load(path, device), device)
 
 
 class _Lite:

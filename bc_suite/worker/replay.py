@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import torch
 
-from . import build, bulk, deprecations, gradients, graphs, loaders, stage, values
+from . import after_loading, build, bulk, deprecations, gradients, graphs, loaders, stage, values
 
 
 def message(error: BaseException) -> str:
@@ -122,6 +122,19 @@ def _load(path: str, loader: str, conditions: dict[str, Any]) -> Any:
     return module
 
 
+def _play_after_loading(
+    module: Any, path: str, example: dict[str, Any], rounds: int, conditions: dict[str, Any], mode: str
+) -> dict[str, Any]:
+    """If one of the example's actions raises, that error is every call's outcome."""
+    for action in example.get("after_loading", []):
+        try:
+            module = after_loading.apply(action, module, path, conditions.get("device"))
+        except Exception as error:
+            outcome = {"error": "{} fails: {}".format(action["name"], message(error))}
+            return {"rounds": [[outcome] * len(example["calls"])], "times": rounds}
+    return play(module, example, rounds, conditions, mode)
+
+
 def _replay(
     path: str, examples: list[dict[str, Any]], graph: bool, rounds: int, conditions: dict[str, Any], loader: str
 ) -> dict[str, Any]:
@@ -149,7 +162,7 @@ def _replay(
                 stage.enter("run")
                 if build.IS_1_0:
                     _warm_up(module, example, mode)
-                answer["examples"].append(play(module, example, rounds, conditions, mode))
+                answer["examples"].append(_play_after_loading(module, path, example, rounds, conditions, mode))
     answer["deprecations"] = deprecations.take()
     return answer
 

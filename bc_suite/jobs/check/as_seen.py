@@ -19,7 +19,7 @@ _NO_OVERLOAD = "Arguments for call are not valid. "
 
 def any_error(recorded: list[str], error: str) -> list[str]:
     """For a file that was saved again: an error's text quotes the code, which may be printed anew."""
-    return [""]
+    return messages.faults_in(error) or [messages.ANY_WORDS]
 
 
 def same_error(recorded: list[str], error: str) -> list[str]:

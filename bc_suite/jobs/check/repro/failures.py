@@ -26,6 +26,8 @@ from bc_suite.steps.trial import Trial
 # A method that calls more is a program, whose list of operators says little.
 _MOST_OPERATORS = 4
 _MOST_METHODS = 6
+# Their fixtures keep no state, and a fixture's methods have nothing to do with each other.
+_GROUPS_OF_LONE_CALLS = ("operators", "builtins", "promises", "refusals", "optimiser")
 
 
 @dataclass(frozen=True)
@@ -165,8 +167,7 @@ class Failures:
 
     @property
     def _has_lone_calls(self) -> bool:
-        """An operator's fixture keeps no state, and its methods have nothing to do with each other."""
-        return self.fixture is not None and self.fixture.group == "operators"
+        return self.fixture is not None and self.fixture.group in _GROUPS_OF_LONE_CALLS
 
     def _alone(self, failure: FailedCall) -> FailedCall | None:
         """The same failure without the example's other calls, if it depends neither on them nor on the seed."""

@@ -14,9 +14,10 @@ from msgspec.structs import replace
 from bc_suite.compare import digests
 from bc_suite.golden.record import Conditions, Example, RecordedCall, Tolerance
 from bc_suite.golden.values import STRETCH, List, map_tensors
-from bc_suite.jobs.check.repro import requirements
+from bc_suite.jobs.check.repro import actions, requirements
 from bc_suite.jobs.check.repro.calls import FailedCall
 from bc_suite.locate.repro import SCRIPT_HELPERS
+from bc_suite.readers import messages
 from bc_suite.readers.replay import LoaderName
 
 _LOAD = """\
@@ -61,6 +62,8 @@ try:
     {statement}
 except Exception as error:
     if not any(phrase in " ".join(str(error).lower().split()) for phrase in {phrases}):
+        raise
+    if any(sign in str(error) for sign in {faults}):
         raise
 else:
     sys.exit("that should have raised")
@@ -120,9 +123,10 @@ def shared(tensor):
     memory = lambda value: value.untyped_storage()._cdata if isinstance(value, torch.Tensor) else None
     return [at for at, value in enumerate(inputs) if memory(value) == memory(tensor)]
 """,
+    **actions.HELPERS,
     **{name: SCRIPT_HELPERS[name] for name in ("drawn", "repeated", "unpacked", "require", "require_close")},
 }
-_MODULES = ("contextlib", "enum", "io", "os", "random", "signal", "sys", "zipfile")
+_MODULES = ("contextlib", "enum", "io", "os", "random", "signal", "sys", "tempfile", "zipfile")
 
 
 @dataclass(frozen=True)
@@ -165,6 +169,8 @@ class Script:
         lines = ["module = load()"]
         if self.conditions.eval:
             lines.append("module.eval()")
+        for action in example.after_loading:
+            lines += actions.lines(action)
         lines.append(f"torch.set_grad_enabled({example.modes == ['grad']})")
         return lines
 
@@ -209,7 +215,10 @@ class Script:
         if self.conditions.threads > 1:
             lines = [f"torch.set_num_threads({self.conditions.threads})", *lines]
         steps = "\n".join(line.rstrip("\n") for line in lines) + "\n"
-        helpers = [text for name, text in _HELPERS.items() if f"{name}(" in steps]
+        helpers: list[str] = []
+        for name, text in _HELPERS.items():
+            if any(f"{name}(" in user for user in (steps, *helpers)):
+                helpers.append(text)
         body = "\n".join([self._loading(), *helpers, steps])
         modules = sorted(["importlib", *(module for module in _MODULES if f"{module}." in body)])
         heading = f"{self.name}: this exits 1 under a torch that has the fault, and 0 under one that does not."
@@ -220,7 +229,8 @@ def _expecting(phrases: list[str], statement: str) -> list[str]:
     """With `phrases`, the statement must raise an error that has one of them."""
     if not phrases:
         return [statement]
-    return [_RAISES.format(statement=statement, phrases=[phrase.lower() for phrase in phrases])]
+    faults = messages.unexpected_faults(phrases)
+    return [_RAISES.format(statement=statement, phrases=[phrase.lower() for phrase in phrases], faults=faults)]
 
 
 def _literal(name: str, data: bytes) -> str:
