@@ -56,7 +56,7 @@ def must_read_its_own(worker: Worker) -> bool:
 
 
 def _unsaved(worker: Worker, case: Case) -> Played:
-    (example,) = case.examples
+    example = case.examples[0]
     arguments = {**_recipe(case), "example": example.without_results(), "conditions": case.conditions or {}}
     return worker.run(Job(AUTHOR, "run_unsaved", arguments), Played)
 
@@ -64,10 +64,11 @@ def _unsaved(worker: Worker, case: Case) -> Played:
 def draft(case: Case, recorder: Recorder, folder: Path, *, is_new: bool) -> Draft:
     """Raises Inexpressible; and for a new one, which no frozen fixture vouches for, LostInSaving."""
     worker = recorder.first
+    case = case.completed()
     worker.stop()  # Type names are numbered per process, so each case gets a fresh one.
     with as_inexpressible():
         path = written(worker, case, folder)
-        is_comparable = not (case.rejected or case.needs_accelerator or case.changed_by_saving)
+        is_comparable = not (case.rejected or case.needs_accelerator or case.changed_by_saving or case.after_loading[0])
         unsaved = _unsaved(worker, case) if is_new and is_comparable else None
     try:
         made = Draft(path, golden_of(recorder, case, path))

@@ -13,7 +13,7 @@ from bc_suite import releases
 from bc_suite.archive.read import CURRENT
 from bc_suite.golden import values
 from bc_suite.golden.corpus import Twin
-from bc_suite.golden.record import Conditions, Example, Expected, RecordedCall, Tolerance
+from bc_suite.golden.record import ROUNDS, Action, Conditions, Example, Expected, GradMode, RecordedCall, Tolerance
 from bc_suite.golden.values import Value
 
 # For results that no summation order can move.
@@ -50,6 +50,8 @@ def type_of(value: Value) -> str:
             return f"Tuple[{', '.join(map(type_of, items))}]"
         case values.Dict(pairs):
             return f"Dict[{type_of(pairs[0][0])}, {type_of(pairs[0][1])}]"
+        case values.Float():
+            return "float"
         case values.Complex():
             return "complex"
     return type(value).__name__
@@ -62,7 +64,9 @@ class Case:
     script, trace: each release compiles the Python. craft: it is archived code, put in `container` without torch.
     `raises` holds phrases, one of which the run's error must have; with `may_raise`, a run may also succeed.
     `rejected` does the same for loading. `then` is more calls on the same load, each a method and its inputs.
-    `mobile` saves it with bytecode. `gradients` records those of the inputs that require grad.
+    The calls are made `rounds` times in each of `modes`, and all that again after each sequence in `after_loading`.
+    `mobile` saves it with bytecode. `gradients` records those of the inputs that require grad, and `aliases`
+    the inputs that each output shares memory with.
     `writers` are the past releases that write it, or that may record a crafted one, if not all do. `unreadable` is for
     a break in which today's releases can't load what they save, which is otherwise a fault to stop at. So is a module
     that is `changed_by_saving`, and a case that no release can express, unless it `may_be_inexpressible`.
@@ -84,17 +88,26 @@ class Case:
     metadata_only: bool = False
     tolerance: Tolerance | None = None
     then: tuple[tuple[str, list[Value]], ...] = ()
+    rounds: int = ROUNDS
+    modes: tuple[GradMode, ...] = ("grad",)
+    after_loading: tuple[list[Action], ...] = ([],)
     extra_files: Mapping[str, str] = field(default_factory=dict)
     mobile: bool = False
     gradients: bool = False
+    aliases: bool = False
     writers: tuple[str, ...] = ()
     unreadable: bool = False
     changed_by_saving: bool = False
     may_be_inexpressible: bool = False
 
+    def completed(self) -> "Case":
+        """With whatever is too slow to work out before the case is to be written."""
+        return self
+
     @property
     def conditions(self) -> Conditions | None:
-        return Conditions(gradients=True) if self.gradients else None
+        conditions = Conditions(gradients=self.gradients, aliases=self.aliases)
+        return None if conditions == Conditions() else conditions
 
     @property
     def parameters(self) -> list[tuple[str, str]]:
@@ -109,9 +122,14 @@ class Case:
         return f"class Model(Module):\n    @method\n    def forward({', '.join(parameters)}):\n{indent(code, ' ' * 8)}"
 
     @property
-    def examples(self) -> list[Example]:
+    def calls(self) -> list[RecordedCall]:
         results: list[Expected | None] = [Expected(raises=list(self.raises))] if self.raises else []
         calls = []
         for method, given in [("forward", list(self.inputs.values())), *self.then]:
             calls.append(RecordedCall(method=method, inputs=given, metadata_only=self.metadata_only, results=results))
-        return [Example(calls=calls)]
+        return calls
+
+    @property
+    def examples(self) -> list[Example]:
+        modes, calls = list(self.modes), self.calls
+        return [Example(modes=modes, after_loading=actions, calls=calls) for actions in self.after_loading]

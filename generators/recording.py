@@ -41,9 +41,16 @@ def golden_of(recorder: Recorder, case: Case, path: Path) -> Golden:
     with as_inexpressible():
         if case.rejected or case.needs_accelerator:
             return _without_running(recorder, case, path)
-        golden = recorder.record(path, case.examples, tolerance=case.tolerance, conditions=case.conditions).golden
-    if case.raises and not case.may_raise and not raised(golden):
-        raise Inexpressible("forward does not raise")
+        recorded = recorder.record(
+            path, case.examples, tolerance=case.tolerance, conditions=case.conditions, rounds=case.rounds
+        )
+    golden = recorded.golden
+    for asked, example in zip(case.examples, golden.examples, strict=True):
+        if example.modes != asked.modes:
+            raise Inexpressible(recorded.notes[0].message)
+        for wanted, call in zip(asked.calls, example.calls, strict=True):
+            if wanted.first.raises and not (call.first.raises or case.may_raise):
+                raise Inexpressible(f"{call.method} does not raise")
     return golden
 
 

@@ -14,12 +14,13 @@ from bc_suite.steps.trial import Trial
 
 # docs/upgrading.md says why for each.
 UNREPAIRABLE = {"tie-order", "random-stream"}
+PARTLY_REPAIRED = ("operators", "mobile", "builtins", "promises")
 
 
 def still_differing(torch, corpus, *, operators=False):
     """The findings on each fixture that needs an upgrade, or is changed by one, and then differs from its golden.
 
-    Not every break in the mobile and operator cases has a repair. Unless a change names one as its proof, it shows only
+    Not every break in those groups has a repair. Unless a change names one as its proof, it shows only
     that an upgrade does no harm.
     """
     found, reader = {}, torch.build.version
@@ -33,7 +34,7 @@ def still_differing(torch, corpus, *, operators=False):
                 declared = {each.label for each in breaks.covering([case], None, writers, reader)}
                 if declared & UNREPAIRABLE or releases.order(writers[0]) > releases.order(reader):
                     continue
-                if declared and entry.group in ("operators", "mobile") and case not in proofs:
+                if declared and entry.group in PARTLY_REPAIRED and case not in proofs:
                     continue
                 golden = store.load(corpus.folder / name)
                 with Archive.open(corpus.folder / name) as archive, torch.scratch_file() as path:

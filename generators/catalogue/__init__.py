@@ -6,19 +6,42 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.golden.corpus import Corpus
 from bc_suite.schemas import snapshots
 from generators.cases import Case
-from generators.catalogue import breaks, constructors, errors, language, mobile, modules, overloads, pinning, upgraders
+from generators.catalogue import (
+    autodiff,
+    breaks,
+    builtins,
+    constructors,
+    errors,
+    extra_files,
+    freezing,
+    language,
+    mobile,
+    modules,
+    optimiser,
+    overloads,
+    pinning,
+    promises,
+    refusals,
+    upgraders,
+)
 
 
 def groups(corpus: Corpus) -> dict[str, list[Case]]:
     """The cases by the name that `-k` knows their group by. Some are made from the corpus's baseline and fields."""
     schemas = [schema for schema in snapshots.baseline(None, corpus).options() if schema.namespace == "aten"]
-    cases = {
+    cases: dict[str, list[Case]] = {
         "constructors": list(constructors.cases()),
         "overloads": [*overloads.cases(schemas, overloads.spellings_in(corpus)), *pinning.cases(schemas)],
         "upgraders": upgraders.CASES,
         "modules": modules.CASES,
         "language": language.CASES,
+        "builtins": list(builtins.CASES),
+        "promises": list(promises.CASES),
+        "optimiser": [*optimiser.CASES, *autodiff.CASES],
+        "freezing": freezing.CASES,
+        "extra-files": extra_files.CASES,
         "errors": errors.CASES,
+        "refusals": list(refusals.CASES),
         "mobile": list(mobile.cases()),
         "breaks": breaks.CASES,
     }

@@ -11,14 +11,9 @@ import typing
 from typing import Any, Callable
 
 import torch
-from bc_worker import build, replay, values
+from bc_worker import after_loading, build, replay, values
 
 _RELEASE = tuple(int(part) for part in torch.__version__.split(".")[:2])
-
-
-def _jit(name: str, home: str) -> Any:
-    """torch 2.16 keeps these only in private modules."""
-    return getattr(torch.jit, name, None) or getattr(importlib.import_module("torch.jit." + home), name)
 
 
 def _unchanged(value: Any) -> Any:
@@ -41,8 +36,8 @@ def _namespace(traced: bool) -> dict[str, Any]:
         "Tensor": torch.Tensor,
         "Module": torch.jit.ScriptModule if by_subclass else torch.nn.Module,
         "method": torch.jit.script_method if by_subclass else _unchanged if traced else _export,
-        "script": _jit("script", "_script"),
-        "interface": lambda declared: _jit("interface", "_script")(declared),
+        "script": after_loading.jit_function("script", "_script"),
+        "interface": lambda declared: after_loading.jit_function("interface", "_script")(declared),
         "RELEASE": _RELEASE,
     }
 
@@ -97,7 +92,7 @@ def _compiled(source: str, traced: bool, inputs: list[Any]) -> Any:
     """The source defines `Model`. It may add `prepare(model)` and `finish(compiled)`, which return a new one."""
     holder, model = _instantiate(source, traced)
     if traced:
-        model = _jit("trace", "_trace")(model, tuple(values.decode(inputs)), check_trace=False)
+        model = after_loading.jit_function("trace", "_trace")(model, tuple(values.decode(inputs)), check_trace=False)
     elif _RELEASE >= (1, 2):
         model = holder.script(model)
     finish: Any = getattr(holder, "finish", _unchanged)
@@ -114,4 +109,4 @@ def run_unsaved(
     source: str, traced: bool, inputs: list[Any], example: dict[str, Any], conditions: dict[str, Any]
 ) -> Any:
     """Plays the example on a module of its own, which no `save` has touched."""
-    return replay.play(_compiled(source, traced, inputs), example, 1, conditions)
+    return replay.play(_compiled(source, traced, inputs), example, 1, conditions, example.get("modes", ["grad"])[0])
