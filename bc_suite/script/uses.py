@@ -37,6 +37,13 @@ class _Onward(NamedTuple):
     use: Use | None = None
 
 
+class _Followed(NamedTuple):
+    """A holder on the way of a tensor. Unless it `returns`, it is not followed out of the function that it is in."""
+
+    holder: Holder
+    returns: bool
+
+
 class Reach(Flag):
     """What a tensor's strides can get to."""
 
@@ -56,17 +63,23 @@ def _has_one_order(node: ast.expr) -> bool:
 
 
 class UseFinder:
-    """Follows values forward: `of` gives their uses, and `need_floats` whether one takes no integers.
-
-    `writes` names the operators that change a tensor in place, directly or through a view.
-    """
+    """Follows values forward: `of` gives their uses, and `need_floats` whether one takes no integers."""
 
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self.of: Solver[Holder, frozenset[Use]] = Solver(self._uses, frozenset(), operator.or_)
         self.strides: Solver[Holder, Reach] = Solver(self._strides, Reach.NOTHING, operator.or_)
         self.need_floats: Solver[Holder, bool] = Solver(self._need_floats, False, operator.or_)
-        self.writes: Solver[Holder, frozenset[str]] = Solver(self._writes, frozenset(), operator.or_)
+        self._written: Solver[_Followed, frozenset[str]] = Solver(self._writes, frozenset(), operator.or_)
+        self._results = {frame.result for frame in flow.frames.values()}
+        self._parameters = {slot for frame in flow.frames.values() for slot in frame.parameters.values()}
+
+    def writes(self, slot: Slot) -> frozenset[str]:
+        """The operators that change its tensor in place, directly or through a view.
+
+        What a caller does to a function's result counts for that caller's variable, and not for the other callers'.
+        """
+        return self._written(_Followed(slot, returns=slot.attribute is not None))
 
     def is_filled_later(self, container: ast.expr) -> bool:
         return any(use.name in STORES and use.position == 0 for use in self.of(container))
@@ -126,7 +139,10 @@ class UseFinder:
         answers = [read(later) for later in holders]
         return any(answers)
 
-    def _writes(self, holder: Holder, read: Callable[[Holder], frozenset[str]]) -> frozenset[str]:
+    def _writes(self, followed: _Followed, read: Callable[[_Followed], frozenset[str]]) -> frozenset[str]:
+        holder, returns = followed
+        if holder in self._results and not returns:
+            return frozenset()
         holders, use = self._next(holder)
         names: set[str] = set()
         if use and use.position == 0:
@@ -136,7 +152,8 @@ class UseFinder:
             if user and (names or use.name in operators.VIEW):
                 holders = [user]
         for later in holders:
-            names |= read(later)
+            is_handed_on = isinstance(later, Slot) and (later in self._parameters or later.attribute is not None)
+            names |= read(_Followed(later, returns or is_handed_on))
         return frozenset(names)
 
     def _strides(self, holder: Holder, read: Callable[[Holder], Reach]) -> Reach:

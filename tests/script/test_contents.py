@@ -14,6 +14,7 @@ class Model(torch.nn.Module):
     def __init__(self):
         super().__init__()
         self.weight = torch.nn.Parameter(torch.linspace(-1, 1, 9).sin().reshape(3, 3))
+        self.layer = torch.nn.Linear(3, 3)
         self.register_buffer("eye", torch.eye(3))
 
     def forward(self, x):
@@ -42,6 +43,9 @@ def of_operand(archive):
         (f"torch.cat([{TRAINED}, x])", "", True),
         (TRAINED, "y += x", False),
         (TRAINED, "y[0] = 0", True),
+        ("self.layer(self.layer(x).relu_())", "", False),
+        ("self.layer(x)", "y.relu_()", True),
+        ("self.layer(x)", "torch.nn.functional.dropout(y, 0.5, False).zero_()", True),
         ("torch.linear(x, self.eye)", "", True),
     ],
 )
