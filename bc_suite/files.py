@@ -1,6 +1,7 @@
 """Reading files, and writing them so that a crash loses nothing and nothing private is exposed."""
 
 import glob
+import codecs
 import hashlib
 import json
 import os
@@ -27,14 +28,22 @@ PRIVATE = 0o600
 _GROUP, _OTHERS = 0o060, 0o006
 
 
-def read_text(path: Path, *, id: str = "usage") -> str:
+def read_bytes(path: Path, *, id: str = "unreadable-file") -> bytes:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
     except OSError as error:
         raise BcSuiteError(f"cannot read {path}: {error.strerror}", id=id) from None
+
+
+def read_text(path: Path, *, id: str = "usage") -> str:
+    """Without a byte-order mark, and with a newline for each kind of line end."""
+    try:
+        text = read_bytes(path, id=id).removeprefix(codecs.BOM_UTF8).decode()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise BcSuiteError(f"{path}:{line}: not UTF-8 text", id=id, next_step="Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _encoded(content: str | bytes) -> bytes:

@@ -20,6 +20,7 @@ from bc_suite.cli import common
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden import store
 from bc_suite.golden.corpus import bundled
+from bc_suite.golden.record import Conditions
 from bc_suite.jobs.check.subjects import Subject, select
 from bc_suite.readers.pool import cores
 from bc_suite.readers.reader import open_torch
@@ -94,13 +95,15 @@ def _on_one_core() -> Iterator[None]:
 def _loads(subject: Subject, scratch: Path) -> list[dict[str, object]]:
     """What `check` has torch do for one fixture."""
     golden = store.load(subject.path)
+    conditions = golden.conditions or Conditions()
     examples = [] if golden.needs_accelerator else golden.examples
     load: dict[str, object] = {
         "path": str(subject.path),
         "lite": False,
         "rounds": golden.rounds,
         "gradients": golden.has_gradients,
-        "calls": [call for example in examples for call in example.without_results().calls],
+        "threads": conditions.threads,
+        "examples": [example.without_results() for example in examples],
     }
     with Archive.open(subject.path) as archive:
         if archive.legacy:
@@ -112,8 +115,9 @@ def _loads(subject: Subject, scratch: Path) -> list[dict[str, object]]:
 
 def _bare(worker: Worker, subjects: list[Subject], plan: Path) -> list[str]:
     """The command of a process that makes the same loads and calls as a check of `subjects`."""
-    loads = [load for subject in subjects for load in _loads(subject, plan.parent)]
-    worker.run(Job(str(_JOBS / "plan.py"), "write", {"loads": loads, "path": str(plan)}), type(None))
+    for subject in subjects:
+        worker.run(Job(str(_JOBS / "plan.py"), "add", {"loads": _loads(subject, plan.parent)}), type(None))
+    worker.run(Job(str(_JOBS / "plan.py"), "write", {"path": str(plan)}), type(None))
     return [sys.executable, str(_JOBS / "bare.py"), str(plan)]
 
 

@@ -41,7 +41,7 @@ def _indented(lines: list[str]) -> Iterator[str]:
     """A graph's lines as they are printed. Its nesting is also in its words, so an editor's indents don't matter."""
     indent = ""
     for line in lines:
-        word = re.split("[ (]", line, maxsplit=1)[0]
+        word = line.partition(" ")[0].partition("(")[0]
         if not indent:
             yield line
             indent = "  "

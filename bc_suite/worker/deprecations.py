@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 import warnings
 from functools import lru_cache
-from typing import Any, Iterator
+from typing import Any
 
 import torch
 
@@ -43,12 +42,11 @@ def install() -> None:
         torch.set_warn_always(True)  # Or only the first archive in a worker would draw it.
 
 
-@contextlib.contextmanager
-def listening() -> Iterator[None]:
-    _listening[0] = True
-    try:
-        yield
-    finally:
+class listening:  # noqa: N801  A generator would cost more than many of the calls that it wraps.
+    def __enter__(self) -> None:
+        _listening[0] = True
+
+    def __exit__(self, *_: object) -> None:
         _listening[0] = False
 
 

@@ -12,6 +12,9 @@ from . import values
 
 # A prime, so that the pattern lines up with no usual extent.
 _PERIOD = 1021
+# torch 2's `autograd.grad` checks the cotangents' shapes with SymPy, whose import costs each worker a second.
+# The engine behind it is private, and so is called only in the releases that are known to have it.
+_CALLS_THE_ENGINE = str(torch.__version__).startswith(tuple(f"2.{minor}." for minor in range(17)))
 
 
 @lru_cache(maxsize=64)
@@ -68,15 +71,22 @@ def of(output: Any, inputs: list[Any], module: Any, seed: int) -> dict[str, Any]
         return {}
     outputs = [tensor if tensor.layout == torch.strided else tensor.to_dense() for tensor in outputs]
     cotangents = [_cotangent(tensor, seed + index) for index, tensor in enumerate(outputs)]
-    # A module that keeps state may lead back through this graph in its next call.
-    gradients = torch.autograd.grad(
-        outputs, [tensor for _, tensor in sources], cotangents, retain_graph=True, allow_unused=True
-    )
+    gradients = _backward(tuple(outputs), tuple(tensor for _, tensor in sources), tuple(cotangents))
     return {name: values.encode(_plain(gradient)) for (name, _), gradient in zip(sources, gradients)}
+
+
+def _backward(outputs: tuple[Any, ...], sources: tuple[Any, ...], cotangents: tuple[Any, ...]) -> Any:
+    """The graph is kept: a module that has state may lead back through it in its next call."""
+    if _CALLS_THE_ENGINE:
+        engine = torch.autograd.Variable._execution_engine
+        return engine.run_backward(outputs, cotangents, True, False, sources, True, accumulate_grad=False)
+    return torch.autograd.grad(outputs, sources, cotangents, retain_graph=True, allow_unused=True)
 
 
 def _plain(gradient: Any) -> Any:
     """Only its values count, not how it is laid out."""
     if gradient is None:
         return None
-    return (gradient if gradient.layout == torch.strided else gradient.to_dense()).detach().contiguous()
+    if gradient.layout != torch.strided:
+        gradient = gradient.to_dense()
+    return (gradient.detach() if gradient.requires_grad else gradient).contiguous()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import gc
 import os
 import pickle
@@ -13,6 +14,7 @@ from typing import Any
 
 # As in a worker, so that the floor pays for no more than `check` does.
 gc.disable()
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 import torch  # noqa: E402
 
 
@@ -22,12 +24,21 @@ def tensors_in(value: Any) -> list[Any]:
     return [value] if isinstance(value, torch.Tensor) and value.requires_grad else []
 
 
-def built(spec: tuple[Any, ...]) -> Any:
-    return spec[0] if len(spec) == 1 else torch.tensor(spec[0], dtype=spec[1], requires_grad=spec[2])
+def from_numbers(numbers: Any, dtype: Any, requires_grad: bool) -> Any:
+    return torch.tensor(numbers, dtype=dtype, requires_grad=requires_grad)
+
+
+def from_memory(memory: bytes, dtype: Any, shape: Any, strides: Any, requires_grad: bool) -> Any:
+    tensor = torch.empty_strided(shape, strides, dtype=dtype, requires_grad=requires_grad)
+    ctypes.memmove(tensor.data_ptr(), memory, len(memory) if tensor.numel() else 0)
+    return tensor
+
+
+BUILDERS: dict[str, Any] = {"numbers": from_numbers, "memory": from_memory, "ready": lambda value: value}
 
 
 def call(function: Any, specs: list[Any], gradients: bool) -> None:
-    inputs = [built(spec) for spec in specs]
+    inputs = [BUILDERS[spec[0]](*spec[1:]) for spec in specs]
     output = function(*inputs)
     if gradients and tensors_in(inputs):
         outputs = tensors_in(output)
@@ -39,18 +50,26 @@ def run_lite(module: Any, method: str, *inputs: Any) -> Any:
     return module.run_method(method, inputs)
 
 
-def play(path: str, lite: bool, rounds: int, gradients: bool, calls: list[Any]) -> None:
+def loaded(path: str, lite: bool) -> Any:
     if lite:
-        module = torch._C._load_for_lite_interpreter(path, torch.device("cpu"))
-    else:
-        module = (getattr(torch.jit, "load", None) or torch.jit._serialization.load)(path)
-    for method, specs in calls * rounds:
-        with contextlib.suppress(Exception):
-            call(partial(run_lite, module, method) if lite else getattr(module, method), specs, gradients)
+        return torch._C._load_for_lite_interpreter(path, torch.device("cpu"))
+    return (getattr(torch.jit, "load", None) or torch.jit._serialization.load)(path)
+
+
+def play(path: str, lite: bool, rounds: int, gradients: bool, threads: int, plays: list[Any]) -> None:
+    """As in `check`, each example gets a load of its own for each grad mode."""
+    if threads != torch.get_num_threads():
+        torch.set_num_threads(threads)
+    for with_grad, actions, calls in plays or [(True, [], [])]:
+        module = loaded(path, lite)
+        torch.set_grad_enabled(with_grad)
+        for method, specs in calls * rounds:
+            with contextlib.suppress(Exception):
+                function = partial(run_lite, module, method) if lite else getattr(module, method)
+                call(function, specs, gradients and with_grad)
 
 
 warnings.simplefilter("ignore")
-torch.set_num_threads(1)
 with open(sys.argv[1], "rb") as plan:
     loads = pickle.load(plan)
 for load in loads:

@@ -11,7 +11,7 @@ from bc_suite import files, releases
 from bc_suite.archive.read import CURRENT, LEGACY, Archive
 from bc_suite.compare import runs, twins
 from bc_suite.findings import BcSuiteError, Finding, errors, make
-from bc_suite.golden import store
+from bc_suite.golden import snapshot, store
 from bc_suite.golden.corpus import Corpus, Twin
 from bc_suite.golden.record import Expected
 from bc_suite.golden.values import map_tensors
@@ -168,22 +168,32 @@ class Fixtures:
 
 def _read(examination: Examination, fixture: Fixture, declared: list[KnownBreaks]) -> None:
     path, options = examination.trial.path, examination.options
-    needed = [path, store.golden_path(path)]
-    if not options.accept_graphs:
-        needed.append(store.graph_path(path))
-    for file in needed:
-        if not file.is_file():
-            raise BcSuiteError(f"{file.name} is missing", id="fixture-missing", next_step=_RESTORE)
-    golden = store.load_for(path, files.sha256(path), if_altered=_RESTORE)
+    try:
+        content = files.read_bytes(path)
+        golden = store.load_for(path, files.sha256(content), if_altered=_RESTORE)
+        if not options.accept_graphs or store.graph_path(path).exists():
+            examination.snapshot = snapshot.load(path)
+    except BcSuiteError:
+        # Only now, since looking for each file first takes as long as reading it.
+        _refuse_missing(path, needs_snapshot=not options.accept_graphs)
+        raise
     # Whether a file must be rejected is a question about loading too.
     if golden.rejected or not options.load_only:
         examination.trial = Trial(examination.trial.worker, path, golden, options.tolerance)
-    examination.read_snapshot()
     # Its hash vouches for it, so a record's name need only be found, which is quicker than opening the zip.
-    examination.container = CURRENT if f"/{CURRENT}".encode() in path.read_bytes() else LEGACY
+    examination.container = CURRENT if f"/{CURRENT}".encode() in content else LEGACY
     reader = examination.trial.worker.torch.build.version
     for breaks in declared:
         examination.known_breaks += breaks.covering(fixture.known_as, examination.container, fixture.writers, reader)
+
+
+def _refuse_missing(archive: Path, *, needs_snapshot: bool) -> None:
+    needed = [archive, store.golden_path(archive)]
+    if needs_snapshot:
+        needed.append(store.graph_path(archive))
+    for file in needed:
+        if not file.is_file():
+            raise BcSuiteError(f"{file.name} is missing", id="fixture-missing", next_step=_RESTORE)
 
 
 def _failures(examination: Examination, fixture: Fixture) -> Failures:
