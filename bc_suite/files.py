@@ -1,7 +1,7 @@
 """Reading files, and writing them so that a crash loses nothing and nothing private is exposed."""
 
-import glob
 import codecs
+import glob
 import hashlib
 import json
 import os

@@ -17,22 +17,30 @@ class BulkFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._starts: dict[int, int] = {}
+        self._inputs: list[bytes] = []
+        self._length = 0
         self._read: dict[tuple[int, int], bytes] = {}
 
     def sent(self, tensor: Tensor) -> Tensor:
-        """The tensor with its place in the file instead of its data."""
+        """The tensor with its place in the file instead of its data, which `write_inputs` then puts there."""
         if tensor.data is None:
             return tensor
         # By identity: calls that share an input share its bytes, which their golden keeps alive.
         if id(tensor.data) not in self._starts:
-            try:
-                with self.path.open("ab") as file:
-                    self._starts[id(tensor.data)] = file.tell()
-                    file.write(tensor.data)
-            except OSError as error:
-                message = f"cannot write the inputs to {self.path.parent}: {error.strerror}"
-                raise BcSuiteError(message, id="worker-error", next_step="Make room there, or set TMPDIR.") from None
+            self._starts[id(tensor.data)] = self._length
+            self._length += len(tensor.data)
+            self._inputs.append(tensor.data)
         return replace(tensor, drawn=None, data=None, stored_at=(self._starts[id(tensor.data)], len(tensor.data)))
+
+    def write_inputs(self) -> None:
+        if not self._inputs:
+            return
+        try:
+            with self.path.open("wb") as file:
+                file.writelines(self._inputs)
+        except OSError as error:
+            message = f"cannot write the inputs to {self.path.parent}: {error.strerror}"
+            raise BcSuiteError(message, id="worker-error", next_step="Make room there, or set TMPDIR.") from None
 
     def fill(self, tensor: Tensor) -> None:
         """Gives a tensor from the worker its data."""

@@ -75,6 +75,7 @@ def _ask(worker: Worker, replays: list[Replay]) -> list[_Replayed]:
             path = files.enter_context(worker.torch.loadable(asked.path))
             examples = [example.without_results().with_tensors(bulk_file.sent) for example in asked.examples]
             arguments.append(vars(asked) | {"path": path, "examples": examples})
+        bulk_file.write_inputs()
         answers = worker.ask(_Replays(arguments, str(bulk_file.path), bulk.MOST_RESULT_BYTES))
         if answers is None:
             raise bulk.too_much()

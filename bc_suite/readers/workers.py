@@ -25,8 +25,8 @@ from bc_suite.readers.requests import Job, Request, Setup
 from bc_suite.readers.settings import DEFAULT_TIMEOUT, RunSettings
 
 T = TypeVar("T")
-# torch keeps a little of every archive that it loads, so a worker is replaced now and then.
-_REQUESTS_PER_WORKER = 6000
+# torch keeps a little of every archive that it loads, so a worker is replaced now and then. A new one costs seconds.
+_REQUESTS_PER_WORKER = 20_000
 
 
 class _Answer(msgspec.Struct, Generic[T]):

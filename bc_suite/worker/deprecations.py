@@ -42,7 +42,9 @@ def install() -> None:
         torch.set_warn_always(True)  # Or only the first archive in a worker would draw it.
 
 
-class listening:  # noqa: N801  A generator would cost more than many of the calls that it wraps.
+class listening:
+    """A generator would cost more than many of the calls that it wraps."""
+
     def __enter__(self) -> None:
         _listening[0] = True
 

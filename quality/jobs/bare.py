@@ -17,6 +17,8 @@ gc.disable()
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 import torch  # noqa: E402
 
+from bc_suite.worker import after_loading  # noqa: E402
+
 
 def tensors_in(value: Any) -> list[Any]:
     if isinstance(value, (list, tuple)):
@@ -62,6 +64,8 @@ def play(path: str, lite: bool, rounds: int, gradients: bool, threads: int, play
         torch.set_num_threads(threads)
     for with_grad, actions, calls in plays or [(True, [], [])]:
         module = loaded(path, lite)
+        for action in actions:
+            module = after_loading.apply(action, module, path, None)
         torch.set_grad_enabled(with_grad)
         for method, specs in calls * rounds:
             with contextlib.suppress(Exception):
