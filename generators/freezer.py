@@ -63,6 +63,10 @@ class Freezer:
             Finding("case-inexpressible", "error", message, place=case.name, detail=detail, next_step=step)
         )
 
+    def refuse_vacuous(self, case: str, reason: str) -> None:
+        step = "Give it a hint in paths/hints.py; or if that is its meaning, say so in paths/vacuity.py."
+        self.problems.append(Finding("case-vacuous", "error", reason, place=case, next_step=step))
+
     def _changed(self, case: str, release: str, message: str) -> None:
         step = f"If the generator was at fault: make archives ARGS='--replace {case}'"
         place = f"{case}, torch {release}"

@@ -17,6 +17,8 @@ from generators.cases import Case, is_writer
 from generators.freezer import Freezer
 from generators.operators import planning, writing
 from generators.operators.planning import Planner
+from generators.paths import writing as paths
+from generators.paths.choosing import Chooser, Vacuous
 
 # A crafted archive's results come from the first of these that runs it.
 _RECORDERS = ("1.6.0", "2.13.0", "2.16.0")
@@ -104,7 +106,7 @@ class _Run:
         return chosen
 
     def has_work(self, writers: Collection[str]) -> bool:
-        return bool(self._cases) or any(self._operators(release) for release in writers)
+        return bool(self._cases) or any(self._operators(release) or self._paths(release) for release in writers)
 
     def write(self, writers: Collection[str]) -> None:
         crafted = [case for case in self._cases if case.how == "craft"]
@@ -115,6 +117,7 @@ class _Run:
                 self._freeze_schemas(release)
                 self._write(written, release)
                 self._write_operators(release)
+                self._write_paths(release)
                 self.freezer.corpus.save()
                 if release != releases.REFERENCE:
                     self.freezer.torches.close(release)
@@ -169,8 +172,8 @@ class _Run:
             self._planners[release] = Planner(self.freezer.torches.recorder(release).first)
         return self._planners[release]
 
-    def _operators(self, release: str) -> dict[str, Planner]:
-        """The chosen operators that a release writes, each with the planner of its calls.
+    def _choosers(self, release: str) -> dict[str, Planner]:
+        """The operators that a release writes, each with the planner of its calls.
 
         The reference release chooses the calls, so that they stay the same; a newer one those of what it adds.
         """
@@ -179,12 +182,23 @@ class _Run:
         choosers = [releases.REFERENCE]
         if releases.order(release) >= releases.order(releases.REFERENCE):
             choosers.insert(0, release)
+        return {operator: planner for planner in map(self._planner, choosers) for operator in planner.schemas}
+
+    def _operators(self, release: str) -> dict[str, Planner]:
         planners = {}
-        for planner in map(self._planner, choosers):
-            for operator in planner.schemas:
-                if self._is_chosen(planning.case_name(operator), planning.GROUP):
-                    planners[operator] = planner
+        for operator, planner in self._choosers(release).items():
+            if self._is_chosen(planning.case_name(operator), planning.GROUP):
+                planners[operator] = planner
         return planners
+
+    def _paths(self, release: str) -> dict[str, str]:
+        """By case, the operators whose paths a release writes: only those that it chooses the calls of."""
+        operators = {}
+        for operator, planner in self._choosers(release).items():
+            case = paths.case_name(planning.case_name(operator))
+            if planner is self._planners.get(release) and self._is_chosen(case, paths.GROUP):
+                operators[case] = operator
+        return operators
 
     def _write_operators(self, release: str) -> None:
         planners = self._operators(release)
@@ -195,3 +209,20 @@ class _Run:
                 self.freezer.write(case.name, release, partial(writing.draft, case))
                 self.freezer.label(case.name, planning.GROUP)
             self.progress(Step(f"torch {release}'s operators", done, len(due)))
+
+    def _write_paths(self, release: str) -> None:
+        """Frozen ones are left to `check`: which calls hold on every machine is not the same choice on each."""
+        operators = self._paths(release)
+        due = [case for case in sorted(operators) if not self.freezer.is_settled(case, release)]
+        with Chooser.beside(self.freezer.torches.recorder(release)) as chooser:
+            for done, case in enumerate(due, 1):
+                family = self._planner(release).chosen_in_family(operators[case])
+                try:
+                    calls = chooser.choose(operators[case], family)
+                except Vacuous as vacuous:
+                    self.freezer.refuse_vacuous(case, str(vacuous))
+                    continue
+                if calls:
+                    self.freezer.write(case, release, partial(paths.draft, case, calls))
+                    self.freezer.label(case, paths.GROUP)
+                self.progress(Step(f"torch {release}'s paths", done, len(due)))

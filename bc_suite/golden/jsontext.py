@@ -19,10 +19,12 @@ def _wrapped(words: str, indent: str) -> str:
     )
 
 
-def dumps(value: object, indent: str = "", lead: int = 0) -> str:
-    """`lead` is the width of what stands between the indent and the value."""
+def dumps(value: object, indent: str = "", lead: int = 0, *, longest: int = WIDTH) -> str:
+    """`lead` is the width of what stands between the indent and the value. A value is kept whole on a line
+    that is shorter than `longest`.
+    """
     flat = json.dumps(value, allow_nan=False)
-    fits = len(indent) + lead + len(flat) < WIDTH
+    fits = len(indent) + lead + len(flat) < longest
     if fits or not isinstance(value, dict | list | tuple):
         return flat
 
@@ -31,10 +33,10 @@ def dumps(value: object, indent: str = "", lead: int = 0) -> str:
         members = []
         for key, item in value.items():
             label = f"{json.dumps(str(key))}: "
-            members.append(inner + label + dumps(item, inner, len(label)))
+            members.append(inner + label + dumps(item, inner, len(label), longest=longest))
         return "{\n" + ",\n".join(members) + f"\n{indent}}}"
     if all(map(_is_word, value)):
         body = _wrapped(flat[1:-1], inner)
     else:
-        body = ",\n".join(inner + dumps(item, inner) for item in value)
+        body = ",\n".join(inner + dumps(item, inner, longest=longest) for item in value)
     return f"[\n{body}\n{indent}]"

@@ -201,11 +201,14 @@ class Golden(_Struct, kw_only=True):
     def least_format(self) -> int:
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
         conditions = self.conditions or Conditions()
-        is_abridged = any(tensor.drawn or tensor.digest for tensor in self.tensors)
         has_actions = any(example.after_loading for example in self.examples)
-        if is_abridged or has_actions or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
+        if self.is_abridged or has_actions or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
             return FORMAT
         return _FORMAT_WITHOUT_PATHS if self.has_float64 else _FORMAT_WITHOUT_FLOAT64
+
+    @property
+    def is_abridged(self) -> bool:
+        return any(tensor.drawn or tensor.digest for tensor in self.tensors)
 
     @property
     def has_float64(self) -> bool:

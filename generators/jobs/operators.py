@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Callable
 
 import torch
-from bc_worker import build, replay, values
+from bc_worker import build, gradients, replay, values
 
 
 def _jit(name: str) -> Any:
@@ -46,12 +46,10 @@ def _has_gradients(function: Callable[..., Any], specs: list[Any], positions: li
     leaves = [inputs[position].requires_grad_() for position in positions]
     try:
         outputs = [tensor for tensor in _tensors(function(*inputs)) if tensor.requires_grad]
-        gradients = torch.autograd.grad(
-            outputs, leaves, [torch.ones_like(output) for output in outputs], allow_unused=True
-        )
+        found = torch.autograd.grad(outputs, leaves, [torch.ones_like(output) for output in outputs], allow_unused=True)
     except Exception:
         return False
-    return any(gradient is not None for gradient in gradients)
+    return any(gradient is not None for gradient in found)
 
 
 def _differentiable(function: Callable[..., Any], specs: list[Any], wanted: list[int]) -> list[int]:
@@ -85,11 +83,41 @@ def attempt(calls: list[dict[str, Any]], seeds: list[int]) -> list[dict[str, Any
     return [_attempt(seeds=seeds, **call) for call in calls]
 
 
-def write(name: str, source: str, example: dict[str, Any], path: str) -> Any:
-    """Saves a module with the methods in `source`, and returns what it gave before it was saved."""
+def _differentiate(output: Any, inputs: list[Any]) -> dict[str, Any]:
+    return gradients.of(output, inputs, torch.nn.Module(), seed=0)
+
+
+def _try_path(source: str, inputs: list[Any]) -> dict[str, Any]:
+    try:
+        function = _compiled(source).attempt
+    except Exception as error:
+        return {"error": replay.message(error)}
+    build.reset()
+    build.seed(0)
+    return replay.call(function, {"inputs": inputs}, differentiate=_differentiate, aliases=True)
+
+
+def try_paths(calls: list[dict[str, Any]], conditions: dict[str, Any]) -> list[dict[str, Any]]:
+    """Per call, its outcome, with the gradients of the inputs that require them."""
+    with build.threads(conditions["threads"]):
+        return [_try_path(**call) for call in calls]
+
+
+def _module(name: str, source: str) -> Any:
     module = type(name, (_jit("ScriptModule"),), {"__module__": "__main__"})()
     _expose_operators(source)
     module.define(source)
+    return module
+
+
+def save(name: str, source: str, path: str) -> None:
+    """A module with the methods in `source`."""
+    _module(name, source).save(path)
+
+
+def write(name: str, source: str, example: dict[str, Any], path: str) -> Any:
+    """Saves such a module, and returns what it gave before it was saved."""
+    module = _module(name, source)
     played = replay.play(module, example, 1, {"gradients": True})
     module.save(path)
     return played

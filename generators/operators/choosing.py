@@ -25,12 +25,6 @@ _OVERLOADS_VARIED = 3
 _SAMPLES_KEPT = 6
 # A fifth of the tolerance: a call that float32 rounding moves by more would not hold on another machine.
 _ROUNDING = {"rtol": 2e-5, "atol": 6e-6}
-# What these do with a NaN or a tie is left to the library behind them.
-_ONLY_ORDINARY_VALUES = re.compile(
-    r"linalg|fft|stft|svd|qr|^lu|cholesky|inverse|det$|solve|matrix|nuclear|conv|mm$|mv$|matmul|linear|einsum|tensordot"
-    r"|lstm|gru|rnn|attention|grid_sampler|upsample|pool|hist|quantize|^to$|type_as|unique|searchsorted|bucketize"
-    r"|polynomial|weight_norm|interpolate"
-)
 
 
 @dataclass(frozen=True)
@@ -42,20 +36,6 @@ class Chosen:
     output: Value
     is_alias: bool
     has_gradients: bool
-
-
-def _has_ties(sample: Sample) -> bool:
-    first = sample.tensors.get("self")
-    return first is not None and len(np.unique(first.array())) < prod(first.shape)
-
-
-def _specified(sample: Sample) -> Sample:
-    """The call, returning only what torch specifies."""
-    if "sorted" in sample.schema.by_name:
-        sample = sample.changed({"sorted": True})
-    if invariants.returns_positions(sample.schema) and _has_ties(sample):
-        return replace(invariants.by_value(sample), with_gradients=False)
-    return invariants.factored(sample)
 
 
 def _invocation(sample: Sample) -> Invocation:
@@ -83,11 +63,11 @@ def _survives_rounding(single: Attempt, double: Attempt) -> bool:
     return True
 
 
-def _inputs(schema: Schema) -> set[tuple[str, str]]:
+def inputs_of(schema: Schema) -> set[tuple[str, str]]:
     return {(argument.name, argument.type) for argument in schema.arguments if not argument.is_out}
 
 
-def _is_copy_of_another(schema: Schema) -> bool:
+def is_copy_of_another(schema: Schema) -> bool:
     is_copying = schema.name.endswith("_copy") and schema.name != "index_copy"
     return mutates_first(schema) or is_copying or has_out(schema)
 
@@ -102,7 +82,7 @@ class Family:
     varied: int = 0
 
     def _try(self, sample: Sample, most_elements: int) -> Chosen | None:
-        sample = _specified(sample)
+        sample = invariants.specified(sample)
         invocation = _invocation(sample)
         if _elements(*invocation.inputs) > most_elements:
             return None
@@ -152,7 +132,7 @@ class Family:
         samples = [Sample(schema, arguments) for arguments in self.captured.get(schema.full_name, [])]
         for sample in samples[:_SAMPLES_KEPT]:
             call = self._keep(variants.livened(sample))
-            if call and (call.is_alias or _is_copy_of_another(schema)):
+            if call and (call.is_alias or is_copy_of_another(schema)):
                 return
         if not any(map(_takes_floats, self._of(schema))) and not hint(schema):
             self._keep((livened for sample in samples for livened in variants.livened(sample)), _LARGE)
@@ -160,7 +140,7 @@ class Family:
     def _donors(self, schema: Schema) -> list[Chosen]:
         """The calls so far whose overloads are most like this one."""
         donors = [call for call in self.chosen if not is_builtin(call.sample.schema)]
-        donors.sort(key=lambda donor: len(_inputs(schema) ^ _inputs(donor.sample.schema)))
+        donors.sort(key=lambda donor: len(inputs_of(schema) ^ inputs_of(donor.sample.schema)))
         return donors[:_DONORS_TRIED]
 
     def _take_guessed(self, schema: Schema) -> None:
@@ -193,8 +173,7 @@ class Family:
         for numbered in variants.optional_numbers(sample, [call.sample for call in self._of(schema)]):
             self._keep([numbered])
         forward = replace(sample, with_gradients=False)
-        is_view = "(a" in schema.returns
-        if not is_view and not _ONLY_ORDINARY_VALUES.search(schema.name):
+        if invariants.takes_any_value(schema):
             if schema.name != "mode":  # Whether NaNs count as equal is left open.
                 self._keep(variants.non_finite(forward))
             if not invariants.returns_positions(schema):
@@ -228,7 +207,7 @@ class Family:
 
     def _take_tensor_calls(self, schema: Schema) -> None:
         steps = [self._take_captured, self._take_guessed]
-        if _is_copy_of_another(schema) and self.chosen:
+        if is_copy_of_another(schema) and self.chosen:
             steps.reverse()  # The original's sample is better than what some other operator passed to the copy.
         for take in steps:
             if not self._of(schema):
@@ -239,13 +218,13 @@ class Family:
         base = next(filter(_takes_floats, calls), calls[0])
         if base.is_alias or not base.sample.tensors:
             return
-        if schema.namespace == "aten" and not _is_copy_of_another(schema) and self.varied < _OVERLOADS_VARIED:
+        if schema.namespace == "aten" and not is_copy_of_another(schema) and self.varied < _OVERLOADS_VARIED:
             self._vary(base, fully=not self.varied)
             self.varied += 1
 
     def choose(self, schemas: list[Schema]) -> list[Chosen]:
         def stage(schema: Schema) -> tuple[bool, bool, bool]:
-            return has_out(schema), _is_copy_of_another(schema), schema.full_name not in self.captured
+            return has_out(schema), is_copy_of_another(schema), schema.full_name not in self.captured
 
         for schema in sorted(schemas, key=stage):
             if is_builtin(schema) and schema.namespace != "quantized":

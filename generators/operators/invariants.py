@@ -1,6 +1,10 @@
 """What to compare where torch leaves a result unspecified: signs, order and ties."""
 
+import re
 from dataclasses import replace
+from math import prod
+
+import numpy as np
 
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Tensor
@@ -36,6 +40,12 @@ _FACTORS = {
     **dict.fromkeys(("qscheme", "sym_is_contiguous"), "str(result)"),
 }
 _RETURNS_POSITIONS = {"argmax", "argmin", "argsort"}
+# What these do with a NaN or a tie is left to the library behind them.
+_ONLY_ORDINARY_VALUES = re.compile(
+    r"linalg|fft|stft|svd|qr|^lu|cholesky|inverse|det$|solve|matrix|nuclear|conv|mm$|mv$|matmul|linear|einsum|tensordot"
+    r"|lstm|gru|rnn|attention|grid_sampler|upsample|pool|hist|quantize|^to$|type_as|unique|searchsorted|bucketize"
+    r"|polynomial|weight_norm|interpolate"
+)
 
 # Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.
 _ONE_LEVEL = Tolerance(rtol=0.01, atol=0.04)
@@ -47,14 +57,23 @@ def tolerance(operator: Schema) -> Tolerance | None:
     return _ONE_LEVEL if operator.operator in ("aten::quantized_gru", "aten::quantized_lstm") else None
 
 
+def takes_any_value(schema: Schema) -> bool:
+    """Whether it computes on its elements, and says what it gives for unusual ones."""
+    is_view = "(a" in schema.returns and "!" not in schema.returns
+    return not is_view and not _ONLY_ORDINARY_VALUES.search(schema.name)
+
+
 def factored(sample: Sample) -> Sample:
     return replace(sample, returned=_FACTORS.get(sample.schema.name, sample.returned))
 
 
-def has_library_strides(sample: Sample, outputs: list[Tensor]) -> bool:
+def is_transform(schema: Schema) -> bool:
     """MKL leaves a transform's dimensions in the order that suits it, and builds without MKL do not."""
-    is_transform = sample.schema.name.startswith("fft_") and "shift" not in sample.schema.name
-    return is_transform and sample.returned == "result" and any(output.strides for output in outputs)
+    return schema.name.startswith("fft_") and "shift" not in schema.name
+
+
+def has_library_strides(sample: Sample, outputs: list[Tensor]) -> bool:
+    return is_transform(sample.schema) and sample.returned == "result" and any(output.strides for output in outputs)
 
 
 def returns_positions(schema: Schema) -> bool:
@@ -70,3 +89,17 @@ def by_value(sample: Sample) -> Sample:
     if "keepdim" in sample.schema.by_name and not sample.arguments.get("keepdim"):
         positions += f".unsqueeze({dim})"
     return replace(sample, returned=f"x.gather({dim}, {positions})")
+
+
+def _has_ties(sample: Sample) -> bool:
+    first = sample.tensors.get("self")
+    return first is not None and len(np.unique(first.array())) < prod(first.shape)
+
+
+def specified(sample: Sample) -> Sample:
+    """The call, returning only what torch specifies."""
+    if "sorted" in sample.schema.by_name:
+        sample = sample.changed({"sorted": True})
+    if returns_positions(sample.schema) and _has_ties(sample):
+        return replace(by_value(sample), with_gradients=False)
+    return factored(sample)

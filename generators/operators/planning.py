@@ -88,11 +88,14 @@ class Planner:
                 write_file(path, msgspec.json.encode(patient.run(job, object)))
         return msgspec.json.decode(path.read_bytes(), type=dict[str, list[dict[str, Value]]])
 
-    def chosen(self, operator: str) -> list[Chosen]:
+    def chosen_in_family(self, operator: str) -> list[Chosen]:
         family = guesses.family(self.schemas[operator][0])
         if family not in self._chosen:
             self._chosen[family] = Family(self.worker, self._captured).choose(self._families[family])
-        return [call for call in self._chosen[family] if call.sample.schema.operator == operator]
+        return self._chosen[family]
+
+    def chosen(self, operator: str) -> list[Chosen]:
+        return [call for call in self.chosen_in_family(operator) if call.sample.schema.operator == operator]
 
     def case(self, operator: str) -> OperatorCase | None:
         """None if no call of it could be found."""

@@ -46,12 +46,16 @@ class Invocation(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Sample:
-    """`arguments` are by name, and leave out those at their default. `returned` is an expression of `result`."""
+    """`arguments` are by name, and leave out those at their default. `returned` is an expression of `result`.
+
+    With `copies_first`, an in-place call changes a copy of its first tensor, as it must if that requires grad.
+    """
 
     schema: Schema
     arguments: Mapping[str, Given] = field(default_factory=dict)
     returned: str = "result"
     with_gradients: bool = True
+    copies_first: bool = True
 
     @property
     def tensors(self) -> dict[str, values.Tensor]:
@@ -155,10 +159,9 @@ class _Speller:
     def invocation(self) -> Invocation:
         schema, arguments = self._sample.schema, self._arguments()
         operator = f"torch.ops.{schema.namespace}.{schema.name}"
-        if not mutates_first(schema):
+        if not (mutates_first(schema) and self._sample.copies_first):
             self._lines.append(f"result = {operator}({', '.join(arguments)})")
         elif schema.positional[0].type == "Tensor":
-            # An input that requires grad can't be changed in place.
             self._lines.append(f"result = {arguments[0]}.clone()")
             self._lines.append(f"{operator}({', '.join(['result', *arguments[1:]])})")
         else:

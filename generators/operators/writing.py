@@ -33,11 +33,11 @@ def calls_identity(path: Path) -> str:
     return f"{version} {' '.join(methods.split())}"
 
 
-def _method_names(case: OperatorCase) -> dict[tuple[str, str], str]:
+def method_names(invocations: list[Invocation]) -> dict[tuple[str, str], str]:
     """By parameters and body. They are the same in every release, whichever calls it leaves out."""
     names: dict[tuple[str, str], str] = {}
     uses: Counter[str] = Counter()
-    for call in case.invocations:
+    for call in invocations:
         key = call.parameters, call.body
         if key in names:
             continue
@@ -59,7 +59,7 @@ def _runnable(worker: Worker, case: OperatorCase) -> list[Invocation]:
 
 
 def _draft_of(case: OperatorCase, invocations: list[Invocation], recorder: Recorder, folder: Path) -> Draft:
-    names, path = _method_names(case), folder / "model.pt"
+    names, path = method_names(case.invocations), folder / "model.pt"
     named = [(names[call.parameters, call.body], call) for call in invocations]
     source = "".join(call.source(name, "self") for name, call in dict(named).items())
     example = Example(calls=[RecordedCall(method=name, inputs=call.inputs) for name, call in named])

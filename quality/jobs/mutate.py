@@ -92,7 +92,8 @@ def _slightly_off(tensor: Any) -> Any:
     if tensor.dtype == torch.bool:
         return ~tensor
     is_inexact = tensor.is_floating_point() or tensor.is_complex()
-    return tensor * 1.01 + 0.01 if is_inexact else tensor + 1
+    share = 0.1 if tensor.dtype in (torch.float16, torch.bfloat16) else 0.01  # A step of bfloat16 is nearly 1%.
+    return tensor * (1 + share) + share if is_inexact else tensor + 1
 
 
 def _wrong(tensor: Any, mutation: str, in_place: bool) -> Any:
@@ -125,6 +126,64 @@ def plant_in_results(overloads: list[str], mutation: str) -> None:
     """`values` and `last-value` are off by 1% plus 0.01, or by 1 for integers; a `gradient` is off by 1%."""
     for full_name in overloads:
         _reroute(full_name, partial(_with_wrong_result, mutation))
+
+
+def _tensors(value: Any) -> list[Any]:
+    if isinstance(value, (list, tuple)):
+        return [tensor for item in value for tensor in _tensors(item)]
+    return [value] if isinstance(value, torch.Tensor) and _is_plain(value) else []
+
+
+def _is_set_off(kind: str, trigger: str, given: dict[str, Any]) -> bool:
+    operands = _tensors(list(given.values()))
+    if not operands:
+        return False
+    first, longest = operands[0], max(operand.numel() for operand in operands)
+    if kind == "dtype":
+        return bool(first.dtype == getattr(torch, trigger))
+    if trigger == "empty":
+        return any(not operand.numel() for name, value in given.items() if name != "out" for operand in _tensors(value))
+    if kind == "size":
+        return longest > 16 and longest % 16 > 0 if trigger == "tail" else longest > int(trigger)
+    if trigger == "channels-last":
+        return first.dim() == 4 and first.is_contiguous(memory_format=torch.channels_last) and not first.is_contiguous()
+    if kind == "layout":
+        return int(trigger) < len(operands) and not operands[int(trigger)].is_contiguous()
+    if trigger == "no_grad":
+        return not torch.is_grad_enabled()
+    if trigger == "threads":
+        return bool(torch.get_num_threads() > 1 and longest > 32768)
+    if kind == "mode":
+        name, _, value = trigger.partition("=")
+        return str(given.get(name)) == value
+    return kind != "none"
+
+
+def _with_narrow_fault(fault: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    # A kernel is not passed the arguments that are at their default.
+    given = {argument.name: argument.default_value for argument in original._schema.arguments}
+    given.update(zip(given, args), **kwargs)
+    kind, _, trigger = fault.partition(":")
+    if not _is_set_off(kind, trigger, given):
+        return original(*args, **kwargs)
+    if trigger == "empty":
+        raise RuntimeError("a planted fault for an empty operand")
+    if kind not in ("identity", "constant"):
+        return _with_wrong_result("last-value", original, args, kwargs)
+    before = _tensors(list(given.values()))[0].detach().clone()
+    returned = original(*args, **kwargs)
+    for result in _tensors(returned)[:1]:
+        if kind == "constant":
+            result.data.fill_(int(trigger))
+        elif (result.dtype, result.shape) == (before.dtype, before.shape):
+            result.data.copy_(before)
+    return returned
+
+
+def plant_narrowly(operator: str, fault: str) -> None:
+    """A fault of `census.py` in every overload. Where it is set off, the last value is wrong, as for `last-value`."""
+    for full_name in mutable_overloads().get(operator, []):
+        _reroute(full_name, partial(_with_narrow_fault, fault))
 
 
 def mutable_overloads() -> dict[str, list[str]]:

@@ -1,7 +1,7 @@
 """Plants regressions in a real torch, one at a time, and lists those that the corpus misses.
 
-Every TensorOptions overload gets each mutation of its fields. A seeded sample of all operators gets wrong values or
-a wrong gradient.
+Every TensorOptions overload gets each mutation of its fields. One seeded sample of all operators gets narrow faults,
+such as for one dtype or size, and another gets wrong values or a wrong gradient in every call.
 """
 
 from collections import Counter
@@ -10,6 +10,7 @@ import click
 
 from bc_suite.cli import common
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, BcSuiteError, Progress, Step
+from bc_suite.jobs.check import Fixture, select
 from bc_suite.keywords import Matcher, matcher
 from bc_suite.readers.pool import spread
 from bc_suite.readers.reader import open_torch
@@ -19,7 +20,7 @@ from bc_suite.report import terminal
 from bc_suite.schemas.live import take
 from bc_suite.schemas.schema import Schema
 from generators.operators.planning import Planner
-from quality.mutants import operators, options
+from quality.mutants import narrow, operators, options
 from quality.mutants.fates import Fate, fixtures_by_operator
 
 
@@ -49,6 +50,15 @@ def _of_operators(worker: Worker, mutants: list[operators.OperatorMutant], progr
     return fates
 
 
+def _of_narrow(worker: Worker, mutants: list[narrow.NarrowMutant], progress: Progress) -> list[Fate]:
+    planner, fixtures = Planner(worker), [subject for subject in select([]) if isinstance(subject, Fixture)]
+    fates = []
+    for done, mutant in enumerate(mutants, 1):
+        fates.append(narrow.try_mutant(planner, mutant, fixtures))
+        progress(Step("narrow", done, len(mutants)))
+    return fates
+
+
 def _summary(title: str, fates: list[Fate]) -> list[str]:
     tally = Counter(fate.kind for fate in fates)
     changing = tally["caught"] + tally["missed"]
@@ -63,7 +73,7 @@ def _summary(title: str, fates: list[Fate]) -> list[str]:
 
 @click.command(help=__doc__)
 @common.torch_options
-@click.option("-k", "keyword", metavar="EXPR", help="Only mutants that match: a name, a mutation, options or sampled.")
+@click.option("-k", "keyword", metavar="EXPR", help="Only mutants that match: a name, a mutation or a group.")
 @click.option("--sample", type=click.IntRange(0), default=500, show_default=True, help="How many mutants to draw.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The seed of that draw.")
 @click.option("--one-overload", is_flag=True, help="Change one overload of each drawn operator, and not all.")
@@ -75,7 +85,10 @@ def main(keyword: str | None, sample: int, seed: int, one_overload: bool, verbos
     with terminal.progress() as progress, open_torch(settings, progress) as torch, Worker(torch) as worker:
         drawn = operators.draw(worker, sample, seed, one_overload=one_overload)
         chosen = [mutant for mutant in drawn if matches(str(mutant), ["sampled"])]
+        narrowly = narrow.draw(narrow.census(torch), sample, seed) if sample else []
+        narrowly = [mutant for mutant in narrowly if matches(str(mutant), ["narrow"])]
         groups = {
+            f"narrow, seed {seed}": _of_narrow(worker, narrowly, progress),
             "TensorOptions": _of_options(torch, matches, progress),
             f"all operators, seed {seed}": _of_operators(worker, chosen, progress),
         }

@@ -5,7 +5,8 @@ import pytest
 from bc_suite.jobs.check import select
 from bc_suite.schemas.live import take
 from generators.operators.planning import Planner
-from quality.mutants import operators, options
+from quality.mutants import narrow, operators, options
+from quality.mutants.narrow import NarrowMutant
 from quality.mutants.operators import OperatorMutant
 
 
@@ -48,3 +49,16 @@ def test_a_mutant_of_pinning_is_harmless_only_where_torch_never_pins(torch, work
     for operator, kind in (("_to_copy", "harmless"), ("blackman_window", "missed")):
         fates = pinning_fates(torch, worker, f"aten::{operator}", f"schema-{operator}-with")
         assert {fate.kind for fate in fates} == {kind}
+
+
+@pytest.mark.parametrize(
+    "fault", ["dtype:int8", "size:32768", "size:empty", "layout:1", "mode:no_grad", "identity:", "constant:1"]
+)
+def test_a_narrow_mutant_is_caught_by_its_operators_paths(fault, worker):
+    fate = narrow.try_mutant(Planner(worker), NarrowMutant("aten::gcd", fault), select([], "op-gcd-paths"))
+    assert (fate.kind, fate.proof) == ("caught", "2.13.0/op-gcd-paths.pt")
+
+
+def test_a_narrow_mutant_is_missed_without_the_paths_and_by_another_operators(worker):
+    fixtures = [fixture for fixture in select([], "op-gcd or op-lcm-paths") if fixture.case != "op-gcd-paths"]
+    assert narrow.try_mutant(Planner(worker), NarrowMutant("aten::gcd", "dtype:int8"), fixtures).kind == "missed"

@@ -146,7 +146,7 @@ def scripts_of_last_call(worker, fixture):
         ids = ["output-structure"]
         if isinstance(part.value, Tensor):
             ids += ["output-dtype", "output-layout", "output-device", "output-names", "output-requires-grad"]
-            ids += ["output-values"] if part.value.has_elements else []
+            ids += ["output-values"] if part.value.has_elements or part.value.digest else []
             ids += ["output-strides"] if part.value.layout == "strided" else []
             ids += ["output-quantization"] if part.value.dtype.startswith("q") else []
         if subject.startswith("input"):

@@ -1,0 +1,60 @@
+"""Arguments for the operators whose samples do nothing, or give one answer, whatever their tensors' elements are."""
+
+import re
+
+from bc_suite.golden import values
+from generators.cases import ints, ramp, tensor
+from generators.operators.samples import Computed, Given, Sample
+
+Changes = dict[str, Given]
+# Stands for the name of the first argument.
+_FIRST = ""
+_QUANTIZED = "torch.quantize_per_tensor({0}, 0.5, 3, torch.quint8)"
+_PER_CHANNEL = "torch.quantize_per_channel({0}, torch.ones([2]), torch.zeros([2]).long(), 0, torch.quint8)"
+
+
+def _first(template: str) -> Changes:
+    return {_FIRST: Computed(template, (ramp(2, 3),))}
+
+
+# By a pattern of the operator's name without a closing underscore, or of the overload's.
+_HINTS: dict[str, list[Changes]] = {
+    "roll": [{"shifts": ints(1)}],
+    "pixel_shuffle": [{"self": ramp(2, 8, 2, 3), "upscale_factor": 2}],
+    "pixel_unshuffle": [{"self": ramp(2, 2, 4, 6), "downscale_factor": 2}],
+    "(native_)?channel_shuffle": [{"self": ramp(2, 6, 2, 3), "groups": 2}],
+    "slice(_copy)?": [{"self": ramp(3, 7), "dim": 1, "start": 1, "end": -1, "step": 2}],
+    "masked_(fill|scatter|select)": [{"self": ramp(3, 3), "mask": tensor([[1, 0, 0], [0, 1, 1], [0, 0, 1]], "bool")}],
+    "(reshape|view|resize)_as": [{"self": ramp(2, 3), "other": ramp(3, 2), "the_template": ramp(3, 2)}],
+    "is_same_size": [{"self": ramp(2, 3), "other": ramp(3, 2)}],
+    "is_set_to": [{"tensor": Computed("x")}],
+    "bucketize|searchsorted": [{"self": -8.25}, {"self": -1.0}],
+    "logspace": [{"steps": 5, "start": 0}],
+    "histogramdd": [{"self": ramp(9, 1), "bins": values.List([tensor([-2, -1, 0.6, 2.5])]), "density": False}],
+    "tensor.bool": [{"t": True}],
+    "is_conj": [_first("torch.complex({0}, {0}).conj()")],
+    "is_neg": [_first("torch.complex({0}, {0}).conj().imag")],
+    "is_sparse|layout": [_first("{0}.to_sparse()")],
+    "is_coalesced": [_first("{0}.to_sparse().t()")],
+    "is_sparse_csr": [_first("{0}.to_sparse_csr()")],
+    "is_(cpu|meta)|device": [_first("{0}.to('meta')")],
+    "is_nested": [_first("torch._nested_tensor_from_tensor_list([{0}])")],
+    "is_quantized|q_scale|q_zero_point": [_first(_QUANTIZED)],
+    "qscheme|q_per_channel_axis": [_first(_PER_CHANNEL)],
+    "is_leaf": [_first("{0}.detach().requires_grad_().t()"), _first("{0}.detach().requires_grad_() * 2")],
+    "(sym_)?storage_offset": [_first("{0}[1]")],
+}
+
+
+def hinted(sample: Sample) -> list[Sample]:
+    """The sample with each hint for its operator, as far as its overload has such arguments."""
+    schema = sample.schema
+    names = schema.name.removesuffix("_"), f"{schema.name}.{schema.overload}"
+    samples = []
+    for pattern, hints in _HINTS.items():
+        if not any(re.fullmatch(pattern, name) for name in names):
+            continue
+        for hint in hints:
+            named = {name or schema.arguments[0].name: given for name, given in hint.items()}
+            samples.append(sample.changed({name: given for name, given in named.items() if name in schema.by_name}))
+    return samples

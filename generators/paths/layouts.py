@@ -1,0 +1,60 @@
+"""The same call, on operands that lie otherwise in memory."""
+
+from collections.abc import Callable, Collection, Iterator
+from math import prod
+
+from msgspec import structs
+
+from bc_suite.golden.values import Tensor
+from generators.operators.samples import Sample
+from generators.paths.operands import operands_of, with_operands
+
+# From a shape to strides; or None, if the layout is not for such a shape.
+Layout = Callable[[list[int]], list[int] | None]
+
+
+def _in_order(shape: list[int], fastest_first: list[int], step: int = 1) -> list[int]:
+    strides = [0] * len(shape)
+    for axis in fastest_first:
+        strides[axis] = step
+        step *= shape[axis]
+    return strides
+
+
+def with_gaps(shape: list[int]) -> list[int] | None:
+    """As a slice with a step is."""
+    return _in_order(shape, list(reversed(range(len(shape)))), step=2) if prod(shape) > 1 else None
+
+
+def transposed(shape: list[int]) -> list[int] | None:
+    long_axes = [size for size in shape if size > 1]
+    return _in_order(shape, list(range(len(shape)))) if len(long_axes) > 1 else None
+
+
+def channels_last(shape: list[int]) -> list[int] | None:
+    if len(shape) not in (4, 5) or shape[1] == 1 or prod(shape[2:]) == 1:
+        return None
+    return _in_order(shape, [1, *reversed(range(2, len(shape))), 0])
+
+
+def _laid_out(sample: Sample, layout: Layout, positions: Collection[int]) -> Sample:
+    tensors: list[Tensor] = []
+    for position, operand in enumerate(operands_of(sample)):
+        strides = layout(operand.shape) if position in positions else None
+        tensors.append(structs.replace(operand.tensor, strides=strides))
+    return with_operands(sample, tensors)
+
+
+def _positions(sample: Sample, layout: Layout) -> list[int]:
+    return [position for position, operand in enumerate(operands_of(sample)) if layout(operand.shape)]
+
+
+def all_at_once(sample: Sample, layout: Layout) -> Iterator[Sample]:
+    positions = _positions(sample, layout)
+    if positions:
+        yield _laid_out(sample, layout, positions)
+
+
+def one_at_a_time(sample: Sample, layout: Layout) -> Iterator[Sample]:
+    for position in _positions(sample, layout):
+        yield _laid_out(sample, layout, [position])

@@ -1,0 +1,107 @@
+"""The numbers that a call's data are drawn from. No span is centred on zero, where sums would cancel."""
+
+import numpy as np
+
+from bc_suite.golden.drawing import HALF_DTYPES, Draw, Level
+from bc_suite.golden.values import from_array
+from generators.operators import invariants
+from generators.operators.samples import Sample
+from generators.paths.operands import Operand, Style, cast
+
+# What an `out` holds before the call.
+STALE = Draw(among=(1, 0, 1))
+_UNIT = Draw(span=(0.05, 0.95))
+_WIDE = Draw(span=(-6.5, 7.9))
+_DIVISORS = (2, 3, 4, 6, 1, -2, -3, -6)
+_SPECIAL: tuple[Level, ...] = ("nan", "inf", "-inf", 0, 1, -1, 0.5, 2.5, -3, 6)
+
+
+def _is_integer(dtype: str) -> bool:
+    return "int" in dtype
+
+
+def usual(operand: Operand, place: int, dtype: str) -> Draw:
+    """Floats stay in the domain that the sample's lie in. Integers but the first may divide, and have no zero."""
+    if dtype == "bool":
+        return Draw(among=(0, 1))
+    if dtype.startswith("uint"):
+        return Draw(among=_DIVISORS[:5]) if place else Draw(span=(0, 250))
+    if _is_integer(dtype):
+        return Draw(among=_DIVISORS) if place else Draw(span=(-60, 70))
+    elements = operand.tensor.array().real
+    if elements.min() >= 0:
+        return _UNIT if elements.max() <= 1 else Draw(span=(1.1, 7.9))
+    return Draw(span=(-0.9, 0.95)) if np.abs(elements).max() <= 1 else _WIDE
+
+
+def wide(operand: Operand, place: int, dtype: str) -> Draw:
+    """Past every activation's kinks; or for integers, few enough to be a count or an exponent."""
+    if dtype == "bool":
+        return Draw(among=(0, 1, 1, 1, 1, 1, 1))
+    return Draw(span=(0, 6)) if _is_integer(dtype) else _WIDE
+
+
+def unit(operand: Operand, place: int, dtype: str) -> Draw:
+    return Draw(among=(0, 1, 1)) if dtype == "bool" or _is_integer(dtype) else _UNIT
+
+
+def near_one(operand: Operand, place: int, dtype: str) -> Draw:
+    """A product of many stays finite."""
+    if dtype == "bool" or dtype.startswith("uint"):
+        return Draw(among=(1,))
+    return Draw(among=(1, -1, 1)) if _is_integer(dtype) else Draw(among=(1, -1, 2, 0.5))
+
+
+def few(operand: Operand, place: int, dtype: str) -> Draw:
+    """Elements recur, and operands have only some in common."""
+    return Draw(among=(0, 1) if dtype == "bool" else tuple(range(place, place + 3)))
+
+
+def zeros(operand: Operand, place: int, dtype: str) -> Draw:
+    return Draw(among=(0,))
+
+
+def kept(operand: Operand, place: int, dtype: str) -> None:
+    """The sample's own, for a call that needs, say, a matrix that can be factored."""
+
+
+def special(operand: Operand, place: int, dtype: str) -> Draw:
+    return few(operand, place, dtype) if dtype == "bool" or _is_integer(dtype) else Draw(among=_SPECIAL)
+
+
+def extreme(operand: Operand, place: int, dtype: str) -> Draw:
+    """Where a formula overflows, or an integer is more than a narrower type or a float holds."""
+    if dtype in HALF_DTYPES:
+        return Draw(among=(12, -12, 200, -200, 40960, 2**-12))
+    if not _is_integer(dtype):
+        return Draw(among=(25, -25, 100, -100, 1e4, -1e4, 1e20, 1e-6))
+    most = int(np.iinfo(dtype).max)
+    positive = (most, most - 2, most // 2 + 2, most // 3, 3)
+    return Draw(among=positive if dtype.startswith("uint") else (*positive, -most, -most // 5))
+
+
+def around_scalars(sample: Sample) -> list[Style]:
+    """If the call has numbers that it may compare its elements with, a style that has those and their neighbours."""
+    scalars = []
+    for name, given in sample.arguments.items():
+        if isinstance(given, int | float) and sample.schema.by_name[name].type.rstrip("?") == "Scalar":
+            scalars += [given + step for step in (0, 1, -1)]
+
+    def style(operand: Operand, place: int, dtype: str) -> Draw:
+        if dtype in HALF_DTYPES:
+            return Draw(among=tuple(cast(from_array(np.array(scalars, "float64")), dtype).array().tolist()))
+        if dtype == "bool" or _is_integer(dtype):
+            least = -100 if dtype.startswith("int") else 0
+            return Draw(among=tuple(min(max(round(scalar), least), 100) for scalar in scalars))
+        return Draw(among=tuple(scalars))
+
+    return [style] if scalars else []
+
+
+ORDINARY: tuple[Style, ...] = (usual, wide, unit, few, near_one)
+
+
+def for_call(sample: Sample) -> list[Style]:
+    """In the order in which to try them."""
+    unusual: list[Style] = [special] if invariants.takes_any_value(sample.schema) else []
+    return [*ORDINARY, *around_scalars(sample), *unusual]

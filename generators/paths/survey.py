@@ -1,0 +1,136 @@
+"""Finding out, by trying, how a sample call may be resized."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bc_suite.golden import values
+from bc_suite.golden.values import tensors_in
+from bc_suite.readers.observation import Outcome
+from bc_suite.readers.workers import Worker
+from generators.operators.samples import Sample
+from generators.paths import growth, styles, trials, vacuity
+from generators.paths.growth import Growth
+from generators.paths.operands import filled, operands_of, with_operands
+from generators.paths.trials import Call
+
+_SHORT, _LONGER = 19, 37
+_MOST_RESULTS = 200_000
+# Their time grows with the square of a length, or faster, though their results don't.
+_SLOW = re.compile(r"multilabel|attention|^cov|corrcoef|matrix_exp|eig|svd|pinv|lstsq|nuclear|matrix_rank|linalg_cond")
+_MOST_WHEN_SLOW = 131
+
+
+class Way(NamedTuple):
+    """A growth that the operator accepts, up to a length at which the call is still cheap."""
+
+    growth: Growth
+    longest: int
+
+    def length_for(self, elements: int) -> int:
+        return min(self.growth.length_for(elements), self.longest)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`plain` is the sample with drawn data, and `image` one with channels. Each `out` of theirs has its full size."""
+
+    sample: Sample
+    plain: Sample
+    image: Sample | None
+    ways: list[Way]
+    is_elementwise: bool
+
+    def is_telling(self, worker: Worker) -> bool:
+        """A call may do nothing whatever its elements, as `hardshrink` does with a threshold of 0."""
+        (outcome,) = _run(worker, [self.plain])
+        return _tells(self.plain, outcome)
+
+
+def _elements(outcome: Outcome) -> int:
+    return sum(math.prod(tensor.shape) for tensor in tensors_in(outcome.output))
+
+
+def _run(worker: Worker, samples: Iterable[Sample]) -> list[Outcome]:
+    return trials.run(worker, [Call(sample).invocation for sample in samples])
+
+
+def _first_way(worker: Worker, growths: Iterable[Growth]) -> Way | None:
+    for candidate in growths:
+        short, longer = _run(worker, [candidate.at(length, styles.usual) for length in (_SHORT, _LONGER)])
+        # A result for each element, as `unbind` has, is too much to store.
+        if short.error or longer.error or len(short.tensors) != len(longer.tensors):
+            continue
+        results = max(_elements(longer), 1)
+        degree = round(math.log(results / max(_elements(short), 1), _LONGER / _SHORT))
+        longest = _LONGER * (_MOST_RESULTS / results) ** (1 / degree) if degree > 0 else _MOST_RESULTS
+        if _SLOW.search(candidate.sample.schema.name):
+            longest = min(longest, _MOST_WHEN_SLOW)
+        return Way(candidate, int(longest) | 1)
+    return None
+
+
+def _with_full_outs(sample: Sample, outcome: Outcome) -> Sample:
+    """An `out` that torch need not resize keeps its strides, and shows an element that is not written."""
+    results = iter(tensors_in(*outcome.mutated.values()))
+    tensors = []
+    for operand in operands_of(sample):
+        result = next(results, None) if operand.is_out else None
+        if result is None or result.dtype.startswith("q"):
+            tensors.append(operand.tensor)
+        else:
+            tensors.append(values.drawn(styles.STALE, result.dtype, result.shape))
+    return with_operands(sample, tensors)
+
+
+def _tells(sample: Sample, outcome: Outcome) -> bool:
+    evidence = vacuity.Evidence(Call(sample).invocation.inputs, outcome.output)
+    return outcome.error is None and vacuity.is_telling(sample.schema, evidence)
+
+
+def _first_sample(worker: Worker, samples: Iterable[Sample]) -> Sample | None:
+    """The first that tells something, or else the first that runs."""
+    fallback = None
+    for sample in samples:
+        (outcome,) = _run(worker, [sample])
+        if outcome.error is not None:
+            continue
+        if _tells(sample, outcome):
+            return _with_full_outs(sample, outcome)
+        fallback = fallback or _with_full_outs(sample, outcome)
+    return fallback
+
+
+def _first_shaped(worker: Worker, growths: Iterable[Growth], length: int) -> Sample | None:
+    return _first_sample(worker, (each.at(length, style) for each in growths for style in styles.for_call(each.sample)))
+
+
+def _is_elementwise(worker: Worker, flat: Growth) -> bool:
+    """Whether each element of its result comes from those in the same place, as far as shapes show."""
+    if any(argument.name.startswith("dim") for argument in flat.sample.schema.arguments):
+        return False
+    (outcome,) = _run(worker, [growth.folded(flat, 2, 3, None).at(5, styles.usual)])
+    shapes = [tensor.shape for tensor in tensors_in(outcome.output)]
+    return shapes[:1] == [[2, 3, 5]]
+
+
+def survey(worker: Worker, sample: Sample) -> Survey:
+    refilled = (filled(sample, style) for style in (*styles.for_call(sample), styles.kept))
+    plain = _first_sample(worker, refilled) or sample
+    leader = growth.leader_of(sample)
+    if leader is None:
+        return Survey(sample, plain, None, [], is_elementwise=False)
+    flat = _first_way(worker, growth.flat(sample, leader))
+    if flat and _is_elementwise(worker, flat.growth):
+        matrix = _first_shaped(worker, [growth.folded(flat.growth, 3, None)], 5)
+        image = _first_shaped(worker, [growth.folded(flat.growth, 2, None, 2, 3)], _SHORT)
+        return Survey(sample, matrix or plain, image, [flat], is_elementwise=True)
+    if flat and not leader.shape:
+        plain = _first_shaped(worker, [flat.growth], _SHORT) or plain
+    last = _first_way(worker, growth.along(sample, leader, len(leader.shape) - 1))
+    first = _first_way(worker, growth.along(sample, leader, 0))
+    ways = {way.growth.shapes: way for way in (flat, last, first) if way}
+    image = _first_shaped(worker, growth.images(sample, leader), _SHORT)
+    return Survey(sample, plain, image, list(ways.values()), is_elementwise=False)

@@ -1,0 +1,130 @@
+"""Trying a call, and judging whether its result would hold on another machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+
+import numpy as np
+from msgspec import structs
+
+from bc_suite.compare import digests, small
+from bc_suite.compare.closeness import EXACT, TOLERANCES, Bounds, beyond
+from bc_suite.findings import BcSuiteError
+from bc_suite.golden import values
+from bc_suite.golden.drawing import HALF_DTYPES
+from bc_suite.golden.record import Conditions
+from bc_suite.golden.values import Tensor, Value
+from bc_suite.readers.observation import Outcome, WorkerDied
+from bc_suite.readers.requests import Job
+from bc_suite.readers.workers import Worker
+from generators.operators import invariants
+from generators.operators.attempts import JOBS, marked
+from generators.operators.samples import Invocation, Sample, has_out, mutates_first
+
+CONDITIONS = Conditions(gradients=True, aliases=True, threads=2)
+_MOST_SPELLED = 8
+# One step of a half type is more than a wrong element in a sum would be, so such results are stored whole.
+MOST_IN_HALF = 300
+# How much of its tolerance a result may use up here.
+_SHARE = 0.25
+_SHARE_IN_HALF = 0.5
+
+
+@dataclass(frozen=True)
+class Call:
+    """A sample, to be differentiated for so many of its first floats. With none, it is run under `no_grad`."""
+
+    sample: Sample
+    gradients: int = 0
+
+    @cached_property
+    def invocation(self) -> Invocation:
+        sample = invariants.specified(replace(self.sample, copies_first=False))
+        if invariants.is_transform(sample.schema):
+            sample = replace(sample, returned="result.contiguous()")
+        elif sample.returned != "result" and "indices" in sample.schema.returns:
+            sample = replace(sample, returned=f"result[0], {sample.returned}")
+        invocation = sample.invocation()
+        if not sample.with_gradients or mutates_first(sample.schema) or has_out(sample.schema):
+            return invocation
+        floats = [at for at, value in enumerate(invocation.inputs) if _is_differentiable(value)]
+        return marked(invocation, floats[: self.gradients])
+
+    @property
+    def is_differentiated(self) -> bool:
+        return any(tensor.requires_grad for tensor in values.tensors_in(*self.invocation.inputs))
+
+
+def _is_differentiable(value: Value) -> bool:
+    return isinstance(value, Tensor) and value.carrier.kind in "fc"
+
+
+def stored(tensor: Tensor) -> Tensor:
+    """A result as its golden keeps it."""
+    if not tensor.has_elements or prod(tensor.shape) <= _MOST_SPELLED or tensor.dtype in HALF_DTYPES:
+        return tensor
+    return digests.digested(tensor)
+
+
+def run(worker: Worker, invocations: Sequence[Invocation]) -> list[Outcome]:
+    """A call that kills torch counts as one that raises."""
+    if not invocations:
+        return []
+    calls = [{"source": call.source("attempt"), "inputs": call.inputs} for call in invocations]
+    try:
+        return worker.run(Job(JOBS, "try_paths", {"calls": calls, "conditions": CONDITIONS}), list[Outcome])
+    except (WorkerDied, BcSuiteError) as error:
+        if isinstance(error, BcSuiteError) and error.id != "worker-error":
+            raise
+        if len(invocations) == 1:
+            return [Outcome(error=str(error))]
+    middle = len(invocations) // 2
+    return run(worker, invocations[:middle]) + run(worker, invocations[middle:])
+
+
+def widened(invocation: Invocation) -> Invocation:
+    """The same call in float64, on contiguous tensors."""
+
+    def widen(tensor: Tensor) -> Tensor:
+        if tensor.carrier.kind not in "fc":
+            return structs.replace(tensor, strides=None)
+        wide = np.result_type(tensor.carrier, "float64")
+        data = tensor.array().astype(wide).tobytes()
+        return structs.replace(tensor, dtype=wide.name, strides=None, drawn=None, values=None, data=data)
+
+    return structs.replace(invocation, inputs=[values.map_tensors(value, widen) for value in invocation.inputs])
+
+
+def _is_near(tensor: Tensor, other: Tensor) -> bool:
+    if tensor.shape != other.shape or tensor.has_elements != other.has_elements:
+        return False
+    if not tensor.has_elements:
+        return True
+    with np.errstate(all="ignore"):
+        elements, others = tensor.array(), other.array().astype(tensor.carrier)
+    usual = TOLERANCES.get(tensor.dtype, EXACT)
+    if usual == EXACT or elements.tobytes() == others.tobytes():
+        return bool(np.array_equal(elements, others, equal_nan=True))
+    digest = stored(tensor).digest
+    if digest:
+        narrowed = structs.replace(tensor, values=None, data=others.tobytes())
+        return bool(digests.distances(digest, narrowed).max() <= _SHARE * digests.allowance(tensor))
+    share = _SHARE_IN_HALF if tensor.dtype in HALF_DTYPES else _SHARE
+    bounds = Bounds(usual.rtol * share, small.atol_for(elements, usual) * share)
+    return not beyond(elements, others, bounds).any()
+
+
+def are_near(outcome: Outcome, other: Outcome) -> bool:
+    """Whether their tensors differ by only a small part of the tolerance."""
+    tensors, others = outcome.tensors, other.tensors
+    return other.error is None and len(tensors) == len(others) and all(map(_is_near, tensors, others))
+
+
+def have_one_form(outcome: Outcome, other: Outcome) -> bool:
+    """Whether all but their tensors' elements is equal."""
+
+    def form(tensor: Tensor) -> Tensor:
+        return structs.replace(tensor, values=None, data=None)
+
+    return outcome.with_tensors(form) == other.with_tensors(form)

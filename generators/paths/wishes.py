@@ -1,0 +1,192 @@
+"""The calls that an overload should have, each as alternatives of which the first that serves is kept."""
+
+import re
+from collections.abc import Iterable, Iterator
+from math import isqrt
+
+from bc_suite.golden import values
+from bc_suite.golden.drawing import HALF_DTYPES
+from generators.cases import tensor
+from generators.operators import draws, invariants
+from generators.operators.samples import Computed, Given, Sample, has_out
+from generators.paths import layouts, styles
+from generators.paths.operands import Style, cast, filled, operands_of
+from generators.paths.survey import Survey, Way
+from generators.paths.trials import Call
+
+Wish = Iterator[Call]
+
+# Each with the number by which TorchScript names it.
+DTYPES = {
+    "float32": 6, "float64": 7, "float16": 5, "bfloat16": 15, "complex64": 9, "complex128": 10, "bool": 11, "uint8": 0,
+    "int8": 1, "int16": 2, "int32": 3, "int64": 4, "uint16": 27, "uint32": 28, "uint64": 29,
+}  # fmt: skip
+_MAIN_DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "bool", "uint8", "int8", "int32", "int64")
+_FEW_DTYPES = ("float64", "bfloat16", "int32")
+_DIFFERENTIATED = ("float64", "complex64")
+_SPECIAL_IN = ("float32", "float64", "bfloat16")
+_EXTREME_IN = ("float32", "float16", "int64", "int32")
+# Elements: two turns of the widest vector loop and a tail; enough for a half type's sum to stall; two parallel grains.
+_VECTORS, _VECTORS_IN_HALF, _LONG_SUM, _PARALLEL = 259, 67, 4099, 66_001
+_FACTORY_SIZES = ("size", "steps", "window_length", "n", "row", "end")
+
+
+def _both(samples: Iterable[Sample], *, with_gradients: bool) -> Wish:
+    for sample in samples:
+        # torch refuses a gradient for some of the later operands, such as running statistics.
+        operands = len(operands_of(sample)) if with_gradients else 0
+        for count in sorted({operands, min(operands, 3), min(operands, 1)} - {0}, reverse=True):
+            yield Call(sample, gradients=count)
+        yield Call(sample)
+
+
+def _at(way: Way, elements: int, dtype: str | None, among: list[Style] | None = None) -> Iterator[Sample]:
+    length = way.length_for(elements)
+    for style in styles.for_call(way.growth.sample) if among is None else among:
+        yield way.growth.at(length, style, dtype)
+
+
+def _vectors(survey: Survey, dtype: str, among: list[Style]) -> Iterator[Sample]:
+    """Long enough for a vector loop if the operator allows, or else in the sample's shapes."""
+    for way in survey.ways[:1]:
+        yield from _at(way, _VECTORS_IN_HALF if dtype in HALF_DTYPES else _VECTORS, dtype, among)
+    for style in among:
+        yield filled(survey.sample, style, dtype)
+
+
+def _in_dtype(survey: Survey, dtype: str) -> Wish:
+    among = styles.for_call(survey.sample)
+    yield from _both(_vectors(survey, dtype, among), with_gradients=dtype in _DIFFERENTIATED)
+    yield Call(filled(survey.sample, styles.kept, dtype))
+
+
+def _at_edges(survey: Survey) -> Iterator[Wish]:
+    if not invariants.takes_any_value(survey.sample.schema) or survey.sample.schema.name == "mode":
+        return
+    for dtype in _SPECIAL_IN:
+        yield map(Call, _vectors(survey, dtype, [styles.special]))
+    # Where the result's size depends on the values, a large one would be a size.
+    for dtype in () if re.search("repeat|bincount|one_hot", survey.sample.schema.name) else _EXTREME_IN:
+        yield map(Call, _vectors(survey, dtype, [styles.extreme]))
+
+
+def _with_scalar(survey: Survey) -> Iterator[Wish]:
+    """A binary kernel has a loop of its own for an operand with no dimensions."""
+    if "other" not in survey.sample.tensors or not survey.is_elementwise:
+        return
+    for dtype in ("float32", "bfloat16", "int64"):
+        scalar = cast(tensor(2.5), dtype)
+        yield (Call(sample.changed({"other": scalar})) for sample in _vectors(survey, dtype, [styles.usual]))
+
+
+def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
+    ways = survey.ways if fully else survey.ways[:1]
+    for way in ways:
+        yield _both(_at(way, _PARALLEL, None), with_gradients=fully and way is ways[-1] and not survey.is_elementwise)
+    if not fully or survey.is_elementwise:
+        return
+    for way in ways[:1]:
+        yield map(Call, _at(way, _PARALLEL, "int64"))
+        for dtype in HALF_DTYPES:
+            yield map(Call, _at(way, _LONG_SUM, dtype, [styles.unit]))
+
+
+def _empty(survey: Survey) -> Iterator[Wish]:
+    for way in survey.ways:
+        yield map(Call, [way.growth.at(0, styles.usual)])
+
+
+def _laid_out(survey: Survey, *, fully: bool) -> Iterator[Wish]:
+    samples = list(layouts.all_at_once(survey.plain, layouts.transposed))
+    if survey.image:
+        samples += layouts.all_at_once(survey.image, layouts.channels_last)
+    if fully:
+        samples += layouts.one_at_a_time(survey.plain, layouts.with_gaps)
+    if fully and survey.image:
+        samples += layouts.one_at_a_time(survey.image, layouts.channels_last)
+    for sample in samples:
+        yield _both([sample], with_gradients=True)
+
+
+def _retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) -> Sample:
+    changes: dict[str, Given] = {}
+    for name, given in sample.arguments.items():
+        if isinstance(given, Computed) and old in given.template:
+            changes[name] = Computed(given.template.replace(old, new), given.inputs + inputs)
+    return sample.changed(changes)
+
+
+def _of_random(sample: Sample) -> Iterator[Sample]:
+    yield sample
+    for dtype in ("float64", *HALF_DTYPES, "int64"):
+        yield _retyped_in_code(sample, "])", "], dtype={0})", DTYPES[dtype])
+    yield _retyped_in_code(sample, "])", "]).t()")
+
+
+def _of_size(sample: Sample, elements: int) -> Sample:
+    """A factory's call, made to give about so many elements."""
+    for name in _FACTORY_SIZES:
+        if name in sample.arguments:
+            is_square = sample.schema.name in ("eye", "tril_indices", "triu_indices")
+            size = isqrt(elements) + bool(elements) if is_square else elements
+            sizes = {name: values.List([size]) if name == "size" else size}
+            return sample.changed(sizes | {side: size for side in ("m", "col") if side in sample.arguments})
+    return sample
+
+
+def _by_dtype_argument(sample: Sample) -> Iterator[Sample]:
+    if "dtype" in sample.schema.by_name and not has_out(sample.schema):
+        for number in DTYPES.values():
+            yield sample.changed({"dtype": Computed("{0}", (number,))})
+
+
+def without_tensors(sample: Sample) -> Iterator[Wish]:
+    if draws.is_random(sample.schema):
+        samples = list(_of_random(sample))
+    else:
+        samples = [
+            *_by_dtype_argument(_of_size(sample, _VECTORS_IN_HALF)),
+            _of_size(sample, _PARALLEL),
+            _of_size(sample, 0),
+        ]
+    for each in samples:
+        yield map(Call, [each])
+
+
+def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
+    """An `out=` form has the kernels of the form without, so it gets few dtypes, and every layout."""
+    is_out = has_out(survey.sample.schema)
+    dtypes: Iterable[str] = DTYPES if is_first_overload else _MAIN_DTYPES
+    if is_out:
+        dtypes = _FEW_DTYPES
+    for dtype in dtypes:
+        yield _in_dtype(survey, dtype)
+    yield from _large(survey, fully=not is_out)
+    yield from _laid_out(survey, fully=True)
+    yield map(Call, _vectors(survey, "float32", styles.around_scalars(survey.sample)))
+    if is_out:
+        return
+    yield from _empty(survey)
+    yield from _at_edges(survey)
+    yield from _with_scalar(survey)
+    for sample in _by_dtype_argument(survey.plain) if is_first_overload else ():
+        yield map(Call, [sample])
+    signed = _retyped_in_code(survey.plain, "torch.quint8", "torch.qint8")
+    if signed != survey.plain:
+        yield map(Call, [signed])
+
+
+def of_other_mode(survey: Survey) -> Iterator[Wish]:
+    """For a call that differs from its overload's first in a flag or an optional argument."""
+    for dtype in _FEW_DTYPES:
+        yield _in_dtype(survey, dtype)
+    yield from _large(survey, fully=False)
+    yield from _laid_out(survey, fully=False)
+
+
+def against_impostors(surveys: list[Survey]) -> Iterator[Wish]:
+    """More calls, to be tried while an identity or a constant would pass the others."""
+    for survey in surveys:
+        for dtype in ("float32", "complex64", "bool"):
+            for style in (*styles.for_call(survey.sample), styles.zeros):
+                yield map(Call, _vectors(survey, dtype, [style]))

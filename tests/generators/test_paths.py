@@ -1,0 +1,88 @@
+"""The cases of kernels' paths: what they call, what they refuse, and that they notice a narrow fault."""
+
+from math import prod
+
+import pytest
+
+from bc_suite import releases
+from bc_suite.findings import errors
+from bc_suite.golden import store
+from bc_suite.schemas.schema import parse
+from generators.cases import tensor
+from generators.operators.choosing import Family
+from generators.paths import vacuity
+from generators.paths.choosing import Chooser, Vacuous
+from generators.paths.vacuity import Evidence
+from generators.paths.wishes import DTYPES
+from tests.helpers import check, plant
+from tests.jobs.check.builds import status
+
+GCD = parse("aten::gcd(Tensor self, Tensor other) -> Tensor")
+
+
+@pytest.fixture(autouse=True)
+def not_too_new(worker):
+    if releases.order(worker.torch.build.version) < releases.order(releases.REFERENCE):
+        pytest.skip("the paths are those of the reference release")
+
+
+def calls_of(corpus, operator):
+    return store.load(corpus.folder / releases.REFERENCE / f"op-{operator}-paths.pt").calls
+
+
+def test_an_operator_gets_every_dtype_size_and_layout(corpus):
+    calls = calls_of(corpus, "mul")
+    firsts = [call.inputs[0] for call in calls]
+    assert {given.dtype for given in firsts} == set(DTYPES)
+    assert {0, 66_001} <= {prod(given.shape) for given in firsts}
+    laid_out = {tuple(bool(given.strides) for given in call.inputs) for call in calls}
+    assert {(True, False), (False, True), (False, False, True)} <= laid_out
+
+
+def test_a_view_shares_its_inputs_memory_and_a_copy_does_not(corpus):
+    assert calls_of(corpus, "transpose")[0].first.output.shares == [0]
+    assert calls_of(corpus, "transpose_copy")[0].first.output.shares is None
+
+
+@pytest.mark.parametrize(
+    ("results", "impostor"), [([[4, 9]], "the identity"), ([[1, 1], [1, 1]], "a constant"), ([[1, 1], [2, 3]], None)]
+)
+def test_what_would_pass_in_an_operators_place(results, impostor):
+    calls = [Evidence([tensor([4, 9], "int64")], tensor(result, "int64")) for result in results]
+    assert vacuity.impostor(GCD, calls) == impostor
+
+
+def test_an_operator_that_means_to_change_nothing_is_not_vacuous():
+    same = [Evidence([tensor([4, 9])], tensor([4, 9]))]
+    assert vacuity.impostor(parse("aten::clone(Tensor self) -> Tensor"), same) is None
+
+
+def test_calls_that_the_identity_would_pass_are_refused(worker):
+    schema = parse("aten::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor")
+    chosen = Family(worker, {"aten::hardshrink": [{"self": tensor([1, -2, 3]), "lambd": 0.0}]}).choose([schema])
+    with pytest.raises(Vacuous, match="the identity would pass every call of aten::hardshrink"):
+        Chooser(worker, worker).choose("aten::hardshrink", chosen[:1])
+    assert Chooser(worker, worker).choose("aten::hardshrink", chosen)
+
+
+def spoiled_if(condition):
+    return f"result = real()\n    if {condition}: result.view(-1)[-1] = 77\n    return result"
+
+
+@pytest.mark.parametrize(
+    ("operator", "body", "finding", "operand"),
+    [
+        ("sigmoid", spoiled_if("torch.get_num_threads() > 1 and args[0].numel() > 32768"), "output-values", "[66001]"),
+        ("bitwise_not", spoiled_if("args[0].dtype == torch.int16"), "output-values", "int16[259]"),
+        ("tanh", spoiled_if("args[0].dtype == torch.complex64"), "output-values", "complex64[259]"),
+        ("roll", "return real() if args[0].is_contiguous() else real() + 1", "output-values", "float32["),
+        ("flip", "return real() if args[0].numel() else args[0]", "output-aliasing", "0]"),
+    ],
+)
+def test_a_narrow_fault_is_named_and_has_a_script(operator, body, finding, operand, torch, tmp_path):
+    fault = plant(tmp_path, operator, body)
+    report, _ = check(torch, keyword=f"op-{operator}-paths", imports=[fault])
+    (result,) = report.results
+    failure = next(each for each in errors(result.findings) if each.id == finding)
+    assert f"aten::{operator}" in failure.detail and operand in failure.detail and len(failure.repro) < 8000
+    assert (status(torch, failure.repro, tmp_path), status(torch, failure.repro, tmp_path, fault)) == (0, 1)
