@@ -67,6 +67,13 @@ def digested(tensor: Tensor) -> Tensor:
     return replace(tensor, values=None, data=None, digest=digest)
 
 
+def is_identical(expected: Tensor, seen: Tensor) -> bool:
+    """The usual case, settled at little cost."""
+    if expected.digest is None or seen.data is None or zlib.crc32(seen.data) != expected.digest.crc:
+        return False
+    return replace(expected, digest=None, data=seen.data) == seen
+
+
 def distances(digest: Digest, seen: Tensor) -> NDArray[np.float64]:
     """How far off each of the sums is."""
     apart: NDArray[np.float64] = np.abs(_sums(_numbers(seen), digest.scale) - digest.sums)

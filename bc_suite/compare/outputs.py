@@ -124,7 +124,7 @@ class Comparison:
         return "cpu" if self.cuda_as_cpu and name.startswith("cuda") else name
 
     def _tensors(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
-        if expected == seen or _same_in_float32(expected, seen):
+        if expected == seen or _same_in_float32(expected, seen) or digests.is_identical(expected, seen):
             return
         for aspect in _PROPERTIES:
             left, right = getattr(expected, aspect), getattr(seen, aspect)

@@ -11,6 +11,7 @@ from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
 FORMAT = 4
+_FIRST_ABRIDGED_FORMAT = 4
 _FORMAT_WITHOUT_PATHS = 3
 _FORMAT_WITHOUT_FLOAT64 = 2
 # The profiling executor optimises a method after its first run, so the later rounds run the optimised code.
@@ -208,7 +209,7 @@ class Golden(_Struct, kw_only=True):
 
     @property
     def is_abridged(self) -> bool:
-        return any(tensor.drawn or tensor.digest for tensor in self.tensors)
+        return self.format >= _FIRST_ABRIDGED_FORMAT and any(tensor.drawn or tensor.digest for tensor in self.tensors)
 
     @property
     def has_float64(self) -> bool:

@@ -21,7 +21,7 @@ LoaderName = Literal["source", "resaved", "bytecode", "float64"]
 
 @dataclass(frozen=True)
 class Replay:
-    """An archive to load, and the examples to play on it."""
+    """An archive to load, and the examples to play on it. With `as_bytes`, no result comes with `values`."""
 
     path: Path
     examples: list[Example]
@@ -29,6 +29,7 @@ class Replay:
     rounds: int = ROUNDS
     conditions: Conditions = field(default_factory=Conditions)
     loader: LoaderName = "source"
+    as_bytes: bool = False
 
 
 def _graphs(sent: bytes) -> dict[str, Block] | None:

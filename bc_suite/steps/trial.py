@@ -67,7 +67,8 @@ class Trial:
         if examples is None:
             examples = self.golden.examples if self.golden and self.can_run else []
         rounds = self.golden.rounds if self.golden else ROUNDS
-        return Replay(self.path, examples, graph, rounds, self.conditions, loader)
+        as_bytes = self.golden is not None and self.golden.is_abridged  # A digest is made of them.
+        return Replay(self.path, examples, graph, rounds, self.conditions, loader, as_bytes)
 
     def observe(
         self, examples: list[Example] | None = None, *, loader: LoaderName = "source", graph: bool = False

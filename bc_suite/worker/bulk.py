@@ -7,6 +7,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import hashlib
+import io
 import os
 import zlib
 from typing import Any, Iterator
@@ -17,7 +18,9 @@ class OverLimit(Exception):
 
 
 class Inline:
-    """In the message itself."""
+    """In the message itself. Unless it `spells_numbers`, even a small tensor goes as bytes, which is quicker."""
+
+    spells_numbers = True
 
     def admit(self, size: int) -> None:
         """Raises OverLimit if so many bytes would be too many."""
@@ -45,6 +48,7 @@ class InFile(Inline):
         self._path = path
         self._most_bytes = most_bytes
         self._written = 0
+        self._inputs: io.BufferedReader | None = None
         self._places: dict[bytes, list[int]] = {}
 
     def admit(self, size: int) -> None:
@@ -63,9 +67,14 @@ class InFile(Inline):
 
     def read(self, spec: dict[str, Any], memory: Any) -> None:
         start, _ = spec["stored_at"]
-        with open(self._path, "rb") as file:
-            file.seek(start)
-            file.readinto(memory)
+        if self._inputs is None:
+            self._inputs = open(self._path, "rb")  # noqa: SIM115
+        self._inputs.seek(start)
+        self._inputs.readinto(memory)
+
+    def close(self) -> None:
+        if self._inputs:
+            self._inputs.close()
 
 
 _routes = [Inline()]

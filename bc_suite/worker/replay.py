@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from typing import Any, Callable
 
 import torch
@@ -170,7 +171,11 @@ def _replay(
 def replay_all(replays: list[dict[str, Any]], bulk_file: str, most_bytes: int) -> list[dict[str, Any]] | None:
     """None if the results would fill more than `most_bytes`."""
     try:
-        with bulk.routed(bulk.InFile(bulk_file, most_bytes)):
-            return [_replay(**arguments) for arguments in replays]
+        with closing(bulk.InFile(bulk_file, most_bytes)) as route, bulk.routed(route):
+            answers = []
+            for arguments in replays:
+                route.spells_numbers = not arguments.pop("as_bytes")
+                answers.append(_replay(**arguments))
+            return answers
     except bulk.OverLimit:
         return None

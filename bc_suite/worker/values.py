@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import ctypes
 import enum
 import math
@@ -17,7 +18,8 @@ _PORTABLE = frozenset((
     "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64", "float16", "float32", "float64",
     "complex64", "complex128",
 ))  # fmt: skip
-_ORDINARY = {torch.float32: "float32", torch.float64: "float64", torch.int64: "int64"}
+_PLAIN = {getattr(torch, name): name for name in (*_PORTABLE, "bfloat16") if hasattr(torch, name)}
+_MOST_COPIED = 1 << 22
 
 
 def _name(constant: object) -> str:
@@ -32,26 +34,35 @@ def _numbers(values: list[Any]) -> list[Any]:
     return values if math.isfinite(sum(values)) else [_number(value) for value in values]
 
 
-def _is_ordinary(value: Any) -> bool:
-    """Whether it is a tensor whose shape, dtype and memory say all that there is to say. Most are."""
+def _is_plain(value: Any) -> bool:
+    """Whether it is a tensor whose dtype, shape, strides and memory say all that there is to say. Most are."""
     return bool(
         type(value) is torch.Tensor
-        and value.dtype in _ORDINARY
+        and value.dtype in _PLAIN
         and value.layout == torch.strided
         and getattr(value, "is_cpu", False)  # It came with 1.13, after the methods below.
-        and not (value.is_nested or value.is_neg() or value._is_zerotensor() or build.accelerator())
-        and value.is_contiguous()
+        and not (value.is_nested or value.is_neg() or value.is_conj() or value._is_zerotensor() or build.accelerator())
         and not any(getattr(value, "names", ()))
     )
 
 
+def _reach(tensor: Any) -> int:
+    """The bytes from its first element to the end of its last."""
+    count = tensor.numel()
+    if count and not tensor.is_contiguous():
+        count = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
+    return int(count * tensor.element_size())
+
+
 def fingerprint(value: Any) -> Any:
     """Changes when the value does, and costs less than encoding it."""
-    if not _is_ordinary(value) or value.numel() > INLINE_ELEMENTS:
-        with bulk.routed(bulk.Checksums()):
-            return encode(value)
-    memory = ctypes.string_at(value.data_ptr(), value.numel() * value.element_size())
-    return value.dtype, value.shape, value.requires_grad, memory
+    if _is_plain(value):
+        reach = _reach(value)
+        if reach <= _MOST_COPIED:
+            memory = ctypes.string_at(value.data_ptr(), reach)
+            return value.dtype, value.shape, value.is_contiguous() or value.stride(), value.requires_grad, memory
+    with bulk.routed(bulk.Checksums()):
+        return encode(value)
 
 
 def _memory(tensor: Any) -> Any:
@@ -76,10 +87,19 @@ def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
     tensor = tensor.cpu().contiguous()
     if tensor.numel() > INLINE_ELEMENTS:
         return bulk.route().put(_memory(tensor))
-    values = (tensor.float() if dtype == "float16" else tensor).reshape(-1).tolist() if tensor.numel() else []
+    return {"values": _spelled(tensor, dtype)}
+
+
+def _spelled(tensor: Any, dtype: str) -> list[Any]:
+    """The elements of a contiguous tensor, as JSON has them."""
+    if not tensor.numel():
+        return []
+    if dtype == "float16":
+        tensor = tensor.float()
+    values: list[Any] = (tensor if tensor.dim() == 1 else tensor.reshape(-1)).tolist()
     if "complex" in dtype:
         values = [part for value in values for part in (value.real, value.imag)]
-    return {"values": _numbers(values) if "float" in dtype or "complex" in dtype else values}
+    return _numbers(values) if "float" in dtype or "complex" in dtype else values
 
 
 def _quantization(tensor: Any) -> dict[str, Any]:
@@ -102,17 +122,28 @@ def _is_pinned(tensor: Any) -> bool:
     return bool(elements.is_pinned())
 
 
-def _ordinary_tensor(tensor: Any) -> dict[str, Any]:
-    encoded: dict[str, Any] = {"type": "tensor", "dtype": _ORDINARY[tensor.dtype], "shape": list(tensor.shape)}
-    encoded["values"] = _numbers((tensor if tensor.dim() == 1 else tensor.data.view(-1)).tolist())
+def _small_plain_tensor(tensor: Any) -> dict[str, Any]:
+    dtype = _PLAIN[tensor.dtype]
+    encoded: dict[str, Any] = {"type": "tensor", "dtype": dtype, "shape": list(tensor.shape)}
     if tensor.requires_grad:
         encoded["requires_grad"] = True
+        tensor = tensor.detach()
+    if not tensor.is_contiguous():
+        encoded["strides"] = list(tensor.stride())
+        tensor = tensor.contiguous()
+    if dtype == "bfloat16":
+        tensor = tensor.float()
+    if bulk.route().spells_numbers:
+        encoded["values"] = _spelled(tensor, dtype)
+    else:
+        memory = ctypes.string_at(tensor.data_ptr(), tensor.numel() * tensor.element_size())
+        encoded["data"] = base64.b64encode(memory).decode()
     return encoded
 
 
 def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
-    if elements and _is_ordinary(tensor) and tensor.numel() <= INLINE_ELEMENTS:
-        return _ordinary_tensor(tensor)
+    if elements and _is_plain(tensor) and tensor.numel() <= INLINE_ELEMENTS:
+        return _small_plain_tensor(tensor)
     if getattr(tensor, "is_nested", False):
         return {
             "type": "object",

@@ -58,6 +58,11 @@ def _wishes(surveys: list[Survey], *, is_first_overload: bool) -> Iterator[Wish]
             yield from wishes.of_other_mode(other)
 
 
+def _maps_tensors(schema: Schema) -> bool:
+    """From a list of them to another, as `meshgrid` does."""
+    return schema.return_types == ("Tensor[]",) and schema.arguments[0].name == "tensors"
+
+
 def _evidence_of(schema: Schema, family: list[Chosen]) -> list[Evidence]:
     """A result that its method reshapes would look like no identity."""
     own = [call for call in family if call.sample.schema == schema and "reshape" not in call.sample.returned]
@@ -90,9 +95,7 @@ class Chooser:
         (again,) = trials.run(self.elsewhere, [call.invocation])
         if draws.is_random(call.sample.schema):
             return again.error is None
-        if not trials.are_near(outcome, again):
-            return False
-        if not trials.have_one_form(outcome, again):
+        if not (trials.are_near(outcome, again) and trials.match(outcome, again)):
             return False
         dtypes = {operand.tensor.dtype for operand in operands_of(call.sample)}
         is_contiguous = not any(operand.tensor.strides for operand in operands_of(call.sample))
@@ -149,7 +152,7 @@ class Chooser:
         if _BY_ENGINE.match(operator) or vacuity.FIXED_PROPERTIES.fullmatch(operator.partition("::")[2]):
             return []
         own = [call.sample.schema for call in family if call.sample.schema.operator == operator and not call.is_alias]
-        overloads = [schema for schema in dict.fromkeys(own) if not is_builtin(schema)]
+        overloads = [schema for schema in dict.fromkeys(own) if not is_builtin(schema) or _maps_tensors(schema)]
         calls = []
         for position, schema in enumerate(sorted(overloads, key=has_out)):
             calls += self._of_overload(schema, family, is_first_overload=position == 0)

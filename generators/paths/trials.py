@@ -8,12 +8,13 @@ from math import prod
 import numpy as np
 from msgspec import structs
 
-from bc_suite.compare import digests, small
+from bc_suite.compare import digests, runs, small
 from bc_suite.compare.closeness import EXACT, TOLERANCES, Bounds, beyond
+from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES
-from bc_suite.golden.record import Conditions
+from bc_suite.golden.record import Conditions, Expected, RecordedCall
 from bc_suite.golden.values import Tensor, Value
 from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.requests import Job
@@ -121,10 +122,7 @@ def are_near(outcome: Outcome, other: Outcome) -> bool:
     return other.error is None and len(tensors) == len(others) and all(map(_is_near, tensors, others))
 
 
-def have_one_form(outcome: Outcome, other: Outcome) -> bool:
-    """Whether all but their tensors' elements is equal."""
-
-    def form(tensor: Tensor) -> Tensor:
-        return structs.replace(tensor, values=None, data=None)
-
-    return outcome.with_tensors(form) == other.with_tensors(form)
+def match(outcome: Outcome, other: Outcome) -> bool:
+    """As `check` would judge them, element by element."""
+    expected = Expected(output=outcome.output, mutated=outcome.mutated, gradients=outcome.gradients)
+    return not any(runs.outcome(RecordedCall(), expected, other, Comparison()))
