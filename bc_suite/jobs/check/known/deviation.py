@@ -9,7 +9,7 @@ from bc_suite.compare import digests, runs
 from bc_suite.compare.outputs import Comparison
 from bc_suite.golden.known import KnownCall, KnownRun
 from bc_suite.golden.record import Example, Expected, Golden, RecordedCall
-from bc_suite.golden.values import Tensor, Value, from_array, tensors_in
+from bc_suite.golden.values import INLINE_ELEMENTS, Tensor, Value, from_array, tensors_in
 from bc_suite.jobs.check.as_seen import same_error
 from bc_suite.jobs.check.ways import LoaderRun
 from bc_suite.readers.observation import Observation, Outcome, Played
@@ -111,4 +111,5 @@ def _abridged(tensor: Tensor) -> Tensor:
 
 
 def _short(tensor: Tensor) -> Tensor:
-    return replace(tensor, values=from_array(tensor.array()).values) if tensor.values else tensor
+    is_small = tensor.has_elements and prod(tensor.shape) <= INLINE_ELEMENTS
+    return replace(tensor, values=from_array(tensor.array()).values, data=None) if is_small else tensor
