@@ -83,11 +83,11 @@ def attempt(calls: list[dict[str, Any]], seeds: list[int]) -> list[dict[str, Any
     return [_attempt(seeds=seeds, **call) for call in calls]
 
 
-def _differentiate(output: Any, inputs: list[Any]) -> dict[str, Any]:
+def _differentiate(output: Any, inputs: list[Any]) -> Any:
     return gradients.of(output, inputs, torch.nn.Module(), seed=0)
 
 
-def _try_path(source: str, inputs: list[Any]) -> dict[str, Any]:
+def _try_path(source: str, inputs: list[Any]) -> Any:
     try:
         function = _compiled(source).attempt
     except Exception as error:

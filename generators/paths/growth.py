@@ -16,6 +16,7 @@ _UNCHECKED = re.compile(
 )
 # Whether the dimension of an operand at an axis grows with that of the call's leading tensor.
 Rule = Callable[[Operand, int], bool]
+Shapes = tuple[tuple[int | None, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Growth:
     """The operands' shapes, with None for the new length. With `literal`, that number in a list of sizes is it too."""
 
     sample: Sample
-    shapes: tuple[tuple[int | None, ...], ...]
+    shapes: Shapes
     literal: int | None = None
 
     def shapes_at(self, length: int) -> list[list[int]]:
@@ -100,7 +101,7 @@ def along(sample: Sample, leader: Operand, axis: int) -> Iterator[Growth]:
     if not leader.shape:
         return
     size = leader.shape[axis]
-    distinct = {}
+    distinct: dict[Shapes, None] = {}
     for rule in _rules(leader, axis, has_kernel="conv" in sample.schema.name):
         shapes = []
         for operand in operands_of(sample):

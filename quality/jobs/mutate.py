@@ -144,9 +144,10 @@ def _is_set_off(kind: str, trigger: str, given: dict[str, Any]) -> bool:
     if trigger == "empty":
         return any(not operand.numel() for name, value in given.items() if name != "out" for operand in _tensors(value))
     if kind == "size":
-        return longest > 16 and longest % 16 > 0 if trigger == "tail" else longest > int(trigger)
+        return bool(longest > 16 and longest % 16 if trigger == "tail" else longest > int(trigger))
     if trigger == "channels-last":
-        return first.dim() == 4 and first.is_contiguous(memory_format=torch.channels_last) and not first.is_contiguous()
+        is_image = first.dim() == 4 and first.is_contiguous(memory_format=torch.channels_last)
+        return bool(is_image and not first.is_contiguous())
     if kind == "layout":
         return int(trigger) < len(operands) and not operands[int(trigger)].is_contiguous()
     if trigger == "no_grad":
