@@ -17,6 +17,7 @@ from bc_suite.golden.values import STRETCH, Digest, Tensor
 
 # Beyond the asinh of any float.
 NAN, INFINITY = 1000.0, 2000.0
+_LEAST_SHARE = 1e-3
 
 
 def _numbers(tensor: Tensor) -> NDArray[np.float64]:
@@ -32,7 +33,9 @@ def _typical(numbers: NDArray[np.float64]) -> float:
     magnitudes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
     if not magnitudes.size:
         return 1.0
-    return float(f"{np.quantile(magnitudes, 0.5, method='lower'):.0e}")
+    # What is left where larger terms cancel is mostly rounding, however many of the elements are so small.
+    least = _LEAST_SHARE * min(magnitudes.max(), 1)
+    return float(f"{max(np.quantile(magnitudes, 0.5, method='lower'), least):.0e}")
 
 
 def _weights() -> NDArray[np.float64]:

@@ -98,6 +98,10 @@ class Chooser:
         if not (trials.are_near(outcome, again) and trials.match(outcome, again)):
             return False
         dtypes = {operand.tensor.dtype for operand in operands_of(call.sample)}
+        if dtypes & set(trials.WIDEST_DTYPES):  # No wider type can show that such a result is only noise.
+            (near,) = trials.run(self.worker, [trials.nudged(call.invocation)])
+            if not trials.are_near(outcome, near):
+                return False
         is_contiguous = not any(operand.tensor.strides for operand in operands_of(call.sample))
         if is_contiguous and not dtypes & {"float32", "complex64", *HALF_DTYPES}:
             return True

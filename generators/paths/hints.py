@@ -17,7 +17,7 @@ def _first(template: str) -> Changes:
     return {_FIRST: Computed(template, (ramp(2, 3),))}
 
 
-# By a pattern of the operator's name without a closing underscore, or of the overload's.
+# By a pattern of the operator's name without a closing underscore, or of the overload's full name.
 _HINTS: dict[str, list[Changes]] = {
     "roll": [{"shifts": ints(1)}],
     "pixel_shuffle": [{"self": ramp(2, 8, 2, 3), "upscale_factor": 2}],
@@ -26,15 +26,20 @@ _HINTS: dict[str, list[Changes]] = {
     "slice(_copy)?": [{"self": ramp(3, 7), "dim": 1, "start": 1, "end": -1, "step": 2}],
     "masked_(fill|scatter|select)": [{"self": ramp(3, 3), "mask": tensor([[1, 0, 0], [0, 1, 1], [0, 0, 1]], "bool")}],
     "(reshape|view|resize)_as": [{"self": ramp(2, 3), "other": ramp(3, 2), "the_template": ramp(3, 2)}],
+    "slice_inverse": [{"self": Computed("{0}[1:]", (ramp(3, 3),)), "src": ramp(3, 3), "start": 1}],
+    "broadcast_tensors": [{"tensors": values.List([ramp(3), ramp(2, 3)])}],
+    "tile": [{"dims": ints(2, 3)}],
+    "type_as": [{"other": ramp(2, dtype="int64")}],
     "is_same_size": [{"self": ramp(2, 3), "other": ramp(3, 2)}],
     "is_set_to": [{"tensor": Computed("x")}],
     "bucketize|searchsorted": [{"self": -8.25}, {"self": -1.0}],
     "logspace": [{"steps": 5, "start": 0}],
     "histogramdd": [{"self": ramp(9, 1), "bins": values.List([tensor([-2, -1, 0.6, 2.5])]), "density": False}],
-    "tensor.bool": [{"t": True}],
+    "aten::tensor.bool": [{"t": True}],
     "is_conj": [_first("torch.complex({0}, {0}).conj()")],
     "is_neg": [_first("torch.complex({0}, {0}).conj().imag")],
     "is_sparse|layout": [_first("{0}.to_sparse()")],
+    "dense_dim": [_first("{0}.to_sparse(1)")],
     "is_coalesced": [_first("{0}.to_sparse().t()")],
     "is_sparse_csr": [_first("{0}.to_sparse_csr()")],
     "is_(cpu|meta)|device": [_first("{0}.to('meta')")],
@@ -42,6 +47,7 @@ _HINTS: dict[str, list[Changes]] = {
     "is_quantized|q_scale|q_zero_point": [_first(_QUANTIZED)],
     "qscheme|q_per_channel_axis": [_first(_PER_CHANNEL)],
     "is_leaf": [_first("{0}.detach().requires_grad_().t()"), _first("{0}.detach().requires_grad_() * 2")],
+    "prim::requires_grad": [_first("{0}.detach().requires_grad_()")],
     "(sym_)?storage_offset": [_first("{0}[1]")],
 }
 
@@ -49,7 +55,7 @@ _HINTS: dict[str, list[Changes]] = {
 def hinted(sample: Sample) -> list[Sample]:
     """The sample with each hint for its operator, as far as its overload has such arguments."""
     schema = sample.schema
-    names = schema.name.removesuffix("_"), f"{schema.name}.{schema.overload}"
+    names = schema.name.removesuffix("_"), schema.full_name
     samples = []
     for pattern, hints in _HINTS.items():
         if not any(re.fullmatch(pattern, name) for name in names):

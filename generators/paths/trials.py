@@ -30,6 +30,8 @@ MOST_IN_HALF = 300
 # How much of its tolerance a result may use up here.
 _SHARE = 0.25
 _SHARE_IN_HALF = 0.5
+WIDEST_DTYPES = ("float64", "complex128")
+_NUDGE = 1 + 3e-14
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,17 @@ def widened(invocation: Invocation) -> Invocation:
         return structs.replace(tensor, dtype=wide.name, strides=None, drawn=None, values=None, data=data)
 
     return structs.replace(invocation, inputs=[values.map_tensors(value, widen) for value in invocation.inputs])
+
+
+def nudged(invocation: Invocation) -> Invocation:
+    """The same call on float64 that rounds otherwise, with its ties kept. Exact values, such as bounds, stay."""
+
+    def nudge(tensor: Tensor) -> Tensor:
+        if tensor.dtype not in WIDEST_DTYPES or tensor.drawn is None or tensor.drawn.among:
+            return tensor
+        return structs.replace(tensor, drawn=None, data=(tensor.array() * _NUDGE).tobytes())
+
+    return structs.replace(invocation, inputs=[values.map_tensors(value, nudge) for value in invocation.inputs])
 
 
 def _is_near(tensor: Tensor, other: Tensor) -> bool:

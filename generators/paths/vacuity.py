@@ -13,7 +13,7 @@ from bc_suite.schemas.schema import Schema
 # Operators, without a closing underscore, that mean to give their first tensor's elements.
 _IDENTITIES = re.compile(
     r"alias(_copy)?|clone|contiguous|cpu|data|detach(_copy)?|lift(_fresh(_copy)?)?|positive|requires_grad"
-    r"|resolve_(conj|neg)|to_dense|coalesce"
+    r"|resolve_(conj|neg)|to_dense|coalesce|slice_inverse"
 )
 _CONSTANTS = re.compile(r"(new_)?(zero|one|full)s?(_like)?|fill|scalar_tensor|NumToTensor|sparse_resize_and_clear")
 # Each tells a property that is the same for every input on a plain CPU, so more calls would add nothing.
