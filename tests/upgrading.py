@@ -14,7 +14,7 @@ from bc_suite.steps.trial import Trial
 
 # docs/upgrading.md says why for each.
 UNREPAIRABLE = {"tie-order", "random-stream"}
-PARTLY_REPAIRED = ("operators", "mobile", "builtins", "promises")
+PARTLY_REPAIRED = ("operators", "paths", "mobile", "builtins", "promises")
 
 
 def still_differing(torch, corpus, *, operators=False):
@@ -28,7 +28,7 @@ def still_differing(torch, corpus, *, operators=False):
     proofs = {case for change in known.changes() for case in change.cases}
     with Worker(torch) as worker:
         for case, entry in corpus.index.cases.items():
-            if entry.group == "operators" and not operators and case not in proofs:
+            if entry.group in ("operators", "paths") and not operators and case not in proofs:
                 continue
             for name, writers in entry.fixtures.items():
                 declared = {each.label for each in breaks.covering([case], None, writers, reader)}

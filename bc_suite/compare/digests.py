@@ -97,9 +97,8 @@ def mismatch(expected: Tensor, digest: Digest, seen: Tensor) -> Mismatch | None:
         return None
     length = STRETCH // 2 if seen.carrier.kind == "c" else STRETCH
     first, last = worst * length, min((worst + 1) * length, count) - 1
-    text = (
-        f"{int((apart > allowed).sum())} of the {apart.size} sums of its digest differ; "
-        f"that of values {first:,} to {last:,} is off by {apart[worst]:.3g}, where {allowed:.2g} is allowed"
-    )
+    text = f"values {first:,} to {last:,} have a weighted sum off by {apart[worst]:.3g}; {allowed:.2g} is allowed"
+    if apart.size > 1:
+        text += f". So it is in {int((apart > allowed).sum())} of {apart.size} stretches"
     total = _sums(_numbers(seen), digest.scale)[worst]
     return Mismatch(text, str(digest.sums[worst]), f"{total:.10g}")

@@ -29,7 +29,7 @@ def test_one_element_that_is_off_by_a_hundredth_shows_with_its_place(at, dtype, 
     seen = expected.copy()
     seen[at] += 0.01 * (scale + abs(seen[at]))
     (difference,) = differences(expected, seen)
-    first, _, last = difference.message.partition("that of values ")[2].replace(",", "").split()[:3]
+    first, _, last = difference.message.partition("values ")[2].replace(",", "").split()[:3]
     assert difference.id == "output-values" and int(first) <= at <= int(last)
 
 

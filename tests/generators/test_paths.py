@@ -75,7 +75,7 @@ def spoiled_if(condition):
         ("sigmoid", spoiled_if("torch.get_num_threads() > 1 and args[0].numel() > 32768"), "output-values", "[66001]"),
         ("bitwise_not", spoiled_if("args[0].dtype == torch.int16"), "output-values", "int16[259]"),
         ("tanh", spoiled_if("args[0].dtype == torch.complex64"), "output-values", "complex64[259]"),
-        ("roll", "return real() if args[0].is_contiguous() else real() + 1", "output-values", "float32["),
+        ("roll", "return real() if args[0].is_contiguous() else real() + 1", "output-values", "with strides"),
         ("flip", "return real() if args[0].numel() else args[0]", "output-aliasing", "0]"),
     ],
 )

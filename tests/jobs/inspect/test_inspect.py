@@ -23,7 +23,7 @@ X = [("x", "Tensor")]
 @pytest.mark.slow
 def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
     # The releases that share an operator's fixture spell the same calls, but not in the same container.
-    cases = [entry for entry in corpus.index.cases.values() if entry.group != "operators"]
+    cases = [entry for entry in corpus.index.cases.values() if entry.group not in ("operators", "paths")]
     for name, written_by in chain.from_iterable(entry.fixtures.items() for entry in cases):
         with Archive.open(corpus.folder / name) as archive:
             inspection, code = (

@@ -27,7 +27,7 @@ from bc_suite.steps.trial import Trial
 _MOST_OPERATORS = 4
 _MOST_METHODS = 6
 # Their fixtures keep no state, and a fixture's methods have nothing to do with each other.
-_GROUPS_OF_LONE_CALLS = ("operators", "builtins", "promises", "refusals", "optimiser")
+_GROUPS_OF_LONE_CALLS = ("operators", "paths", "builtins", "promises", "refusals", "optimiser")
 
 
 @dataclass(frozen=True)
@@ -236,7 +236,9 @@ def for_loader(trial: Trial, loader: LoaderName) -> Trial:
 
 
 def _operand(value: Value) -> str:
-    return str(value) if isinstance(value, Tensor) else show(value)
+    if not isinstance(value, Tensor):
+        return show(value)
+    return f"{value} with strides {value.strides}" if value.strides else str(value)
 
 
 def _spelled(lone: Example) -> str:
