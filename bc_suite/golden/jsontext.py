@@ -4,6 +4,7 @@ import json
 from textwrap import fill
 
 WIDTH = 120
+_DENSE_WIDTH = 3000
 
 
 def _is_word(item: object) -> bool:
@@ -19,12 +20,10 @@ def _wrapped(words: str, indent: str) -> str:
     )
 
 
-def dumps(value: object, indent: str = "", lead: int = 0, *, longest: int = WIDTH) -> str:
-    """`lead` is the width of what stands between the indent and the value. A value is kept whole on a line
-    that is shorter than `longest`.
-    """
-    flat = json.dumps(value, allow_nan=False)
-    fits = len(indent) + lead + len(flat) < longest
+def dumps(value: object, indent: str = "", lead: int = 0, *, dense: bool = False) -> str:
+    """`lead` is the width of what stands between the indent and the value. `dense` lines are long and unspaced."""
+    flat = json.dumps(value, allow_nan=False, separators=(",", ":") if dense else None)
+    fits = len(indent) + lead + len(flat) < (_DENSE_WIDTH if dense else WIDTH)
     if fits or not isinstance(value, dict | list | tuple):
         return flat
 
@@ -33,10 +32,10 @@ def dumps(value: object, indent: str = "", lead: int = 0, *, longest: int = WIDT
         members = []
         for key, item in value.items():
             label = f"{json.dumps(str(key))}: "
-            members.append(inner + label + dumps(item, inner, len(label), longest=longest))
+            members.append(inner + label + dumps(item, inner, len(label), dense=dense))
         return "{\n" + ",\n".join(members) + f"\n{indent}}}"
     if all(map(_is_word, value)):
-        body = _wrapped(flat[1:-1], inner)
+        body = _wrapped(json.dumps(value)[1:-1], inner)
     else:
-        body = ",\n".join(inner + dumps(item, inner, longest=longest) for item in value)
+        body = ",\n".join(inner + dumps(item, inner, dense=dense) for item in value)
     return f"[\n{body}\n{indent}]"

@@ -16,8 +16,6 @@ from bc_suite.golden.values import STRETCH, Tensor, drawn, from_array, tensors_i
 
 GOLDEN_SUFFIX = ".golden.json"
 _ID = "bad-golden"
-# Nobody reads seeds and digests, so such a call takes one line, and a third fewer bytes.
-_LONGEST_ABRIDGED_CALL = 3000
 _MODES = (["grad"], ["no_grad"], ["grad", "no_grad"])
 
 
@@ -173,8 +171,8 @@ def as_files(archive: Path, golden: Golden, graph: str | None = None) -> dict[Pa
         digest = files.sha256(data)
         golden.side_file = SideFile(name=_side_file_name(archive, digest), sha256=digest)
         contents[archive.with_name(golden.side_file.name)] = data
-    longest = _LONGEST_ABRIDGED_CALL if golden.is_abridged else jsontext.WIDTH
-    contents[golden_path(archive)] = jsontext.dumps(msgspec.to_builtins(golden), longest=longest) + "\n"
+    # Nobody reads seeds and digests, so such a call takes one line, and half the bytes.
+    contents[golden_path(archive)] = jsontext.dumps(msgspec.to_builtins(golden), dense=golden.is_abridged) + "\n"
     return contents
 
 

@@ -32,8 +32,8 @@ def test_a_rule_gives_these_elements(draw, dtype, expected):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"shape": [66001], "drawn"', '"shape": [66001000000], "drawn"', "the limit is"),
-        ('"sums": [', '"sums": [0, ', "sums in the digest"),
+        ('"shape":[66001],"drawn"', '"shape":[66001000000],"drawn"', "the limit is"),
+        ('"sums":[', '"sums":[0,', "sums in the digest"),
     ],
 )
 def test_a_golden_with_a_bad_rule_or_digest_is_refused(old, new, cause, corpus, tmp_path):
