@@ -29,10 +29,12 @@ class Attempts:
         streams = [self._with_changed(example, call) for call in _distinct(example)]
         if self._guessed.keeps_state and self._clues.reads_attribute:
             last = example[-1]
+            # First, since both are known to run.
+            yield from (example + other[-1:] for other in self._guessed.examples if other[-1].method == last.method)
             streams.append(self._repeated(example))
             streams.append([*example, other] for other in self._changed(last))
             streams += [self._after(opener, example) for opener in openers(self._guessed, last.method)]
-        return in_turn(*streams)
+        yield from in_turn(*streams)
 
     def _with_changed(self, example: GuessedExample, call: GuessedCall) -> Iterator[GuessedExample]:
         for other in self._changed(call):
