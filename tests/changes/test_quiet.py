@@ -69,3 +69,8 @@ def test_the_writer_is_asked_for_only_where_the_code_shows_that_it_matters():
     assert [(finding.id, finding.severity) for finding in repaired.left] == [("angle-real", "warning")]
     with pytest.raises(BcSuiteError, match="which torch wrote the file"):
         repair(archive_of("return torch.angle(torch.tanh(x))"))
+
+
+def test_an_image_that_the_caller_may_pass_with_its_channels_last_is_repaired_before_a_view():
+    repaired = repair(archive_of("return torch.view(torch.avg_pool2d(x, [2, 2]), [-1])"), written_by="1.6")
+    assert [finding.id for finding in repaired.repairs] == ["memory-order-image"]

@@ -59,6 +59,39 @@ def test_a_change_is_found_with_no_list_of_them_where_the_model_can_meet_it(migr
     assert signed["next_step"].endswith('accept = ["aten::floor_divide"]')
 
 
+PEAK = """
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = torch.nn.Conv2d(1, 3, 3)
+
+    def forward(self, x):
+        return self.conv(x).flatten(2).argmax({})
+"""
+
+
+def test_ties_that_a_flat_image_gives_block_only_the_model_that_picks_among_them(migrated):
+    rows = migrated(pixel=PEAK.format(2), channel=PEAK.format(1))
+    assert rows["channel"]["outcome"] == "safe"
+    assert rows["pixel"]["outcome"] == "blocked" and "]=0) gives" in rows["pixel"]["cause"]
+
+
+@pytest.mark.outside_ci
+def test_a_change_that_takes_a_long_or_an_odd_tensor_is_found(migrated):
+    rows = migrated(mode=RARE.format("x.mode(0)[1]"), crossed=RARE.format("y.clamp(float(y.max()), float(y.min()))"))
+    assert [row["findings"][0]["operator"] for row in rows.values()] == ["aten::clamp", "aten::mode"]
+
+
+@pytest.mark.outside_ci
+def test_a_change_that_the_guessed_inputs_meet_is_accepted_by_trusting_the_target(migrated, tmp_path):
+    row = migrated(signs=PEAK.replace("self.conv(x)", "self.conv(x).sign()").format(2))["signs"]
+    assert row["outcome"] == "blocked"
+    manifest = tmp_path / "out/migrate.toml"
+    entry = row["next_step"].rpartition(" set ")[2].removesuffix(".")
+    manifest.write_text(manifest.read_text().replace('release = "1.6.0"', entry))
+    assert migrated()["signs"]["outcome"] == "safe"
+
+
 ATTENDS = """
 class Model(torch.nn.Module):
     def __init__(self):

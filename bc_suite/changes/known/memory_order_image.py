@@ -25,8 +25,11 @@ def _convolution_changed(site: Site) -> str | None:
 
 def _odds(site: Site) -> Odds | None:
     reach = site.analysis.uses.strides(site.node)
-    if Reach.VIEW in reach and Traits.CHANNELS_LAST in strides.order_of_operands(site):
+    order = strides.order_of_operands(site)
+    if Reach.VIEW in reach and Traits.CHANNELS_LAST in order:
         return Odds.POSSIBLE
+    if Reach.VIEW in reach and Traits.ANY_ORDER in order:
+        return Odds.REMOTE  # The caller may pass such an image.
     return Odds.REMOTE if reach and strides.is_seen_by_golden(site) else None
 
 

@@ -47,7 +47,7 @@ def assess(repaired: Repaired, pair: Counterparts | None, target: str, accept: l
     hazards = repaired.hazards(releases.minor(target))
     risks = [_known(hazard, verdicts.changed, pair) for hazard in hazards]
     explained = {call.node for hazard in hazards for call in hazard.calls}
-    for changed in verdicts.changed:
+    for changed in _that_can_occur(verdicts.changed, pair):
         calls = [call for call in changed.calls if call.node not in explained]
         if calls and pair:
             risks.append(_unknown(replace(changed, calls=calls), pair))
@@ -58,6 +58,14 @@ def assess(repaired: Repaired, pair: Counterparts | None, target: str, accept: l
         still_open[0] = replace(still_open[0], shown_by=whole)
     accepted = dict.fromkeys(risk.name for risk in risks if risk.name in accept)
     return Assessment(still_open, list(accepted), _on_unjudged(verdicts.unjudged), tried_alone=pair is not None)
+
+
+def _that_can_occur(changed: list[Provoked], pair: Counterparts | None) -> list[Provoked]:
+    """Whether trained weights give ties for a flat input is settled by trying one."""
+    sure = [each for each in changed if not each.takes_flat_input]
+    if pair and sure != changed and witness.differing_input(pair, witness.FLAT):
+        return changed
+    return sure
 
 
 def _known(hazard: Hazard, changed: list[Provoked], pair: Counterparts | None) -> Risk:

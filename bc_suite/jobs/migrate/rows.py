@@ -118,6 +118,9 @@ class Rows:
         if causes and failures[0].id in KINDS:
             failures = causes
         step = self._unblocking(failures, original)
+        if self._only_results_differ(failures, original):
+            trust_target = f'if the new results will do, with no repair to the old ones, set release = "{self.target}"'
+            step += f" Or: {self.task.in_manifest(trust_target)}."
         if located.command and failures[0].id in KINDS:
             step += f" To name the call that changed: {located.command}"
         release = baseline.entry.release if baseline else None
@@ -213,6 +216,12 @@ class Rows:
             outlines=list(map(outlines.of_call, calls)),
             may_quote_inputs=baseline.inputs != "guessed" and any(map(outlines.has_text, calls)),
         )
+
+    def _only_results_differ(self, failures: list[Finding], original: Checked) -> bool:
+        """Whether a change in a call is to blame, and the target runs the file as it is."""
+        is_a_call = failures[0].id == "call-changed" or failures[0].id not in KINDS
+        symptoms = errors(original.verification.findings())
+        return is_a_call and bool(symptoms) and all(symptom.id in runs.IN_VALUES for symptom in symptoms)
 
     def _unblocking(self, failures: list[Finding], original: Checked) -> str:
         first = failures[0]

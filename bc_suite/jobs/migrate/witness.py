@@ -1,14 +1,16 @@
 """Calling a whole model on variations of its golden's inputs, to learn which it takes and which show a change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
-from bc_suite.golden.record import Example, RecordedCall
+from bc_suite.compare.outputs import Comparison
+from bc_suite.golden.record import Example, RecordedCall, Tolerance
 from bc_suite.golden.values import List, Tensor, Tuple, Value, from_array, map_tensors, show
 from bc_suite.model.analysis import KnownInput
 from bc_suite.readers import messages
@@ -18,8 +20,18 @@ from bc_suite.steps.known_inputs import known_inputs
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.trial import Trial
 
-# A tensor of one value has ties, and a manifest spells it in a few characters.
-_FILLS = (0, 1, -1, 2.5, 100, -100, nan)
+
+class Fill(NamedTuple):
+    """One value for all of the first input, and one for the rest. A manifest spells such a tensor in a few letters."""
+
+    first: float
+    rest: float
+
+
+FLAT = (Fill(0, 0), Fill(1, 1))
+_FILLS = (*FLAT, *(Fill(value, value) for value in (-1, 2.5, 100, -100)), Fill(nan, 1), Fill(1, nan))
+# These inputs are often ill-conditioned, and a difference in rounding would show nothing.
+_GROSS = Comparison(Tolerance(rtol=1e-2, atol=1e-2), cuda_as_cpu=True)
 _NO_RESULT = ("output-strides", "output-requires-grad")
 _MOST_SPELLED = 40
 _MOST_VARIED = 4
@@ -75,14 +87,14 @@ def possible_inputs(pair: Counterparts) -> set[KnownInput]:
     return inputs
 
 
-def differing_input(pair: Counterparts) -> str | None:
+def differing_input(pair: Counterparts, fills: Sequence[Fill] = _FILLS) -> str | None:
     """A call of the model that the trusted release runs, and to which the target gives another answer."""
-    for call in _variations(pair.examples):
+    for call in _variations(pair.examples, fills):
         old = pair.old.outcome(call)
         if old.error is not None:
             continue
         new = pair.new.outcome(call)
-        differences = pair.new.trial.comparison.values("output", old.output, new.output)
+        differences = _GROSS.values("output", old.output, new.output)
         if new.error is not None or any(difference.id not in _NO_RESULT for difference in differences):
             return f"{call.method}({', '.join(map(spelled, call.inputs))}) {pair.outcomes(old, new)}"
     return None
@@ -95,10 +107,12 @@ def _first_of_each_method(examples: list[Example]) -> list[RecordedCall]:
     return list(calls.values())
 
 
-def _variations(examples: list[Example]) -> Iterator[RecordedCall]:
-    for fill in _FILLS:
+def _variations(examples: list[Example], fills: Sequence[Fill]) -> Iterator[RecordedCall]:
+    for fill in fills:
         for call in _first_of_each_method(examples)[:_MOST_VARIED]:
-            inputs = [map_tensors(value, partial(_refilled, fill=fill)) for value in call.inputs]
+            inputs = []
+            for position, value in enumerate(call.inputs):
+                inputs.append(map_tensors(value, partial(_refilled, fill=fill.rest if position else fill.first)))
             yield RecordedCall(method=call.method, inputs=inputs)
 
 

@@ -18,8 +18,9 @@ _VECTOR_ROLES = ("bias", "running_mean", "running_var", "window", "offsets")
 _RANKS = (2, 4, 3, 1, 5)
 _WIDTH = 3
 _MOST_ELEMENTS = 2500
-# Kernels take other paths for a long row, an even width and a dimension of one.
+# Kernels take other paths for long rows and even widths.
 _LONG_ROW = 37
+_LONG_VECTOR = 301
 _PLAIN_BY_ROLE: dict[str, tuple[object, ...]] = {"dtype": (6,), "layout": (0,), "memory_format": (0,), "step": (1,)}
 _PLAIN: dict[str, tuple[object, ...]] = {
     "int": (_WIDTH, 1, 0, 2),
@@ -96,6 +97,7 @@ class Sketcher:
     def reshaped(self, sketch: Sketch) -> list[Sketch]:
         """Others with its dtypes. The model may never make them, so they only count where both releases run them."""
         others = [replace(sketch, row=_LONG_ROW), replace(sketch, width=4), replace(sketch, width=7)]
+        others.append(replace(sketch, rank=1, width=_LONG_VECTOR))
         others += [replace(sketch, rank=rank) for rank in _RANKS[:3]]
         for position, operand in enumerate(self._specimen.operands):
             if not operand.is_tensor:

@@ -8,6 +8,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.changes.call_repairs import CallRepairs
 from bc_suite.locate.provoked import specimens
 from bc_suite.locate.provoked.bench import CallBench, CallRefused
+from bc_suite.locate.provoked.fillings import Filling
 from bc_suite.locate.provoked.trial import Counterexample, SpecimenTrial, Unfitted
 from bc_suite.model.analysis import KnownInput
 from bc_suite.readers.workers import Torch, Worker
@@ -16,11 +17,15 @@ from bc_suite.script.source import Invocation
 
 @dataclass(frozen=True)
 class Provoked:
-    """Calls that are alike, and on which the releases differ. `text` is one, with the names of its operands."""
+    """Calls that are alike, and on which the releases differ. `text` is one, with the names of its operands.
+
+    With `takes_flat_input`, they differ for ties that only an input that is the same all over may give.
+    """
 
     calls: list[Invocation]
     text: str
     counterexample: Counterexample
+    takes_flat_input: bool
 
 
 @dataclass
@@ -49,5 +54,6 @@ def provoke(
                 verdicts.unjudged += calls
                 continue
             if counterexample:
-                verdicts.changed.append(Provoked(calls, specimen.written.text, counterexample))
+                takes_flat_input = specimen.takes_flat_input and counterexample.filling in (Filling.TIED, Filling.EQUAL)
+                verdicts.changed.append(Provoked(calls, specimen.written.text, counterexample, takes_flat_input))
     return verdicts

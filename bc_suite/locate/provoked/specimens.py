@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bc_suite.archive.elements import elements
 from bc_suite.archive.objects import StoredTensor
@@ -55,6 +55,7 @@ class Specimen:
 
     `literals` are the numbers in its text, and `unused` the positions of the results that the model never reads.
     One that `is_run` is made whenever its method is called. One that `is_torchs` lies in torch's own Python code.
+    One that `takes_flat_input` picks among values that have ties only if the model's input is the same all over.
     """
 
     written: LoneCall
@@ -64,6 +65,7 @@ class Specimen:
     unused: frozenset[int]
     is_run: bool
     is_torchs: bool
+    takes_flat_input: bool
 
 
 @dataclass
@@ -117,6 +119,10 @@ class _Describer:
         if not all(map(_can_be_made_up, operands)):
             return None
 
+        picks = called_name(call.node) in operators.GIVE_INDICES | operators.GIVE_VALUES_AND_INDICES
+        takes_flat_input = picks and bool(operands) and Contents.TIES not in operands[0].contents
+        if takes_flat_input:
+            operands[0] = replace(operands[0], contents=operands[0].contents | Contents.TIES)
         written = LoneCall(
             operator=call.name,
             text=_call_text(call.node, texts),
@@ -133,6 +139,7 @@ class _Describer:
             self._unused(call.node),
             is_run=self._analysis.constants_as_saved.must_run(call),
             is_torchs=call.source.name.startswith(TORCHS_OWN),
+            takes_flat_input=takes_flat_input,
         )
 
     def _named(self, node: ast.expr, role: str, operands: list[Operand]) -> str:

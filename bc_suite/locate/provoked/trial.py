@@ -71,7 +71,7 @@ class SpecimenTrial:
         else:
             cases = self._cases([seed], list(Filling))
             cases += self._cases(sketcher.retyped(seed), _FOR_OTHER_DTYPES)
-            cases += self._cases(reshaped, [Filling.ORDINARY, Filling.TIED])
+            cases += self._cases(reshaped, [Filling.ORDINARY, Filling.NEGATIVE, Filling.TIED])
 
         before = self.old.make(self.specimen.written, [case.operands for case in cases])
         ran = [(case, outcome) for case, outcome in zip(cases, before, strict=True) if outcome.error is None]
