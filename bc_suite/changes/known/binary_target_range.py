@@ -22,7 +22,7 @@ CHANGE = CallChange(
     def binary_cross_entropy(x: Tensor, target: Tensor, weight: Optional[Tensor]=None, reduction: int=1) -> Tensor:
       if bool(((target >= 0) & (target <= 1)).all()):
         return torch.binary_cross_entropy(x, target, weight, reduction)
-      share = target.reshape(x.size())
+      share = target.reshape(x.size()) if target.numel() == x.numel() else target.expand(x.size())
       if_true = torch.binary_cross_entropy(x, torch.ones_like(share), weight, 0)
       if_false = torch.binary_cross_entropy(x, torch.zeros_like(share), weight, 0)
       return H.reduced(share * if_true + (1 - share) * if_false, reduction)

@@ -69,7 +69,7 @@ CHANGE = CallChange(
       values, indices = torch.sort(x, dim, descending)
       if x.dim() == 0 or x.numel() == 0 or x.is_cuda:
         return (values, indices)
-      rows = values.movedim(dim, -1).reshape([-1, x.size(dim)])
+      rows = (values.int_repr() if x.is_quantized else values).movedim(dim, -1).reshape([-1, x.size(dim)])
       before, after = rows[:, :-1], rows[:, 1:]
       rises = (before != after) & ~(before.isnan() & after.isnan())
       if bool(rises.all()):
@@ -80,7 +80,7 @@ CHANGE = CallChange(
         order = torch.tensor(H.nearly_sorted(annotate(List[int], ranks[row].tolist())), dtype=4, device=x.device)
         places[row] = order[torch.sort(ranks[row][order], stable=True)[1]]
       restored = torch.empty_like(indices).copy_(places.view(x.movedim(dim, -1).size()).movedim(-1, dim))
-      return (torch.empty_like(values).copy_(x.gather(dim, restored)), restored)
+      return (values if x.is_quantized else torch.empty_like(values).copy_(x.gather(dim, restored)), restored)
     def quick_argsort(x: Tensor, dim: int=-1, descending: bool=False) -> Tensor:
       return H.quick_sort(x, dim, descending)[1]
     """,
