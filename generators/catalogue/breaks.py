@@ -22,6 +22,10 @@ _PADDED: _Inputs = {"x": ramp(2, 3, 4), "padding": tensor([[0, 0, 1], [0, 1, 1]]
 _MATRIX: _Inputs = {"a": tensor([[4, 1], [1, 3]])}
 _SYSTEM: _Inputs = {**_MATRIX, "b": tensor([[1], [2]])}
 _TALL: _Inputs = {"a": tensor([[4, 1], [1, 3], [2, -1]]), "b": tensor([[1], [2], [3]])}
+_VOLUME: _Inputs = {"x": ramp(1, 2, 1, 2, 2), "w": ramp(2, 2, 1, 1, 1)}
+_DOUBLE_BIAS: _Inputs = {"b": ramp(2, dtype="float64")}
+_HALFWAY: _Inputs = {"x": ramp(1, 1, 1, 1, 5), "grid": tensor([[[[[-0.75, 0, 0], [-0.25, 0, 0], [0.25, 0, 0]]]]])}
+_MANY_TIES: _Inputs = {"x": tensor([1, 0, 1, 0, 1, 1, 0, 2, 1, 0, 1, 1, 0, 0, 1, 2, 0, 1, 1, 0])}
 
 _IN_A_FUNCTION = """
     @script
@@ -154,6 +158,26 @@ _AFTER_A_NORM = """
     def prepare(model):
         return torch.quantization.quantize_dynamic(model, {nn.Linear})
     """
+_WRITTEN_PARAMETER = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.weight = nn.Parameter(torch.zeros(2, 3))
+
+        @method
+        def forward(self, x):
+            self.weight[0].zero_()
+            return x * self.weight
+    """
+_STATISTICS = """
+    class Model(Module):
+        def __init__(self):
+            super().__init__()
+            self.norm = nn.BatchNorm1d(3)
+
+        def forward(self, x):
+            return self.norm(x)
+    """
 
 
 def _break(name: str, code: str, inputs: _Inputs | None = None, **options: Any) -> Case:
@@ -184,11 +208,13 @@ CASES = [
     _break("packed-weights", _PACKED_WEIGHTS, _X),
     _break("sub-byte-storage", _FOUR_BITS, unreadable=True),
     _break("unreadable-names", _KEYWORD_NAME, _X, unreadable=True),
+    _break("undeclared-buffers", _STATISTICS, _X, how="trace"),
     # Changed arguments.
     _break("align-corners", "torch.grid_sampler(x, torch.affine_grid_generator(t, [1, 1, 2, 2]), 0, 0)", {
         **_IMAGE, "t": tensor([[[0.75, 0, 0.25], [0, 0.5, 0]]]),
     }),
     _break("dropped-argument-svd", "torch.linalg.svd(a)[1]", _MATRIX),
+    _break("dropped-argument-conj", "torch.conj(x, out=x.clone())", _X),
     _break("dropped-argument-rank", "torch.linalg.matrix_rank(a)", _MATRIX, how="trace"),
     _break("dropped-argument-unflatten", "x.unflatten(0, [2, 4], None)", _SIGNAL),
     _break("none-as-tensor", "x[:, i]", _X | _INDEX),
@@ -210,6 +236,23 @@ CASES = [
     _break("split-in-place", _SPLIT, _X, how="trace"),
     _break("norm-integers", "torch.frobenius_norm(x, [0, 1])", {"x": ramp(2, 3, dtype="int64")}),
     _break("attention-mask-type", _MASKED_ATTENTION, _PADDED, how="trace"),
+    _break("mask-writes-itself", "y = m.clone()\ny[y] = v\nreturn y", {
+        "m": tensor([1, 0, 1], "bool"), "v": tensor([1, 0], "bool"),
+    }),
+    _break("parameter-view-written", _WRITTEN_PARAMETER, _X),
+    _break("rounding-mode-true", "torch.div(x, x - 5, rounding_mode='true')", _WHOLE),
+    _break("embedding-rank", "torch.embedding(x, i), torch.embedding(x[0][0], i)", _PAIRS | _INDEX),
+    _break("long-zero-points", "torch.fake_quantize_per_channel_affine(x, scales, i, 0, 0, 7)", {
+        **_X, "scales": tensor([0.125, 0.5]), **_INDEX,
+    }),
+    _break("conv1d-rank", "torch.conv1d(x, w)", {"x": ramp(1, 2, 2, 3), "w": ramp(1, 2, 1, 2)}),
+    _break("conv-bias-dtype", "torch.conv2d(x[:, :, 0], w[:, :, 0], b)", _VOLUME | _DOUBLE_BIAS),
+    _break("conv-bias-dtype-volume", "torch.conv3d(x, w, b)", _VOLUME | _DOUBLE_BIAS),
+    _break("binary-target-range", "F.binary_cross_entropy(x, t)", {
+        "x": tensor([0.5, 0.25, 0.75]), "t": tensor([1.5, -0.25, 1]),
+    }, how="trace"),
+    _break("index-add-broadcast", "x.index_add(0, i, y)", {**_X, **_INDEX, "y": ramp(2, 1)}),
+    _break("bfloat16-complex", "torch.view_as_real(x.to(torch.bfloat16) * 2j)", _X),
     # Other results, without a word.
     _break("floor-divide", "torch.floor_divide(x, 2), x // -2", _WHOLE),
     _break("floor-divide-traced", "x + (x.size(0) - 6) // 2", _WHOLE, how="trace"),
@@ -233,6 +276,20 @@ CASES = [
     _break("kl-div", "torch.kl_div(x, x, 0)", _X),
     # Long enough for vector instructions, since until 1.8 the last few elements kept the old rule.
     _break("clamp-crossed", "torch.clamp(x, 1, -1)[:4]", {"x": ramp(64)}),
+    _break("clamp-crossed-hardtanh", "F.hardtanh(x, 1., -1.)[:4]", {"x": ramp(64)}),
+    _break("clamp-bound-dtype", "torch.clamp(x, low)", {**_X, "low": ramp(3, dtype="float64")}),
+    _break("ceil-mode-window", "F.max_pool2d(x, 1, 2, 0, 1, True).relu(), F.avg_pool2d(x, 1, 7, 0, True)", {
+        "x": ramp(1, 1, 4, 4),
+    }, how="trace"),
+    _break("distance-dim", "torch.pairwise_distance(x, x * 2), torch.triplet_margin_loss(x, -x, x * 2)", _PAIRS),
+    _break("conj-view", "z = torch.view_as_complex(x.clone())\nkept = torch.conj(z)\nz.mul_(2)\n"
+           "return torch.view_as_real(kept + z)", _PAIRS),
+    _break("nll-loss-all-ignored", "F.nll_loss(x, t)", {**_X, "t": tensor([-100, -100], "int64")}, how="trace"),
+    _break("nearest-voxel", "F.grid_sample(x, grid, 'nearest', align_corners=True)", _HALFWAY, how="trace"),
+    _break("attention-masked-row", "F.scaled_dot_product_attention(x, x, x, keep)", {
+        "x": ramp(1, 1, 2, 2), "keep": tensor([[1, 0], [0, 0]], "bool"),
+    }),
+    _break("arange-fraction", "torch.arange(0., 3., 1.5, dtype=torch.long)"),
     _break("angle-real", "torch.angle(x)", _X),
     _break("digamma-poles", "torch.digamma(x)", {"x": tensor([0, -1, 1.5])}),
     _break("round-half", "round(value)", {"value": 2.5}),
@@ -247,6 +304,9 @@ CASES = [
     # Other gradients.
     _break("clamp-gradient", "x.clamp(0, 1)", {"x": tensor([-1, 0, 0.5, 1], requires_grad=True)}, gradients=True),
     _break("max-tie-gradient", "x.max()", {"x": tensor([2, 1, 2], requires_grad=True)}, gradients=True),
+    _break("max-tie-gradient-fmax", "torch.fmax(x, y)", {
+        "x": tensor([2, 1], requires_grad=True), "y": tensor([2, 3], requires_grad=True),
+    }, gradients=True),
     # Strides, one case for each release that changed some.
     _break("memory-order-addmm", "x.index_fill(0, i[:1], 2)", _TRANSPOSED | _INDEX),
     _break("memory-order-image", "F.conv2d(x.permute([0, 3, 1, 2]), w)", _NHWC),
@@ -266,5 +326,9 @@ CASES = [
     _break("tie-order-max", "torch.max(x, 1)[1]", _TIES),
     _break("tie-order-median", "torch.median(x, 1)[1]", _TIES),
     _break("tie-order-topk", "torch.topk(x, 2)[1]", _TIES),
+    _break("sort-ties", "torch.sort(x)[1]", _MANY_TIES),
+    # 1.0 saves the two draws in the other order.
+    _break("random-stream-like", "torch.randint_like(x, 1073741824), x.clone().random_(1073741824)", _WHOLE,
+           changed_by_saving=True),
     _break("random-stream-randint", "torch.randint(0, 1073741824, [3], dtype=torch.long)"),
 ]  # fmt: skip
