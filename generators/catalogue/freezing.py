@@ -144,6 +144,43 @@ _ONEDNN = """
         return (self.padded(image) + image).relu()
     """
 
+_OTHER_LAYERS = """
+    self.conv, self.linear, self.tied = nn.Conv2d(2, 2, 2), nn.Linear(3, 3), nn.Linear(3, 3)
+    self.table = nn.Embedding(3, 3, padding_idx=0)
+    self.tied.weight = self.table.weight
+    self.instance_norm = nn.InstanceNorm2d(2, eps=0.5, affine=True)
+    self.tracking_norm = nn.InstanceNorm2d(2, track_running_stats=True)
+    self.group_norm, self.layer_norm = nn.GroupNorm(1, 2, eps=0.5), nn.LayerNorm(3, eps=0.5)
+    self.cell = nn.GRUCell(3, 3)
+    self.stack = nn.ModuleList([nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 3, bias=False)])
+    self.heads = nn.ModuleDict({"first": nn.Linear(3, 1), "second": nn.Linear(3, 1)})
+    self.scales, self.absent = [torch.ones(3), torch.ones(3) * 2], None
+    """
+_OTHERS = """
+    def forward(x):
+        return self.tied(self.table(x.argmax(1))), self.layer_norm(self.linear(x))
+    def norms_that_do_not_fold(image):
+        return self.instance_norm(self.conv(image)), self.group_norm(self.conv(-image))
+    def instance_norm_by_statistics(image):
+        return self.tracking_norm(self.conv(image))
+    def recurrent(x):
+        return self.cell(x, self.cell(x))
+    def containers_of_layers(x):
+        for layer in self.stack:
+            x = layer(x)
+        return {name: head(x) for name, head in self.heads.items()}
+    def containers_of_tensors(x):
+        if self.absent is not None:
+            x = x * 0
+        for scale in self.scales:
+            x = x * scale + 1
+        return x
+    def weight_as_a_start(x):
+        total = self.linear.weight.clone()
+        total += x
+        return total, self.linear.weight + 0
+    """
+
 _TRACED = f"""
     class Model(Module):
         def __init__(self):
@@ -245,6 +282,7 @@ CASES = [
     _layers("freezing-convolutions", _CONVOLUTIONS, _CONVOLUTION_LAYERS, WRITERS),
     _layers("freezing-linears", _LINEARS, _LINEAR_LAYERS, RECENT_WRITERS),
     _layers("freezing-onednn", _ONEDNN, _ONEDNN_LAYERS, RECENT_WRITERS),
+    _layers("freezing-others", _OTHERS, _OTHER_LAYERS, RECENT_WRITERS),
     _network(Case("freezing-traced", _TRACED, {"image": _INPUTS["image"]}, how="trace", writers=WRITERS)),
     _network(Case("freezing-state", _STATE, {"x": ramp(3)}, then=_STATE_CALLS, writers=WRITERS), "gain"),
 ]

@@ -18,6 +18,7 @@ _INPUTS: dict[str, Value] = {
     "odd": tensor([nan, inf, -inf, 0.0, -0.0, -1.5, 1e30, 1e-30]),
     "whole": tensor([-7, -1, 0, 3, 2**40 + 1], "int64"),
     "mask": tensor([True, False, True], "bool"),
+    "order": tensor([1, 0], "int64"),
     "n": 3,
     "no_number": values.Float("nan"),
     "sizes": ints(4, -1, 7),
@@ -64,6 +65,9 @@ _PEEPHOLE = """
         return row + torch.zeros([2, 3]), row * torch.ones([2, 1]), row * torch.ones([3], dtype=torch.float64)
     def scalars_do_not_commute(x, whole):
         return (x + 1) * 2 - 3, x.clamp(0, 1).clamp(-2, -1), x.neg().relu().neg(), whole * 3 % 4, -whole % 4
+    def selection_is_no_arithmetic(odd):
+        kept = odd.isfinite()
+        return torch.where(kept, odd, torch.ones_like(odd)), odd.masked_fill(~kept, 0), odd * kept, odd.nan_to_num()
     def casts_do_not_cancel(y, whole):
         return y.long().float(), (y / 3).half().float(), whole.int().long(), y.to(torch.bool).to(y.dtype)
     def activations_keep_nan(odd):
@@ -324,6 +328,22 @@ _BUMP = """
         return 0
     """
 
+# Each changes `a`. A pass that overlooks one drops it as dead, or takes what is read after it for what was read before.
+_EACH_WRITE = (
+    "add_(y)", "sub_(y)", "mul_(y)", "div_(y)", "pow_(2)", "neg_()", "abs_()", "exp_()", "sigmoid_()", "tanh_()",
+    "relu_()", "clamp_(0, 1)", "floor_()", "zero_()", "fill_(3)", "copy_(y)", "addcmul_(x, y)", "lerp_(y, 0.25)",
+    "masked_fill_(y > 1, 3)", "masked_scatter_(y > 1, y)", "index_add_(0, order, y)", "index_copy_(0, order, y)",
+    "index_fill_(1, order, 3)", "index_put_([order], y)", "scatter_(1, order[None], y)",
+    "scatter_add_(1, order[None], y)", "addmm_(y, square)", "cumsum_(1)", "tril_()", "fill_diagonal_(3)",
+)  # fmt: skip
+_AROUND_WRITE = """
+    def around_{name}write(x, y, square, order):
+        a = x + 0.5
+        before = a.sin()
+        a.{write}
+        return before, a.sin()
+    """
+
 _LOOPS = """
     def counted(row, trips):
         for step in range(trips):
@@ -543,12 +563,14 @@ _CHANGING: list[Value] = [
     ramp(2, 3, dtype="int64"),
     ramp(2, 3, strides=[1, 2], requires_grad=True),
 ]
+_IN_PLACE = "".join(_AROUND_WRITE.format(name=write.partition("(")[0], write=write) for write in _EACH_WRITE)
 _RANDOM = _SEEDED + "".join(_DRAWN_TWICE.format(name=name, draw=draw) for name, draw in _DRAWS.items())
 
 CASES = [
     Programs("optimiser-peephole", _PEEPHOLE, _INPUTS, series=_SERIES, aliases=True),
     Programs("optimiser-constants", _CONSTANTS, _INPUTS, series=_SERIES, helpers=_TALLY, members=_STATE),
     Programs("optimiser-writes", _WRITES, _INPUTS, series=_SERIES, helpers=_BUMP),
+    Programs("optimiser-each-write", _IN_PLACE, _INPUTS, rounds=2, writers=RECENT_WRITERS),
     Programs("optimiser-loops", _LOOPS, _INPUTS, series=_SERIES),
     Programs("optimiser-products", _PRODUCTS, _INPUTS),
     Programs("optimiser-random", _RANDOM, _INPUTS, series=_SERIES),
