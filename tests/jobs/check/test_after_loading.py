@@ -60,7 +60,7 @@ def test_a_fault_after_loading(case, code, id, said, torch, tmp_path):
     fault = tmp_path / "fault.py"
     fault.write_text("import torch" + code)
     finding = failure(torch, f"2.13.0/{case}.pt", fault, id)
-    assert said in f"{finding.message}\n{finding.detail}"
+    assert said in f"{finding.message}\n{finding.detail}" and finding.operator is None
     assert has_a_script(torch, finding, tmp_path, fault)
 
 

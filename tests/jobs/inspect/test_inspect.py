@@ -11,6 +11,7 @@ import pytest
 
 from bc_suite import releases
 from bc_suite.archive.read import Archive
+from bc_suite.golden import store
 from bc_suite.golden.corpus import bundled
 from bc_suite.jobs.inspect import describe, inspect
 from bc_suite.readers.requests import Job
@@ -38,7 +39,8 @@ def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
         assert {
             call.name[6:]: call.count for call in inspection.operators if call.name.startswith("aten::")
         } == spelled, name
-        assert any(method.startswith("forward(") for method in inspection.modules[0].methods), name
+        called = next((call.method for call in store.load(corpus.folder / name).calls), "forward")
+        assert any(method.startswith(f"{called}(") for method in inspection.modules[0].methods), name
 
 
 def test_samples_agree_with_torch(samples, worker, tmp_path):

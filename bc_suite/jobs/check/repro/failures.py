@@ -148,7 +148,9 @@ class Failures:
         alone = self._alone(failure)
         with Archive.open(self.trial.path) as archive:
             carried = self._records(archive, alone.example if alone else None, is_lifted=seen.refusal is not None)
-            overloads = self._overloads(archive, failure.call.method, carried)
+            # Once it is frozen, a method no longer makes the calls that its code spells.
+            is_as_spelled = not failure.example.after_loading
+            overloads = self._overloads(archive, failure.call.method, carried) if is_as_spelled else []
         call = _spelled(structs.replace(failure.example, calls=[failure.call]))
         detail = [f"in {call}, which calls {', '.join(overloads)}" if overloads else f"in {call}"]
         detail += _tally(golden, failures)
