@@ -85,8 +85,8 @@ class Holding:
         return [fault for fault in errors(faults) if fault.id not in excused]
 
     def frozen_that_holds(self) -> KnownResult | None:
-        """This release's, or else any other's."""
-        for release in sorted(self.frozen, key=lambda release: release != self.reader):
+        """This release's or a neighbour's, or else any other's."""
+        for release in dict.fromkeys([*nearest(self.frozen, self.reader), *self.frozen]):
             if not self.faults(self.frozen[release]):
                 return self.frozen[release]
         return None
