@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 import torch
 
-from . import after_loading, build, bulk, deprecations, gradients, graphs, loaders, stage, values
+from . import after_loading, build, building, bulk, deprecations, gradients, graphs, loaders, stage, values
 
 
 def message(error: BaseException) -> str:
@@ -49,10 +49,10 @@ def call(
     aliases: bool = False,
 ) -> dict[str, Any]:
     try:
-        inputs = values.decode(request.get("inputs", []), device)
+        built = [building.built(spec, device) for spec in request.get("inputs", [])]
     except (RuntimeError, TypeError, AttributeError, ValueError, OverflowError) as error:
         return {"error": "cannot build the inputs: " + message(error)}
-    before = [values.fingerprint(value) for value in inputs]
+    inputs = [value for value, _ in built]
     try:
         with deprecations.listening():
             output = function(*inputs)
@@ -61,8 +61,8 @@ def call(
     outcome = {"output": values.encode(output, not request.get("metadata_only"))}
     if aliases:
         _note_aliases(outcome["output"], output, inputs)
-    for index, value in enumerate(inputs):
-        if values.fingerprint(value) != before[index]:
+    for index, (value, before) in enumerate(built):
+        if values.fingerprint(value) != before:
             outcome.setdefault("mutated", {})[index] = values.encode(value)
     if differentiate:
         try:
@@ -171,7 +171,7 @@ def _replay(
 def replay_all(replays: list[dict[str, Any]], bulk_file: str, most_bytes: int) -> list[dict[str, Any]] | None:
     """None if the results would fill more than `most_bytes`."""
     try:
-        with closing(bulk.InFile(bulk_file, most_bytes)) as route, bulk.routed(route):
+        with closing(bulk.InFile(bulk_file, most_bytes)) as route, bulk.routed(route), building.remembered():
             answers = []
             for arguments in replays:
                 route.spells_numbers = not arguments.pop("as_bytes")

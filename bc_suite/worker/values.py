@@ -6,7 +6,7 @@ import base64
 import ctypes
 import enum
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -46,21 +46,32 @@ def _is_plain(value: Any) -> bool:
     )
 
 
-def _reach(tensor: Any) -> int:
+def _reach(tensor: Any, strides: Any) -> int:
     """The bytes from its first element to the end of its last."""
     count = tensor.numel()
-    if count and not tensor.is_contiguous():
-        count = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
+    if count and strides:
+        count = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, strides))
     return int(count * tensor.element_size())
+
+
+class Plain(NamedTuple):
+    """The fingerprint of a plain tensor. It has `strides` only if it is not contiguous."""
+
+    dtype: Any
+    shape: Any
+    strides: Any
+    requires_grad: bool
+    memory: bytes
 
 
 def fingerprint(value: Any) -> Any:
     """Changes when the value does, and costs less than encoding it."""
     if _is_plain(value):
-        reach = _reach(value)
+        strides = None if value.is_contiguous() else value.stride()
+        reach = _reach(value, strides)
         if reach <= _MOST_COPIED:
             memory = ctypes.string_at(value.data_ptr(), reach)
-            return value.dtype, value.shape, value.is_contiguous() or value.stride(), value.requires_grad, memory
+            return Plain(value.dtype, value.shape, strides, value.requires_grad, memory)
     with bulk.routed(bulk.Checksums()):
         return encode(value)
 

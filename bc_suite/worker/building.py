@@ -1,0 +1,83 @@
+"""Building a call's inputs. One that recurs, in the next round or in another call, is copied from its first bytes."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from typing import Any, Iterator
+
+import torch
+
+from . import values
+
+_MOST_KEPT_BYTES = 64 << 20
+
+
+class _Image:
+    """A plain tensor as it was built. Each copy is laid out as that was, and is a view if that was."""
+
+    def __init__(self, tensor: Any, fingerprint: values.Plain, is_strided: bool) -> None:
+        self.fingerprint = fingerprint
+        self._shape = tuple(tensor.shape)
+        self._strides = tensor.stride() if is_strided else None
+        self._room = len(fingerprint.memory) // tensor.element_size()
+        self._is_view = tensor._base is not None
+
+    def copy(self) -> Any:
+        dtype, _, _, requires_grad, memory = self.fingerprint
+        tensor = torch.empty(self._room if self._is_view else self._shape, dtype=dtype)
+        # The size is torch's own word, which a broken build may not keep.
+        ctypes.memmove(tensor.data_ptr(), memory, min(len(memory), tensor.numel() * tensor.element_size()))
+        if self._strides:
+            tensor = tensor.as_strided(self._shape, self._strides)
+        elif self._is_view:
+            tensor = tensor.view(self._shape)
+        return tensor.requires_grad_() if requires_grad else tensor
+
+
+class _Album:
+    """The images of one request."""
+
+    def __init__(self) -> None:
+        self._images: dict[Any, _Image] = {}
+        self._bytes = 0
+
+    def built(self, spec: dict[str, Any]) -> tuple[Any, Any]:
+        # The request outlives its album, so no other spec takes this one's id.
+        key = repr(spec) if "stored_at" in spec else id(spec)
+        image = self._images.get(key)
+        if image:
+            return image.copy(), image.fingerprint
+        tensor, fingerprint = _afresh(spec, None)
+        if isinstance(fingerprint, values.Plain) and fingerprint.memory and self._bytes < _MOST_KEPT_BYTES:
+            is_strided = "strides" in spec
+            if tensor._base is not None or not is_strided:
+                self._images[key] = _Image(tensor, fingerprint, is_strided)
+                self._bytes += len(fingerprint.memory)
+        return tensor, fingerprint
+
+
+_albums: list[_Album] = []
+
+
+@contextlib.contextmanager
+def remembered() -> Iterator[None]:
+    """For the span of one request."""
+    _albums.append(_Album())
+    try:
+        yield
+    finally:
+        _albums.pop()
+
+
+def _afresh(spec: Any, device: str | None) -> tuple[Any, Any]:
+    value = values.decode(spec, device)
+    return value, values.fingerprint(value)
+
+
+def built(spec: Any, device: str | None) -> tuple[Any, Any]:
+    """A new value, and its fingerprint."""
+    is_tensor = isinstance(spec, dict) and spec["type"] == "tensor"
+    if _albums and is_tensor and device in (None, "cpu") and "device" not in spec:
+        return _albums[-1].built(spec)
+    return _afresh(spec, device)
