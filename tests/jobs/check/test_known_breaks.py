@@ -83,6 +83,10 @@ def test_a_refused_container_is_held_to_the_words_of_its_entry(torch, small_corp
     assert (verdict, ids(findings)) == ("fail", {"error-changed"})
 
 
+def test_a_container_may_be_refused_for_what_its_golden_expects(torch):
+    assert only(torch, bundled() / "crafted/zeros-future-format-legacy.pt") == ("known-break", [])
+
+
 def test_an_entry_excuses_what_it_names_once_that_is_frozen(torch, small_corpus, tmp_path):
     folder = small_corpus("<eye-fields>")
     declare(folder, 'cases = ["eye-fields"]\nreaders = ">=2.0"\nfinding = "output-dtype"')

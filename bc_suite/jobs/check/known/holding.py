@@ -133,7 +133,12 @@ class Holding:
         """A refused container is the same error for hundreds of archives, so its entry has the words."""
         refusal = self.examination.seen.refusal if self.examination.seen else None
         phrases = [entry.refusal for entry in self.examination.known_breaks if entry.refusal]
-        if refusal is None or not phrases or messages.mentions(refusal, phrases):
+        if refusal is None or not phrases:
+            return []
+        golden = self.examination.trial.golden
+        if golden:
+            phrases += golden.rejected  # torch may meet that fault before it looks at the container.
+        if messages.mentions(refusal, phrases):
             return []
         return [runs.raised("error-changed", "its container is refused for another reason", refusal, phrases).finding()]
 
