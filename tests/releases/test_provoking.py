@@ -45,6 +45,7 @@ def test_one_input_is_varied_while_the_other_keeps_the_branch_open(old_model, cl
     assert ids(recording["findings"], "note") == {"change-not-provoked"}
 
 
+@pytest.mark.outside_ci
 def test_only_guessed_inputs_are_given_other_dtypes(old_model, cli, torch):
     path = old_model("return torch.clamp(x, 1.5, 3.5)", {"x": ramp(4)})
     assert not any("int64" in call for call in record(cli, path, "--input", "float32[4]")["calls"])

@@ -28,6 +28,7 @@ class Model(torch.nn.Module):
 
 
 @pytest.mark.parametrize(("name", "code"), [("1.6.0", RETURNS_CLASS.format(more="")), ("1.12.1", RETURNS_ENUM)])
+@pytest.mark.outside_ci
 def test_a_returned_class_is_recorded_by_an_old_release(name, code, release, torch, tmp_path):
     with Worker(release(name)) as writer:
         path = saved(writer, tmp_path / "m.pt", code, {"x": ramp(3)})
