@@ -11,7 +11,7 @@ from msgspec import structs
 
 from bc_suite.compare.outputs import Comparison
 from bc_suite.golden.record import Example, RecordedCall, Tolerance
-from bc_suite.golden.values import List, Tensor, Tuple, Value, from_array, map_tensors, show
+from bc_suite.golden.values import List, Tensor, Tuple, Value, from_array, map_tensors, show, tensors_in
 from bc_suite.model.analysis import KnownInput
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Outcome, WorkerDied
@@ -77,7 +77,7 @@ class Counterparts:
 def possible_inputs(pair: Counterparts) -> set[KnownInput]:
     """The dtypes of the golden's inputs, and integers for those floats where the trusted release takes them too."""
     inputs = known_inputs(pair.examples)
-    for call in _first_of_each_method(pair.examples):
+    for call in _one_of_each_method(pair.examples):
         floats = [at for at, value in enumerate(call.inputs) if isinstance(value, Tensor) and value.carrier.kind == "f"]
         for positions in dict.fromkeys([tuple(floats), *((at,) for at in floats[:_MOST_VARIED])]):
             wanted = {KnownInput(call.method, at, "int64") for at in positions}
@@ -100,16 +100,21 @@ def differing_input(pair: Counterparts, fills: Sequence[Fill] = _FILLS) -> str |
     return None
 
 
-def _first_of_each_method(examples: list[Example]) -> list[RecordedCall]:
+def _one_of_each_method(examples: list[Example]) -> list[RecordedCall]:
+    """That with the fewest dimensions of one, along which nothing can tie."""
     calls: dict[str, RecordedCall] = {}
-    for example in examples:
-        calls.setdefault(example.calls[0].method, example.calls[0])
+    for call in sorted((example.calls[0] for example in examples), key=_dimensions_of_one):
+        calls.setdefault(call.method, call)
     return list(calls.values())
+
+
+def _dimensions_of_one(call: RecordedCall) -> int:
+    return sum(tensor.shape.count(1) for tensor in tensors_in(*call.inputs))
 
 
 def _variations(examples: list[Example], fills: Sequence[Fill]) -> Iterator[RecordedCall]:
     for fill in fills:
-        for call in _first_of_each_method(examples)[:_MOST_VARIED]:
+        for call in _one_of_each_method(examples)[:_MOST_VARIED]:
             inputs = []
             for position, value in enumerate(call.inputs):
                 inputs.append(map_tensors(value, partial(_refilled, fill=fill.rest if position else fill.first)))
