@@ -37,6 +37,11 @@ def channels_last(shape: list[int]) -> list[int] | None:
     return _in_order(shape, [1, *reversed(range(2, len(shape))), 0])
 
 
+def both_ways(shape: list[int]) -> list[int] | None:
+    """With one channel, a tensor that is laid out channels-last is contiguous too."""
+    return _in_order(shape, [1, 3, 2, 0]) if len(shape) == 4 and shape[1] == 1 and prod(shape[2:]) > 1 else None
+
+
 def _laid_out(sample: Sample, layout: Layout, positions: Collection[int]) -> Sample:
     tensors: list[Tensor] = []
     for position, operand in enumerate(operands_of(sample)):

@@ -57,6 +57,13 @@ def few(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=(0, 1) if dtype == "bool" else tuple(range(place, place + 3)))
 
 
+def convertible(operand: Operand, place: int, dtype: str) -> Draw:
+    """What every dtype can be made to hold."""
+    if dtype == "bool" or _is_integer(dtype):
+        return Draw(among=(0, 1) if dtype == "bool" else (0, 1, 2, 100, 127))
+    return Draw(among=(0, -0.75, 0.5, 1, 1.5, 2.5, 3.75, 100, 126.5))
+
+
 def zeros(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=(0,))
 
@@ -69,10 +76,19 @@ def special(operand: Operand, place: int, dtype: str) -> Draw:
     return few(operand, place, dtype) if dtype == "bool" or _is_integer(dtype) else Draw(among=_SPECIAL)
 
 
+def with_rare(level: Level) -> Style:
+    """In the first operand. A reduction of many special values gives NaN whatever it does with each."""
+
+    def style(operand: Operand, place: int, dtype: str) -> Draw:
+        return _UNIT if place else Draw(among=(level, *range(1, 8)))
+
+    return style
+
+
 def extreme(operand: Operand, place: int, dtype: str) -> Draw:
     """Where a formula overflows, or an integer is more than a narrower type or a float holds."""
     if dtype in HALF_DTYPES:
-        return Draw(among=(12, -12, 200, -200, 40960, 2**-12))
+        return Draw(among=(12, -12, 200, -200, 40960 if dtype == "float16" else 1.5 * 2.0**127, 2**-12))
     if not _is_integer(dtype):
         return Draw(among=(25, -25, 100, -100, 1e4, -1e4, 1e20, 1e-6))
     most = int(np.iinfo(dtype).max)

@@ -42,6 +42,7 @@ class Survey:
     image: Sample | None
     ways: list[Way]
     is_elementwise: bool
+    one_channel: Sample | None = None
 
     def is_telling(self, worker: Worker) -> bool:
         """A call may do nothing whatever its elements, as `hardshrink` does with a threshold of 0."""
@@ -133,4 +134,5 @@ def survey(worker: Worker, sample: Sample) -> Survey:
     first = _first_way(worker, growth.along(sample, leader, 0))
     ways = {way.growth.shapes: way for way in (flat, last, first) if way}
     image = _first_shaped(worker, growth.images(sample, leader), _SHORT)
-    return Survey(sample, plain, image, list(ways.values()), is_elementwise=False)
+    one_channel = _first_shaped(worker, growth.images(sample, leader), 1) if len(leader.shape) == 4 else None
+    return Survey(sample, plain, image, list(ways.values()), is_elementwise=False, one_channel=one_channel)

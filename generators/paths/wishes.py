@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from math import isqrt
 
+from msgspec import structs
+
 from bc_suite.golden import values
-from bc_suite.golden.drawing import HALF_DTYPES
+from bc_suite.golden.drawing import HALF_DTYPES, Level
 from generators.cases import tensor
 from generators.operators import draws, invariants
 from generators.operators.samples import Computed, Given, Sample, has_out
 from generators.paths import layouts, styles
-from generators.paths.operands import Style, cast, filled, operands_of
+from generators.paths.operands import Style, cast, filled, operands_of, with_operands
 from generators.paths.survey import Survey, Way
 from generators.paths.trials import Call
 
@@ -25,9 +27,15 @@ _MAIN_DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "bool"
 _FEW_DTYPES = ("float64", "bfloat16", "int32")
 _DIFFERENTIATED = ("float64", "complex64")
 _SPECIAL_IN = ("float32", "float64", "bfloat16")
-_EXTREME_IN = ("float32", "float16", "int64", "int32")
+_EXTREME_IN = ("float32", "float16", "bfloat16", "int64", "int32")
+_MIXED = (("int64", "float32"), ("bfloat16", "float32"), ("uint8", "int8"), ("float32", "float64"))
+# A NaN in their input must come out, though the other special values are left to a library.
+_PASS_ON_NAN = re.compile(r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest")
+
 # Elements: two turns of the widest vector loop and a tail; enough for a half type's sum to stall; two parallel grains.
 _VECTORS, _VECTORS_IN_HALF, _LONG_SUM, _PARALLEL = 259, 67, 4099, 66_001
+# Results in a half type are stored whole, so all but an operator's main calls make do with one turn.
+_VECTOR_IN_HALF = 35
 _FACTORY_SIZES = ("size", "steps", "window_length", "n", "row", "end")
 
 
@@ -46,18 +54,53 @@ def _at(way: Way, elements: int, dtype: str | None, among: list[Style] | None = 
         yield way.growth.at(length, style, dtype)
 
 
-def _vectors(survey: Survey, dtype: str, among: list[Style]) -> Iterator[Sample]:
+def _vectors(survey: Survey, dtype: str, among: list[Style], in_half: int = _VECTOR_IN_HALF) -> Iterator[Sample]:
     """Long enough for a vector loop if the operator allows, or else in the sample's shapes."""
     for way in survey.ways[:1]:
-        yield from _at(way, _VECTORS_IN_HALF if dtype in HALF_DTYPES else _VECTORS, dtype, among)
+        yield from _at(way, in_half if dtype in HALF_DTYPES else _VECTORS, dtype, among)
     for style in among:
         yield filled(survey.sample, style, dtype)
 
 
-def _in_dtype(survey: Survey, dtype: str) -> Wish:
-    among = styles.for_call(survey.sample)
-    yield from _both(_vectors(survey, dtype, among), with_gradients=dtype in _DIFFERENTIATED)
+def _in_dtype(survey: Survey, dtype: str, in_half: int = _VECTOR_IN_HALF) -> Wish:
+    samples = _vectors(survey, dtype, styles.for_call(survey.sample), in_half)
+    yield from _both(samples, with_gradients=dtype in _DIFFERENTIATED)
     yield Call(filled(survey.sample, styles.kept, dtype))
+
+
+def _with_operand_as(samples: Iterable[Sample], position: int, dtype: str) -> Wish:
+    for sample in samples:
+        tensors = [operand.tensor for operand in operands_of(sample)]
+        old = tensors[position]
+        new = values.drawn(old.drawn, dtype, old.shape) if old.drawn else cast(old, dtype)
+        tensors[position] = structs.replace(new, strides=old.strides)
+        yield Call(with_operands(sample, tensors))
+
+
+def _mixed(survey: Survey) -> Iterator[Wish]:
+    """Operands of two dtypes, which a kernel casts as it goes."""
+    sample = survey.sample
+    has_two = sum(operand.is_data and not operand.is_out for operand in operands_of(sample)) > 1
+    if has_out(sample.schema):
+        yield _with_operand_as(layouts.all_at_once(survey.plain, layouts.transposed), -1, "float64")
+    elif sample.schema.full_name == "aten::to.dtype":
+        for dtype in _MAIN_DTYPES:
+            for converted in _by_dtype_argument(next(_vectors(survey, dtype, [styles.convertible])), _MAIN_DTYPES):
+                yield map(Call, [converted])
+    elif has_two and survey.is_elementwise:
+        for first, last in _MIXED:
+            yield _with_operand_as(_vectors(survey, first, [styles.wide]), -1, last)
+
+
+def _with_rare_values(survey: Survey) -> Iterator[Wish]:
+    schema = survey.sample.schema
+    if survey.is_elementwise or schema.name == "mode":
+        return
+    levels: tuple[Level, ...] = ("nan",) if _PASS_ON_NAN.search(schema.name) else ()
+    if invariants.takes_any_value(schema):
+        levels = ("nan", "inf", "-inf")
+    for level in levels:
+        yield map(Call, [filled(survey.image or survey.plain, styles.with_rare(level), "float32")])
 
 
 def _at_edges(survey: Survey) -> Iterator[Wish]:
@@ -91,9 +134,12 @@ def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
             yield map(Call, _at(way, _LONG_SUM, dtype, [styles.unit]))
 
 
-def _empty(survey: Survey) -> Iterator[Wish]:
+def _short(survey: Survey) -> Iterator[Wish]:
+    """A dimension that is empty, or has one element."""
     for way in survey.ways:
         yield map(Call, [way.growth.at(0, styles.usual)])
+        if not survey.is_elementwise:
+            yield map(Call, [way.growth.at(1, styles.usual)])
 
 
 def _laid_out(survey: Survey, *, fully: bool) -> Iterator[Wish]:
@@ -104,6 +150,8 @@ def _laid_out(survey: Survey, *, fully: bool) -> Iterator[Wish]:
         samples += layouts.one_at_a_time(survey.plain, layouts.with_gaps)
     if fully and survey.image:
         samples += layouts.one_at_a_time(survey.image, layouts.channels_last)
+    if fully and survey.one_channel:
+        samples += layouts.one_at_a_time(survey.one_channel, layouts.both_ways)
     for sample in samples:
         yield _both([sample], with_gradients=True)
 
@@ -134,10 +182,10 @@ def _of_size(sample: Sample, elements: int) -> Sample:
     return sample
 
 
-def _by_dtype_argument(sample: Sample) -> Iterator[Sample]:
+def _by_dtype_argument(sample: Sample, dtypes: Iterable[str] = tuple(DTYPES)) -> Iterator[Sample]:
     if "dtype" in sample.schema.by_name and not has_out(sample.schema):
-        for number in DTYPES.values():
-            yield sample.changed({"dtype": Computed("{0}", (number,))})
+        for dtype in dtypes:
+            yield sample.changed({"dtype": Computed("{0}", (DTYPES[dtype],))})
 
 
 def without_tensors(sample: Sample) -> Iterator[Wish]:
@@ -160,13 +208,15 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     if is_out:
         dtypes = _FEW_DTYPES
     for dtype in dtypes:
-        yield _in_dtype(survey, dtype)
+        yield _in_dtype(survey, dtype, _VECTORS_IN_HALF if is_first_overload else _VECTOR_IN_HALF)
+    yield from _mixed(survey)
     yield from _large(survey, fully=not is_out)
     yield from _laid_out(survey, fully=True)
     yield map(Call, _vectors(survey, "float32", styles.around_scalars(survey.sample)))
     if is_out:
         return
-    yield from _empty(survey)
+    yield from _short(survey)
+    yield from _with_rare_values(survey)
     yield from _at_edges(survey)
     yield from _with_scalar(survey)
     for sample in _by_dtype_argument(survey.plain) if is_first_overload else ():
