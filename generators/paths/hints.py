@@ -28,6 +28,7 @@ _HINTS: dict[str, list[Changes]] = {
     "(reshape|view|resize)_as": [{"self": ramp(2, 3), "other": ramp(3, 2), "the_template": ramp(3, 2)}],
     "slice_inverse": [{"self": Computed("{0}[1:]", (ramp(3, 3),)), "src": ramp(3, 3), "start": 1}],
     "broadcast_tensors": [{"tensors": values.List([ramp(3), ramp(2, 3)])}],
+    "aten::atleast_1d.Sequence": [{"tensors": values.List([tensor(1.5), ramp(3)])}],
     "tile": [{"dims": ints(2, 3)}],
     "type_as": [{"other": ramp(2, dtype="int64")}],
     "is_same_size": [{"self": ramp(2, 3), "other": ramp(3, 2)}],
