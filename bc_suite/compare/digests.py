@@ -44,13 +44,24 @@ def _weights() -> NDArray[np.float64]:
     return (1 + order / STRETCH) * np.where(order % 2, -1, 1)
 
 
-def _sums(numbers: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
+def _terms(numbers: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
+    """A row for each sum."""
     padded = np.zeros(math.ceil(numbers.size / STRETCH) * STRETCH)
     with np.errstate(all="ignore"):
         padded[: numbers.size] = np.arcsinh(numbers / scale)
     np.nan_to_num(padded, copy=False, nan=NAN, posinf=INFINITY, neginf=-INFINITY)
-    sums: NDArray[np.float64] = (padded.reshape(-1, STRETCH) * _weights()).sum(axis=1)
+    return padded.reshape(-1, STRETCH) * _weights()
+
+
+def _sums(numbers: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
+    sums: NDArray[np.float64] = _terms(numbers, scale).sum(axis=1)
     return sums
+
+
+def noise(digest: Digest, one: Tensor, other: Tensor) -> float:
+    """The deviation that a sum has if elements are off by as much as these two differ, but in directions of chance."""
+    apart = _terms(_numbers(one), digest.scale) - _terms(_numbers(other), digest.scale)
+    return float(np.linalg.norm(apart, axis=1).max())
 
 
 def allowance(tensor: Tensor) -> float:

@@ -21,6 +21,8 @@ _MOST_RESULTS = 200_000
 # Their time grows with the square of a length, or faster, though their results don't.
 _SLOW = re.compile(r"multilabel|attention|^cov|corrcoef|matrix_exp|eig|svd|pinv|lstsq|nuclear|matrix_rank|linalg_cond")
 _MOST_WHEN_SLOW = 131
+# That of a larger matrix lies at the edge of float32, where each LAPACK overflows in its own place.
+_DETERMINANT = re.compile(r"det$")
 
 
 class Way(NamedTuple):
@@ -69,6 +71,8 @@ def _first_way(worker: Worker, growths: Iterable[Growth]) -> Way | None:
         longest = _LONGER * (_MOST_RESULTS / results) ** (1 / degree) if degree > 0 else _MOST_RESULTS
         if _SLOW.search(candidate.sample.schema.name):
             longest = min(longest, _MOST_WHEN_SLOW)
+        if _DETERMINANT.search(candidate.sample.schema.name) and degree == 0:
+            longest = _LONGER
         return Way(candidate, int(longest) | 1)
     return None
 

@@ -27,9 +27,10 @@ CONDITIONS = Conditions(gradients=True, aliases=True, threads=2)
 _MOST_SPELLED = 8
 # One step of a half type is more than a wrong element in a sum would be, so such results are stored whole.
 MOST_IN_HALF = 300
-# How much of its tolerance a result may use up here.
+# How much of its tolerance a result may use up here; and how many deviations of its noise a digest must allow.
 _SHARE = 0.25
 _SHARE_IN_HALF = 0.5
+_DEVIATIONS = 8
 WIDEST_DTYPES = ("float64", "complex128")
 _NUDGE = 1 + 3e-14
 
@@ -123,7 +124,8 @@ def _is_near(tensor: Tensor, other: Tensor) -> bool:
     digest = stored(tensor).digest
     if digest:
         narrowed = structs.replace(tensor, values=None, data=others.tobytes())
-        return bool(digests.distances(digest, narrowed).max() <= _SHARE * digests.allowance(tensor))
+        # The sums themselves may be near by luck, which another machine would not have.
+        return _DEVIATIONS * digests.noise(digest, tensor, narrowed) <= digests.allowance(tensor)
     share = _SHARE_IN_HALF if tensor.dtype in HALF_DTYPES else _SHARE
     bounds = Bounds(usual.rtol * share, small.atol_for(elements, usual) * share)
     return not beyond(elements, others, bounds).any()
