@@ -17,7 +17,7 @@ gc.disable()
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 import torch  # noqa: E402
 
-from bc_suite.worker import after_loading  # noqa: E402
+from bc_suite.worker import after_loading, values  # noqa: E402
 
 
 def tensors_in(value: Any) -> list[Any]:
@@ -36,7 +36,16 @@ def from_memory(memory: bytes, dtype: Any, shape: Any, strides: Any, requires_gr
     return tensor
 
 
-BUILDERS: dict[str, Any] = {"numbers": from_numbers, "memory": from_memory, "ready": lambda value: value}
+def from_spec(spec: Any) -> Any:
+    """Built once, whatever the rounds."""
+    if not isinstance(spec, dict):
+        return spec
+    if "built" not in spec:
+        spec["built"] = values.decode(spec)
+    return spec["built"]
+
+
+BUILDERS: dict[str, Any] = {"numbers": from_numbers, "memory": from_memory, "other": from_spec}
 
 
 def call(function: Any, specs: list[Any], gradients: bool) -> None:

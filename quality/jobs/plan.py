@@ -23,15 +23,15 @@ def _in_memory(tensor: Any) -> tuple[Any, ...]:
 
 
 def _input(spec: Any) -> tuple[Any, ...]:
-    """A plain tensor becomes numbers or bytes, which cost less to turn into one than a pickled tensor does."""
+    """A plain tensor becomes numbers or bytes, which cost less to turn into one than its spec does."""
     value = values.decode(spec)
     if not isinstance(value, torch.Tensor):
-        return "ready", value
+        return "other", spec
     if set(spec) <= _LISTED_KEYS and 0 not in spec["shape"][:-1]:  # Or a nested list would lose its shape.
         return "numbers", value.tolist(), value.dtype, value.requires_grad
     if value.layout == torch.strided and value.is_cpu and not value.is_quantized:
         return _in_memory(value)
-    return "ready", value
+    return "other", spec
 
 
 def add(loads: list[dict[str, Any]]) -> None:
