@@ -1,4 +1,4 @@
-"""Arguments for the operators whose samples do nothing, or give one answer, whatever their tensors' elements are."""
+"""Arguments that an operator's own samples lack: to make it do something, or to call it as a network does."""
 
 import re
 
@@ -17,8 +17,44 @@ def _first(template: str) -> Changes:
     return {_FIRST: Computed(template, (ramp(2, 3),))}
 
 
+def _pooling(dimensions: int) -> Changes:
+    return {
+        "self": ramp(2, 3, *[3] * dimensions),
+        "kernel_size": ints(*[3] * dimensions),
+        "stride": ints(*[2] * dimensions),
+        "padding": ints(*[1] * dimensions),
+        "divisor_override": None,
+    }
+
+
+def _grouped(channels: int, groups: int, filters: int) -> Changes:
+    return {
+        "input": ramp(2, channels, 4, 5),
+        "weight": ramp(filters, channels // groups, 3, 3),
+        "bias": ramp(filters),
+        "groups": groups,
+    }
+
+
+def _attention(length: int, *, is_causal: bool) -> Changes:
+    """With heads, which the fused kernel needs. It cuts a sequence into blocks of 32."""
+    return {**dict.fromkeys(("query", "key", "value"), ramp(1, 2, length, 2)), "is_causal": is_causal}
+
+
+def _resizing(side: int, scale: float) -> Changes:
+    return {"output_size": ints(side, side), "scales_h": scale, "scales_w": scale}
+
+
 # By a pattern of the operator's name without a closing underscore, or of the overload's full name.
 _HINTS: dict[str, list[Changes]] = {
+    "(avg|max)_pool2d(_with_indices)?": [_pooling(2)],
+    "(avg|max)_pool3d(_with_indices)?": [_pooling(3)],
+    "aten::conv2d": [_grouped(4, 2, 6), _grouped(3, 3, 3)],
+    "conv_transpose2d": [{"input": ramp(2, 3, 2, 3), "weight": ramp(3, 2, 2, 2)}],
+    "group_norm": [{"input": ramp(2, 6, 2, 3)}],
+    "(batch|instance)_norm": [{"input": ramp(2, 2, 3, 3)}],
+    "scaled_dot_product_attention": [_attention(67, is_causal=False), _attention(67, is_causal=True)],
+    "aten::upsample_(bilinear|bicubic|nearest)2d": [_resizing(8, 2.0), _resizing(4, 1.125)],
     "roll": [{"shifts": ints(1)}],
     "pixel_shuffle": [{"self": ramp(2, 8, 2, 3), "upscale_factor": 2}],
     "pixel_unshuffle": [{"self": ramp(2, 2, 4, 6), "downscale_factor": 2}],
