@@ -45,7 +45,7 @@ def test_commands_that_are_not_run_use_real_options():
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    for link, _, anchor in (each.partition("#") for each in re.findall(r"\]\(([^)]+)\)", page.read_text())):
+    for link, _, anchor in (each.partition("#") for each in re.findall(r"\]\((?!https:)([^)]+)\)", page.read_text())):
         target = page.parent / link if link else page
         assert target.exists(), link
         if anchor:
