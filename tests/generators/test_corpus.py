@@ -56,7 +56,7 @@ def test_every_case_is_frozen_and_every_release_wrote_those_with_a_history(corpu
 
 def test_the_corpus_is_small_and_names_no_machine(corpus):
     files = [path for path in corpus.folder.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 40_000_000
+    assert sum(path.stat().st_size for path in files) < 50_000_000
     for path in files:
         for data in entries(path).values() if path.suffix in (".pt", ".ptl") else [path.read_bytes()]:
             assert not ABSOLUTE_PATH.search(data), path

@@ -79,7 +79,7 @@ def test_tied_positions_are_compared_by_the_values_there(worker):
 
 
 def test_a_keyword_selects_one_operator_or_one_group():
-    assert {fixture.case for fixture in select([], "op-add")} == {"op-add"}
+    assert {fixture.case for fixture in select([], "op-add")} == {"op-add", "op-add-paths"}
     assert {fixture.group for fixture in select([], "constructors")} == {"constructors"}
 
 

@@ -162,12 +162,13 @@ def _of_gradient(expected: Value, seen: Value, tolerance: Tolerance | None) -> l
 def _of_digest(expected: Tensor, digest: Digest, seen: Value) -> list[str]:
     """Of the sums, only the one that is furthest off."""
     form = [_of_property("output-dtype", expected), _of_property("output-shape", expected)]
+    dense = "seen" if expected.layout == "strided" else "seen.to_dense()"
     if not digest.sums:
-        return [*form, _require("the checksum", "checksum(seen)", digest.crc)]
+        return [*form, _require("the checksum", f"checksum({dense})", digest.crc)]
     worst = 0
     if isinstance(seen, Tensor) and (seen.dtype, seen.shape) == (expected.dtype, expected.shape):
         worst = int(digests.distances(digest, seen).argmax())
-    expression = f"[weighted_sum(seen, {worst}, {digest.scale})]"
+    expression = f"[weighted_sum({dense}, {worst}, {digest.scale})]"
     bounds = Bounds(rtol=0, atol=digests.allowance(expected))
     return form + _require_close("the weighted sum", expression, f"[{digest.sums[worst]}]", bounds)
 

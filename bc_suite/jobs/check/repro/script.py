@@ -103,7 +103,7 @@ def members(value):
     "checksum": """\
 def checksum(tensor):
     import ctypes, zlib
-    tensor = (tensor.int_repr().long() if tensor.is_quantized else tensor).cpu().contiguous()
+    tensor = (tensor.int_repr().long() if tensor.is_quantized else tensor).resolve_conj().cpu().contiguous()
     return zlib.crc32(ctypes.string_at(tensor.data_ptr(), tensor.numel() * tensor.element_size()))
 """,
     "weighted_sum": f"""\
@@ -120,8 +120,8 @@ def weighted_sum(tensor, stretch, scale):
 """,
     "shared": """\
 def shared(tensor):
-    memory = lambda value: value.untyped_storage()._cdata if isinstance(value, torch.Tensor) else None
-    return [at for at, value in enumerate(inputs) if memory(value) == memory(tensor)]
+    memory = lambda value: getattr(value, "layout", None) == torch.strided and value.untyped_storage()._cdata
+    return [at for at, value in enumerate(inputs) if memory(value) and memory(value) == memory(tensor)]
 """,
     **actions.HELPERS,
     **{name: SCRIPT_HELPERS[name] for name in ("drawn", "repeated", "unpacked", "require", "require_close")},
