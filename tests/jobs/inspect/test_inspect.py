@@ -34,7 +34,10 @@ def test_every_fixture_is_described_with_its_true_writers_in_range(corpus):
         bounds = f">={inspection.writers.oldest}" + (
             f",<{inspection.writers.newest}.99" if inspection.writers.newest else ""
         )
-        assert all(releases.within(writer, bounds) for writer in written_by), name
+        # An older release that shares the fixture wrote other debug records, which are among the clues.
+        folder = name.partition("/")[0]
+        since_its_writer = written_by[written_by.index(folder) :] if folder in written_by else written_by
+        assert all(releases.within(writer, bounds) for writer in since_its_writer), name
         spelled = Counter(re.findall(r"(?<![\w.])torch\.(\w+)\(", code))
         assert {
             call.name[6:]: call.count for call in inspection.operators if call.name.startswith("aten::")
