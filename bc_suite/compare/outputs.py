@@ -139,7 +139,10 @@ class Comparison:
         strides_count = expected.layout == seen.layout and not self.across_devices
         if strides_count and _strides_that_matter(expected) != _strides_that_matter(seen):
             yield _differs("strides", path, _strides(expected), _strides(seen))
-        if expected.has_elements and seen.has_elements:
+        # A faulty kernel can leave a tensor at odds with its own shape.
+        if (seen.values == [] or seen.data == b"") and prod(seen.shape):
+            yield Difference("output-values", path, f"{path} has the shape {seen.shape}, but no elements")
+        elif expected.has_elements and seen.has_elements:
             yield from self._elements(path, expected, seen)
         elif expected.digest and seen.has_elements and expected.dtype == seen.dtype:
             how = digests.mismatch(expected, expected.digest, seen)

@@ -71,10 +71,10 @@ def threads(count: int) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def optimiser(off: bool) -> Iterator[None]:
-    """The oldest releases have no switch for it."""
-    if off and hasattr(torch.jit, "optimized_execution"):
-        with torch.jit.optimized_execution(False):
+def optimiser(on: bool) -> Iterator[None]:
+    """With it off, torch inlines nothing either. The oldest releases have no switch for it."""
+    if hasattr(torch.jit, "optimized_execution"):
+        with torch.jit.optimized_execution(on):
             yield
     else:
         yield

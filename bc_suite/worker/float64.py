@@ -12,6 +12,8 @@ from typing import Any, Iterator
 
 import torch
 
+from . import build
+
 # By the numbers that stand for dtypes in a graph.
 _WIDER = {6: 7, 9: 10}
 _NEED_NO_WIDENING = frozenset((None, 0, 1, 2, 3, 4, 7, 10, 11))
@@ -48,7 +50,8 @@ class Widened:
         torch.set_default_dtype(torch.float64)
         method = self._module._c._get_method(name)
         if name not in self._widened:
-            _widen_method(self._module, method.graph)
+            with build.optimiser(on=True):
+                _widen_method(self._module, method.graph)
             self._widened.add(name)
         generator_before = torch.get_rng_state()
         output = method(*inputs)

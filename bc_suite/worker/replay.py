@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any, Callable
 
 import torch
@@ -143,7 +143,8 @@ def _replay(
     build.reset()
     deprecations.take()
     engine = conditions.get("engine") if conditions.get("engine_chosen") else None
-    optimiser = build.optimiser(off=conditions.get("unoptimised", False))
+    is_unoptimised = conditions.get("unoptimised", False)
+    optimiser = build.optimiser(on=False) if is_unoptimised else nullcontext()
     with build.engine(engine), build.threads(conditions.get("threads", 1)), optimiser:
         try:
             module = _load(path, loader, conditions)
@@ -153,12 +154,14 @@ def _replay(
         if graph:
             stage.enter("graph")
             try:
-                answer["graphs"] = graphs.describe(module)
+                with build.optimiser(on=True):
+                    answer["graphs"] = graphs.describe(module)
             except Exception as error:
                 answer["graph_error"] = message(error)
         for example in examples:
             for mode in example.get("modes", ["grad"]):
-                if answer["examples"]:
+                # Describing the graphs has optimised the methods that they inline.
+                if answer["examples"] or (graph and is_unoptimised):
                     module = _load(path, loader, conditions)
                 stage.enter("run")
                 if build.IS_1_0:

@@ -66,3 +66,9 @@ def test_a_result_that_stops_sharing_its_inputs_memory_differs():
     copy = from_array(np.ones(2))
     (difference,) = Comparison().values("output", replace(copy, shares=[0]), copy)
     assert (difference.id, difference.expected, difference.seen) == ("output-aliasing", "input 0", "none")
+
+
+def test_a_result_that_lacks_the_elements_of_its_shape_differs():
+    whole = from_array(np.ones((3, 3)))
+    (difference,) = Comparison().values("output", whole, replace(whole, values=[]))
+    assert difference.id == "output-values"

@@ -36,10 +36,11 @@ def test_one_changed_call_in_a_network(release, tmp_path):
     old, new = release("1.12"), release("2.16")
     with Worker(old) as worker:
         path = saved(worker, tmp_path / "net.pt", NETWORK)
-    unchanged = between(old, new, recorded(old, path, "float32[2,3,16,16]", np.arange(8)))
+    unchanged = between(old, new, recorded(old, path, "float32[2,3,16,16]", np.arange(8), provoke=False))
     assert unchanged.verdict == "pass" and unchanged.rounded
 
-    (call,) = between(old, new, recorded(old, path, "float32[2,3,16,16]", np.arange(8) - 7, force=True)).changed
+    recorded(old, path, "float32[2,3,16,16]", np.arange(8) - 7, force=True, provoke=False)
+    (call,) = between(old, new, path).changed
     assert (call.place.operator, call.visit) == ("aten::floor_divide", 2)
     assert (exit_status(old, call.repro, tmp_path), exit_status(new, call.repro, tmp_path)) == (0, 1)
 

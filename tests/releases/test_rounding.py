@@ -40,6 +40,8 @@ def test_check_fails_a_change_far_below_the_tolerance(writer, network, cli, tmp_
     [result] = cli("check", path, "--import", planted, "--format", "json").results.values()
     assert ids(result["findings"]) == {"output-values", "call-changed"}
     assert cli("check", path, "--import", planted, "--rtol", "1e-4", "--atol", "3e-5").code == 0
+    assert cli("check", path, "--no-optimiser").code == 0
+    assert cli("check", path, "--no-optimiser", "--import", planted).code == 1
 
 
 def test_migrate_lets_large_outputs_round_but_blocks_a_fault_in_float32(network, cli, tmp_path):

@@ -26,6 +26,7 @@ _MADE_UP = (types.TENSOR, types.INT, types.FLOAT, types.BOOL, types.NUMBER, type
 # The others take packed weights, or are the user's own, and may do anything with what they are given.
 _PLAIN_NAMESPACES = ("aten::", "prim::")
 _TAKE_APART = ("__getitem__", "select", "slice", "list", "add")
+_NEVER_NEGATIVE = ("running_var", "var", "std")
 _CONTAINERS = ("List", "Dict", "Tuple")
 
 
@@ -153,6 +154,8 @@ class _Describer:
         analysis = self._analysis
         held = analysis.flow.type_of(node)
         contents = analysis.contents.of(node)
+        if role in _NEVER_NEGATIVE:
+            contents &= ~Contents.NEGATIVE
         if not held.may_hold_tensors:
             return Operand(held, role, contents, constants=analysis.constants_as_saved.of(node))
         traits = self._traits.of(node) & ~Traits.ORDER
