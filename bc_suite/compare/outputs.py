@@ -140,7 +140,7 @@ class Comparison:
         if strides_count and _strides_that_matter(expected) != _strides_that_matter(seen):
             yield _differs("strides", path, _strides(expected), _strides(seen))
         # A faulty kernel can leave a tensor at odds with its own shape.
-        if (seen.values == [] or seen.data == b"") and prod(seen.shape):
+        if (seen.values == [] or seen.data == b"") and 0 not in seen.shape:
             yield Difference("output-values", path, f"{path} has the shape {seen.shape}, but no elements")
         elif expected.has_elements and seen.has_elements:
             yield from self._elements(path, expected, seen)
