@@ -102,7 +102,8 @@ def mismatch(expected: Tensor, digest: Digest, seen: Tensor) -> Mismatch | None:
     count = math.prod(seen.shape)
     if not digest.sums:
         return Mismatch(f"its {count:,} values have another checksum", f"{digest.crc:08x}", f"{checksum:08x}")
-    apart, allowed = distances(digest, seen), allowance(expected)
+    sums = _sums(_numbers(seen), digest.scale)
+    apart, allowed = np.abs(sums - digest.sums), allowance(expected)
     worst = int(apart.argmax())
     if apart[worst] <= allowed:
         return None
@@ -111,5 +112,4 @@ def mismatch(expected: Tensor, digest: Digest, seen: Tensor) -> Mismatch | None:
     text = f"values {first:,} to {last:,} have a weighted sum off by {apart[worst]:.3g}; {allowed:.2g} is allowed"
     if apart.size > 1:
         text += f". So it is in {int((apart > allowed).sum())} of {apart.size} stretches"
-    total = _sums(_numbers(seen), digest.scale)[worst]
-    return Mismatch(text, str(digest.sums[worst]), f"{total:.10g}")
+    return Mismatch(text, str(digest.sums[worst]), f"{sums[worst]:.10g}")
