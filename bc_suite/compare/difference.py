@@ -1,7 +1,7 @@
 """One way in which two values or results differ, before it is known what that means."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bc_suite.findings import Finding, Severity
 from bc_suite.findings.catalogue import KINDS
@@ -12,12 +12,20 @@ from bc_suite.golden.record import Tolerance
 Rule = Literal["float64", "tolerance", "scaled-tolerance", "stated-tolerance"]
 
 
+class CallAt(NamedTuple):
+    """A call's place in its golden, counted from 0."""
+
+    example: int
+    step: int
+
+
 @dataclass(frozen=True)
 class Difference:
     """One way in which a replay differs from its golden.
 
     `id` is its finding, and `subject` what differs, such as `output[0]`. `where` is the example, call and round that
-    first show it. For floats, `rule` decided, and `needs` is a tolerance that would accept it as drift.
+    first show it, and `calls` are all that do. For floats, `rule` decided, and `needs` is a tolerance that would
+    accept it as drift.
     """
 
     id: str
@@ -29,6 +37,12 @@ class Difference:
     needs: Tolerance | None = None
     where: str = ""
     rule: Rule | None = None
+    calls: tuple[CallAt, ...] = ()
+
+    @property
+    def counts(self) -> bool:
+        """Whether it fails a user's file. Few who run a model mind whether its output requires grad."""
+        return KINDS[self.id].severity == "error" and self.id != "output-requires-grad"
 
     def finding(
         self,

@@ -1,15 +1,17 @@
 """Comparing a whole replay with its golden: the load, then every call of every round."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from bc_suite.compare.difference import Difference
+from bc_suite.compare.difference import CallAt, Difference
 from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import Advice, Finding, Option, Severity, make
 from bc_suite.golden.record import Expected, Golden, GradMode, RecordedCall, Tolerance
 from bc_suite.golden.values import Tensor, Value
 from bc_suite.readers import messages
-from bc_suite.readers.observation import Observation, Outcome, Played, WorkerDied
+from bc_suite.readers.observation import Observation, Outcome, WorkerDied
 
 _MOST_FINDINGS = 20
 IN_VALUES = ("output-values", "gradient-values")
@@ -91,48 +93,60 @@ def _gradients(expected: Expected, seen: Outcome, comparison: Comparison) -> Ite
             yield Difference("gradient-values", subject, f"{subject} {change}")
 
 
-def _where(golden: Golden, example: int, mode: GradMode, call: int, turn: int) -> str:
+class Play(NamedTuple):
+    """One making of a call, in one mode and one round of its example."""
+
+    at: CallAt
+    mode: GradMode
+    turn: int
+    call: RecordedCall
+    expected: Expected
+    outcome: Outcome
+
+
+def plays(golden: Golden, seen: Observation) -> Iterator[Play]:
+    """Those that have a result to be held to, but for repeats that show nothing new."""
+    in_turn = [(number, mode) for number, example in enumerate(golden.examples) for mode in example.modes]
+    for (number, mode), played in zip(in_turn, seen.examples, strict=False):
+        example = golden.examples[number].in_mode(mode)
+        for turn, outcomes in enumerate(played.rounds):
+            for step, (call, result) in enumerate(zip(example.calls, outcomes, strict=True)):
+                expected = call.results[turn % len(call.results)]
+                is_repeat = turn > 0 and len(call.results) == 1 and result == played.first_round[step]
+                if expected is not None and not is_repeat:
+                    yield Play(CallAt(number, step), mode, turn, call, expected, result)
+
+
+def _where(golden: Golden, play: Play) -> str:
     """Only as much as tells this call from the others."""
+    example = golden.examples[play.at.example]
     parts = []
     if len(golden.examples) > 1:
-        parts.append(f"example {example + 1}")
-    actions = golden.examples[example].after_loading
-    if actions:
-        parts.append("after " + " and ".join(map(str, actions)))
-    if len(golden.examples[example].calls) > 1:
-        parts.append(f"call {call + 1}")
-    if mode == "no_grad":
+        parts.append(f"example {play.at.example + 1}")
+    if example.after_loading:
+        parts.append("after " + " and ".join(map(str, example.after_loading)))
+    if len(example.calls) > 1:
+        parts.append(f"call {play.at.step + 1}")
+    if play.mode == "no_grad":
         parts.append("under no_grad")
-    if turn:
-        parts.append(f"round {turn + 1}, after torch has optimised the method")
+    if play.turn:
+        parts.append(f"round {play.turn + 1}, after torch has optimised the method")
     return ", ".join(parts)
-
-
-def _played(golden: Golden, number: int, mode: GradMode, played: Played, comparison: Comparison) -> list[Difference]:
-    """The differences in one mode of the golden's example with that number."""
-    example = golden.examples[number].in_mode(mode)
-    placed = []
-    for turn, outcomes in enumerate(played.rounds):
-        for step, (call, result) in enumerate(zip(example.calls, outcomes, strict=True)):
-            expected = call.results[turn % len(call.results)]
-            is_repeat = turn > 0 and len(call.results) == 1 and result == played.first_round[step]
-            if expected is None or is_repeat:
-                continue
-            for difference in outcome(call, expected, result, comparison):
-                placed.append(replace(difference, where=_where(golden, number, mode, step, turn)))
-    return placed
 
 
 def differences(golden: Golden, seen: Observation, comparison: Comparison) -> list[Difference]:
     """Each difference once, from where it first shows. Its `needs` would accept it wherever it does."""
-    plays = [(number, mode) for number, example in enumerate(golden.examples) for mode in example.modes]
-    firsts: dict[tuple[str, str], Difference] = {}
-    for (number, mode), played in zip(plays, seen.examples, strict=False):
-        for difference in _played(golden, number, mode, played, comparison):
-            kind = (difference.id, difference.subject)
-            first = firsts.get(kind, difference)
-            firsts[kind] = replace(first, needs=suggested_tolerance([first, difference]))
-    return list(firsts.values())
+    by_kind: dict[tuple[str, str], list[Difference]] = defaultdict(list)
+    for play in plays(golden, seen):
+        for difference in outcome(play.call, play.expected, play.outcome, comparison):
+            placed = replace(difference, where=_where(golden, play), calls=(play.at,))
+            by_kind[difference.id, difference.subject].append(placed)
+    return list(map(_merged, by_kind.values()))
+
+
+def _merged(alike: list[Difference]) -> Difference:
+    showing = dict.fromkeys(at for difference in alike for at in difference.calls)
+    return replace(alike[0], needs=suggested_tolerance(alike), calls=tuple(showing))
 
 
 def suggested_tolerance(differences: list[Difference]) -> Tolerance | None:

@@ -7,6 +7,7 @@ from bc_suite import releases
 from bc_suite.compare.difference import Rule
 from bc_suite.findings import Finding, Verdict, count, errors
 from bc_suite.jobs.check import Acceptance, CheckReport, Gap, Result
+from bc_suite.report import figures
 from bc_suite.report.terminal import Line
 from bc_suite.report.text import COLOURS, finding_lines, prose, table
 from bc_suite.report.twins import twin_table
@@ -74,6 +75,8 @@ def result_lines(result: Result, *, verbose: bool) -> Iterator[Line]:
         text = list(finding_lines(finding, brief=not verbose and finding.place is not None))
         is_step_repeated = finding.next_step and following and following.next_step == finding.next_step
         yield from text[:-1] if is_step_repeated else text
+    if result.figures and (verbose or figures.are_worth_showing(result.figures, result.decided_by)):
+        yield from figures.lines(result.figures, "  ")
     if result.gaps and result.gaps != [Gap("outputs")]:
         yield from prose(f"Not compared: {', '.join(result.not_compared)}", "  ")
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from bc_suite.archive import code
-from bc_suite.compare import runs
+from bc_suite.compare import figures, runs
 from bc_suite.compare.difference import Difference, Rule
+from bc_suite.compare.figures import Figures
 from bc_suite.findings import Finding, errors
 from bc_suite.golden.record import Golden, Tolerance
 from bc_suite.readers import lacks
@@ -22,7 +23,7 @@ class Verification:
 
     There is either what was `seen`, or the worker's `death`. `lack` is what this machine is missing for it, and
     `matching_engine` a quantized engine under which the differences vanish. `rules` decided on the floats that were
-    not identical.
+    not identical, and `figures` say how far off the outputs are.
     """
 
     trial: Trial
@@ -32,6 +33,7 @@ class Verification:
     differences: list[Difference] = field(default_factory=list)
     rules: frozenset[Rule] = frozenset()
     matching_engine: str | None = None
+    figures: Figures | None = None
 
     @property
     def has_compared(self) -> bool:
@@ -72,6 +74,8 @@ def verify(worker: Worker, model: ModelFile, golden: Golden | None, tolerance: T
         # The calls that did run can still differ.
         differences = [difference for difference in differences if difference.id != "run-error"]
     verification = Verification(trial, seen, lack=lack, differences=differences, rules=rules)
+    if golden and verification.has_compared:
+        verification = replace(verification, figures=figures.of(golden, seen, differences))
     if errors(verification.findings()) and code.calls_quantized(model.archive):
         return replace(verification, matching_engine=engines.that_matches(trial))
     return verification

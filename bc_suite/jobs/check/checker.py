@@ -131,6 +131,7 @@ def conclude(subject: Subject, examination: Examination, findings: list[Finding]
         conditions=examination.conditions,
         stand_in=examination.stand_in,
         decided_by=sorted(examination.rules),
+        figures=examination.figures,
     )
 
 

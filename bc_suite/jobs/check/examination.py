@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from bc_suite.archive.read import Archive
 from bc_suite.compare import graphs
 from bc_suite.compare.difference import Rule
+from bc_suite.compare.figures import Figures
 from bc_suite.findings import Advice, Finding, Option, errors, make
 from bc_suite.golden import snapshot, store
 from bc_suite.golden.snapshot import GraphSnapshot
@@ -45,6 +46,7 @@ class Examination:
     spells: str | None = None
     stand_in: bool = False
     rules: frozenset[Rule] = frozenset()
+    figures: Figures | None = None
 
     def has_error(self, *ids: str) -> bool:
         return any(finding.id in ids for finding in errors(self.findings))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from bc_suite.compare.difference import Rule
+from bc_suite.compare.figures import Figures
 from bc_suite.findings import Finding, Verdict, errors, exit_code
 from bc_suite.jobs.check.coverage import Gap
 from bc_suite.jobs.check.known import Acceptance
@@ -17,12 +18,12 @@ class Result:
     `gaps` the rest. Between two builds, "failure" stands for a declared failure to load or run.
     `conditions` are those, such as an engine, that the verdict rests on. `twin` is the fixture that spells the same
     call without a field, and `spells` how this one gives it. With `stand_in`, it ran beside the stand-in accelerator.
-    `decided_by` has the rules that judged the floats which were not identical.
+    `decided_by` has the rules that judged the floats which were not identical, and `figures` say how far off they are.
     """
 
     JSON_KEYS: ClassVar = (
         "archive", "written_by", "verdict", "findings", "compared", "twin", "spells", "not_compared", "conditions",
-        "stand_in", "decided_by",
+        "stand_in", "decided_by", "figures",
     )  # fmt: skip
 
     archive: str
@@ -36,6 +37,7 @@ class Result:
     conditions: list[str] = field(default_factory=list)
     stand_in: bool = False
     decided_by: list[Rule] = field(default_factory=list)
+    figures: Figures | None = None
 
     @property
     def not_compared(self) -> list[str]:

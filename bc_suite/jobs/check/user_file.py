@@ -55,6 +55,7 @@ def explain(
     upgrade_command = f"bc-suite upgrade {shlex.quote(name)} -o NEW.pt"
     examination.seen = seen
     examination.rules = verification.rules
+    examination.figures = verification.figures
     if _fails_for_its_zip(verification, archive):
         message = f"torch refuses this re-zipped archive: {'; '.join(archive.quirks)}"
         examination.findings.append(make("rezipped-archive", message, next_step=upgrade_command))
