@@ -11,7 +11,7 @@ from tests.helpers import ROOT
 PACKAGE = ROOT / "bc_suite"
 LAYERS = [
     {"cli", "pytest_plugin", "api", "__main__", "__init__"}, {"report"}, {"jobs"}, {"locate"}, {"steps"},
-    {"changes", "guess"}, {"model"},
+    {"changes", "guess", "inputs"}, {"model"},
     {"compare", "known_breaks", "folders", "ledger"}, {"schemas"}, {"readers"}, {"golden"}, {"archive"}, {"script"},
     {"files", "releases", "linediff", "keywords"}, {"findings"},
 ]  # fmt: skip

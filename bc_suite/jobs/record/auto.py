@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from bc_suite import guess
 from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
-from bc_suite.jobs.record.inputs import Inputs
-from bc_suite.jobs.record.plan import Call
+from bc_suite.inputs.conversion import Inputs
+from bc_suite.inputs.plan import Call
 from bc_suite.jobs.record.prober import Prober, Walker
 from bc_suite.readers import conditions, messages
 from bc_suite.readers.reader import Reader

@@ -8,10 +8,10 @@ from bc_suite.archive import mode, quantization
 from bc_suite.changes import training
 from bc_suite.findings import BcSuiteError, make
 from bc_suite.golden.record import Conditions, Example
+from bc_suite.inputs.conversion import Inputs
+from bc_suite.inputs.plan import Call, prepared
 from bc_suite.jobs.record import gradients, warm_up
-from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.options import RecordOptions
-from bc_suite.jobs.record.plan import Call, prepared
 from bc_suite.jobs.record.provoking import AddedCalls, Provoking, provoked
 from bc_suite.jobs.record.recorder import Recorded, Recorder
 from bc_suite.readers import conditions

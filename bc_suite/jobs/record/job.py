@@ -16,12 +16,12 @@ from bc_suite.golden.corpus import is_corpus
 from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.golden.values import show
+from bc_suite.inputs.conversion import Inputs
+from bc_suite.inputs.plan import MOST_EXAMPLES, Call, files_read
 from bc_suite.jobs.record import trust
 from bc_suite.jobs.record.auto import Missed, guess_plan
 from bc_suite.jobs.record.goldens import examples_of, make_golden
-from bc_suite.jobs.record.inputs import Inputs
 from bc_suite.jobs.record.options import RecordOptions
-from bc_suite.jobs.record.plan import MOST_EXAMPLES, Call, files_read
 from bc_suite.jobs.record.provoking import Provoking
 from bc_suite.jobs.record.recorder import Refused
 from bc_suite.jobs.record.results import Recording, describe_call

@@ -9,8 +9,8 @@ from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Conditions, Example, RecordedCall
 from bc_suite.golden.values import tensors_in
-from bc_suite.jobs.record.inputs import Inputs
-from bc_suite.jobs.record.plan import Call, prepared
+from bc_suite.inputs.conversion import Inputs
+from bc_suite.inputs.plan import Call, prepared
 from bc_suite.jobs.record.recorder import Refused
 from bc_suite.readers import lacks
 from bc_suite.readers.observation import WorkerDied

@@ -11,9 +11,9 @@ import pytest
 
 from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
-from bc_suite.jobs.record import named_files
-from bc_suite.jobs.record.inputs import Inputs
-from bc_suite.jobs.record.plan import MOST_EXAMPLES, Call, files_read, prepared, read_plan
+from bc_suite.inputs import named_files
+from bc_suite.inputs.conversion import Inputs
+from bc_suite.inputs.plan import MOST_EXAMPLES, Call, files_read, prepared, read_plan
 from generators.cases import tensor
 from tests.helpers import crafted
 

@@ -11,7 +11,7 @@ from bc_suite.files import sha256
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import snapshot, store, values
 from bc_suite.golden.record import Example, RecordedCall
-from bc_suite.jobs.record.inputs import Inputs
+from bc_suite.inputs.conversion import Inputs
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.requests import Setup

@@ -11,9 +11,9 @@ from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError, count
 from bc_suite.golden.record import Expected, RecordedCall
 from bc_suite.golden.values import Value
-from bc_suite.jobs.record.binding import Wanted, bind
-from bc_suite.jobs.record.inputs import Inputs
-from bc_suite.jobs.record.named_files import InputFile, named_in, read_arrays, read_json
+from bc_suite.inputs.binding import Wanted, bind
+from bc_suite.inputs.conversion import Inputs
+from bc_suite.inputs.named_files import InputFile, named_in, read_arrays, read_json
 from bc_suite.script.signature import parameter_type
 
 # Of a recording's examples, and of one example's calls.

@@ -15,9 +15,9 @@ from bc_suite.archive.problems import MAX_NESTING
 from bc_suite.findings import BcSuiteError, count
 from bc_suite.golden import values
 from bc_suite.golden.values import NUMPY_DTYPES, Value
-from bc_suite.jobs.record import named_files, tensor_specs
-from bc_suite.jobs.record.named_files import InputFile
-from bc_suite.jobs.record.tensor_specs import FORMS
+from bc_suite.inputs import named_files, tensor_specs
+from bc_suite.inputs.named_files import InputFile
+from bc_suite.inputs.tensor_specs import FORMS
 from bc_suite.script import types
 from bc_suite.script.types import Type
 
