@@ -23,6 +23,9 @@ class Respelled(NamedTuple):
 
 @dataclass
 class CallRepairs:
+    """`made_earlier` are the calls that an earlier upgrade left in its repairs, and that mean nothing without those."""
+
+    made_earlier: set[ast.expr] = field(default_factory=set)
     _rewrites: dict[ast.expr, list[Rewrite]] = field(default_factory=lambda: defaultdict(list))
     _first_release: dict[ast.expr, Minor] = field(default_factory=dict)
     _helpers: list[str] = field(default_factory=list)

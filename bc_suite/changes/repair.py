@@ -53,6 +53,8 @@ def repair(
     _refuse_to_guess(met, provenance)
 
     result = Repaired(repairs=_repacking(archive), unparsed=archive.unparsed, meant=provenance.meant[0])
+    if provenance.repaired:
+        result.call_repairs.made_earlier.update(call.node for call in search.parts_of_repairs(known.changes()))
     if unloadable:
         met = _without_unloadable(met, unloadable, result)
 

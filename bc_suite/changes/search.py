@@ -1,6 +1,6 @@
 """Finding the places in an archive that a known change reaches."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from bc_suite import releases
@@ -80,11 +80,22 @@ class ChangeSearch:
 
     def pending(self, change: Change) -> list[Occurrence]:
         """Where the change is met, less the places that an earlier upgrade repaired."""
-        occurrences = self.occurrences(change)
-        if isinstance(change, CallChange) and change.id in self._provenance.repaired:
-            left_out = self._provenance.left_out
-            return [each for each in occurrences if not each.gets_repaired or each.alike(change) in left_out]
-        return occurrences
+        return [each for each in self.occurrences(change) if not self._was_repaired(change, each)]
+
+    def parts_of_repairs(self, changes: Iterable[Change]) -> Iterator[Invocation]:
+        """The calls that an earlier upgrade added or repaired."""
+        for call in self._archive.operators:
+            if call.source.name in _ADDED_FILES:
+                yield call
+        for change in changes:
+            for occurrence in self.occurrences(change):
+                if occurrence.at and self._was_repaired(change, occurrence):
+                    yield occurrence.at
+
+    def _was_repaired(self, change: Change, occurrence: Occurrence) -> bool:
+        if not isinstance(change, CallChange) or change.id not in self._provenance.repaired:
+            return False
+        return occurrence.gets_repaired and occurrence.alike(change) not in self._provenance.left_out
 
     def occurrences(self, change: Change) -> list[Occurrence]:
         if isinstance(change, CallChange):

@@ -11,7 +11,7 @@ from bc_suite.changes.spelling import Rewrite, Spelling
 from bc_suite.model.analysis import Analysis, KnownInput
 from bc_suite.releases import Minor
 from bc_suite.script import types
-from bc_suite.script.constants import Constants
+from bc_suite.script.constants import VARIABLE, Constants, literal
 from bc_suite.script.contents import Contents
 from bc_suite.script.source import Function, Invocation, keyword_argument, without_in_place
 from bc_suite.script.trait_finder import TraitFinder
@@ -130,10 +130,14 @@ class Site:
 
     @property
     def form(self) -> str:
-        """The operator with the types of its arguments, as in `add(Tensor, Tensor, alpha=int)`."""
-        positional, keywords = self.analysis.flow.argument_types(self.node)
-        arguments = [*map(str, positional), *(f"{name}={kind}" for name, kind in keywords)]
+        """All that the loader sees of the call, as in `add(Tensor, Tensor, alpha=1)`. No repair elsewhere alters it."""
+        arguments = list(map(self._literal_or_type, self.node.args))
+        arguments += [f"{keyword.arg}={self._literal_or_type(keyword.value)}" for keyword in self.node.keywords]
         return f"{self.name}({', '.join(arguments)})"
+
+    def _literal_or_type(self, node: ast.expr) -> str:
+        value = literal(node)
+        return str(self.analysis.flow.type_of(node)) if value is VARIABLE else repr(value)
 
     @property
     def cares_for_gradients(self) -> bool:

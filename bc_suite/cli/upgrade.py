@@ -32,7 +32,7 @@ from bc_suite.report import machine, terminal, upgrades
     "--accept",
     metavar="ID",
     multiple=True,
-    help="Write it although this known change has no repair, and other inputs than the golden's may meet it.",
+    help="Write it although other inputs than the golden's may meet this change, or a change in this operator.",
 )
 @click.option("--dry-run", is_flag=True, help="Show the repairs and the code diff, and write nothing.")
 @click.option("--force", is_flag=True, help="Replace an existing output.")

@@ -138,6 +138,16 @@ def choose_python(
     return add(torch, progress=progress).python
 
 
+def python_at_hand(release: str) -> str | None:
+    """The interpreter that has the release, if that takes no installing."""
+    if release == own_release():
+        return sys.executable
+    for env in installed():
+        if env.release == release:
+            return env.python
+    return None
+
+
 def own_release() -> str | None:
     """The torch of the running interpreter, which needs no installing."""
     try:

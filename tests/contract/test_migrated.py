@@ -21,6 +21,13 @@ def in_a_copy(tmp_path, monkeypatch):
         shutil.copytree(STORED / name, tmp_path / name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BC_SUITE_CACHE", str(tmp_path / "cache"))
+    accept_untried_calls(Path("migrated/migrate.toml"))
+
+
+def accept_untried_calls(manifest):
+    """The changelog's upgrade step for a golden whose release may not be installed."""
+    heading = '[models."frontend.pt"]\n'
+    manifest.write_text(manifest.read_text().replace(heading, f'{heading}accept = ["calls-not-tried"]\n'))
 
 
 def migrate_again(cli):
@@ -51,11 +58,12 @@ def test_it_passes_a_check(cli):
 def test_a_rerun_keeps_what_the_user_wrote(cli, hidden_state):
     if hidden_state == "deleted":
         shutil.rmtree("migrated/.bc-suite")  # Its docs say that this costs only time.
+    entries = users_entries(Path("migrated"))
     results = migrate_again(cli)
 
     assert outcomes(results) == OUTCOMES
     assert (results["mine.pt"]["inputs"], results["vision/guessed.pt"]["inputs"]) == ("manifest", "guessed")
-    assert users_entries(Path("migrated")) == users_entries(STORED / "migrated")
+    assert users_entries(Path("migrated")) == entries
     assert "# Agreed with the serving team.\n" in Path("migrated/migrate.toml").read_text()
     assert Path("migrated/digits.npy").read_bytes() == (STORED / "migrated/digits.npy").read_bytes()
     assert not Path("migrated/skipped.pt").exists()

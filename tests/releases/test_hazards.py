@@ -59,6 +59,29 @@ def test_a_change_is_found_with_no_list_of_them_where_the_model_can_meet_it(migr
     assert signed["next_step"].endswith('accept = ["aten::floor_divide"]')
 
 
+def test_upgrade_tries_calls_alone_too(release, cli, tmp_path, monkeypatch):
+    old, new = tmp_path / "old.pt", tmp_path / "new.pt"
+    with Worker(release("1.6.0")) as writer:
+        saved(writer, old, RARE.format("y // 2"))
+    assert cli("record", old, "--torch", "1.6", "--input", "float32[2,4]").code == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(known, "changes", list)
+        refused = cli("upgrade", old, "-o", new, "--format", "json")
+        assert refused.code == 1 and not new.exists()
+        (finding,) = refused.json["findings"]
+        assert finding["id"] == "call-changed" and finding["next_step"].endswith("--accept aten::floor_divide.")
+        assert cli("upgrade", old, "-o", tmp_path / "accepted.pt", "--accept", "aten::floor_divide").code == 0
+
+    assert cli("upgrade", old, "-o", new).code == 0
+
+
+def test_the_calls_inside_a_repair_do_not_stop_a_second_upgrade(allowed, corpus, cli, tmp_path):
+    allowed("1.6.0")
+    first, second = tmp_path / "first.pt", tmp_path / "second.pt"
+    assert cli("upgrade", corpus.folder / "1.6.0/break-ceil-mode-window.pt", "-o", first).code == 0
+    assert cli("upgrade", first, "-o", second).code == 0 and second.read_bytes() == first.read_bytes()
+
+
 PEAK = """
 class Model(torch.nn.Module):
     def __init__(self):

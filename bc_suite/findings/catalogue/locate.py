@@ -12,5 +12,11 @@ KINDS = (
     ),
     FindingKind("loader-changed", "error", "No call changed, but the file is refused, or is loaded as something else"),
     FindingKind("not-located", "error", "It can't be told which call changed, or whether one did", verdict="unchecked"),
+    FindingKind(
+        "calls-not-tried",
+        "error",
+        "The golden's release could not be started, to make each call alone under both. In `upgrade` it is a note",
+        verdict="unchecked",
+    ),
     FindingKind("calls-not-compared", "note", "The values of some calls were not compared, which changes no verdict"),
 )

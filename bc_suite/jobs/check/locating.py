@@ -35,7 +35,7 @@ class OldTorches:
     def for_trial(self, trial: Trial) -> Torch | None:
         """The golden's release. As in `locate`, it gets none of the libraries that were built for the new torch."""
         new = trial.worker.torch
-        python = _python_of(releases.release_of(trial.golden.torch)) if trial.golden else None
+        python = envs.python_at_hand(releases.release_of(trial.golden.torch)) if trial.golden else None
         if python is None:
             return None
         settings = replace(new.settings, imports=(), load_libraries=())
@@ -45,16 +45,6 @@ class OldTorches:
             if python not in self._started:
                 self._started[python] = self._opened.enter_context(Torch(python, settings))
             return self._started[python]
-
-
-def _python_of(release: str) -> str | None:
-    """Nothing is ever installed for this."""
-    if release == envs.own_release():
-        return envs.choose_python()
-    for env in envs.installed():
-        if env.release == release:
-            return env.python
-    return None
 
 
 def can_locate(trial: Trial) -> bool:

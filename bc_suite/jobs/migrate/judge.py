@@ -13,18 +13,17 @@ from bc_suite.files import Content
 from bc_suite.findings import BcSuiteError, errors
 from bc_suite.golden.record import Conditions, Golden
 from bc_suite.jobs import check, upgrade
-from bc_suite.jobs.migrate import hazards
 from bc_suite.jobs.migrate.baseline import Baseline, share_reached
 from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.rows import Blame, Checked, Rows
 from bc_suite.jobs.migrate.schedule import Releases
 from bc_suite.jobs.migrate.setbacks import Setback
-from bc_suite.jobs.migrate.witness import Counterparts, ModelUnderTorch
+from bc_suite.locate import hazards
+from bc_suite.locate.witness import Counterparts
 from bc_suite.readers.reader import Reader
-from bc_suite.readers.workers import Torch, Worker
+from bc_suite.readers.workers import Torch
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.outputs import files_of
-from bc_suite.steps.trial import Trial
 from bc_suite.steps.verification import Verification, verify
 
 _MACHINES_FAULT = ("missing-device", "missing-operator", "no-torch", "usage")
@@ -70,7 +69,8 @@ class Judge:
         golden = original.verification.trial.golden
         planned = upgrade.plan(self.model, golden, self.target.build.version, self._options(golden)).repaired
         if not must_change and not planned.is_needed_by(releases.minor(self.target.build.release)):
-            return self._unless_at_risk(baseline, original, original, replace(planned, call_repairs=CallRepairs()))
+            as_it_is = replace(planned, call_repairs=CallRepairs(planned.call_repairs.made_earlier))
+            return self._unless_at_risk(baseline, original, original, as_it_is)
 
         attempt = self._upgraded(golden)
         report, new = attempt.report, attempt.new
@@ -100,27 +100,32 @@ class Judge:
         release, task = self.target.build.release, self.rows.task
         if baseline.reached is None:  # Its golden was adopted, so no trusted release has run it here.
             baseline = replace(baseline, reached=share_reached(self.target, passing.model, baseline.golden))
-        assessment = hazards.assess(repaired, self._pair(baseline, passing), release, task.wishes.accept)
+        pair, not_tried = None, None
+        try:
+            pair = self._pair(baseline, passing)
+        except BcSuiteError as obstacle:
+            not_tried = hazards.not_tried(obstacle)
+        assessment = hazards.assess(repaired, pair, release, task.wishes.accept)
         if assessment.open:
             return Ruling(self.rows.at_risk(baseline, assessment, report))
+        if not_tried:
+            if not_tried.id not in task.wishes.accept:
+                return Ruling(self.rows.untried(baseline, not_tried, report))
+            assessment.accepted.append(hazards.Risk(not_tried.id, not_tried))
         row = self.rows.safe(baseline, passing, assessment)
         if report and report.repairs:
             row = self.rows.repaired(row, report, original)
         return Ruling(row, files_of(passing.model, passing.verification, task.target))
 
     def _pair(self, baseline: Baseline, passing: Checked) -> Counterparts | None:
-        """None if the trusted torch is the target itself, or is not at hand."""
-        old = self._old_torch(baseline)
-        trial = passing.verification.trial
-        if old is None or (old.python, old.setup) == (self.target.torch.python, self.target.torch.setup):
+        """None if the trusted torch is the target itself. Raises BcSuiteError if it can't be had."""
+        old = self._as_trusted(self.old_releases.obtained(releases.release_of(baseline.golden.torch)))
+        if (old.python, old.setup) == (self.target.torch.python, self.target.torch.setup):
             return None
-        old_trial = Trial(self.lifetime.enter_context(Worker(old)), self.model.path, baseline.golden)
-        return Counterparts(self.model, baseline.golden.examples, ModelUnderTorch(old_trial), ModelUnderTorch(trial))
+        _ = old.build
+        return Counterparts.of(self.model, baseline.golden, old, passing.verification.trial)
 
-    def _old_torch(self, baseline: Baseline) -> Torch | None:
-        old = self.old_releases.if_at_hand(releases.release_of(baseline.golden.torch))
-        if old is None:
-            return None
+    def _as_trusted(self, old: Reader) -> Torch:
         return old.torch.shared(self.rows.task.settings(old.settings, trusted=True))
 
     def _located(self, baseline: Baseline, original: Checked) -> Blame:
@@ -128,14 +133,15 @@ class Judge:
         has_hung = verification.death is not None and verification.death.hung
         if has_hung or not errors(verification.findings()) or not check.can_locate(verification.trial):
             return Blame()
-        try:
-            old = self._old_torch(baseline)
-        except BcSuiteError:
-            return Blame()  # It is blocked all the same.
-        if old is None:
+        reader = self.old_releases.if_at_hand(releases.release_of(baseline.golden.torch))
+        if reader is None:
             # The command reads the golden beside the file.
             has_golden = self.rows.survey.golden_release is not None
             return Blame(command=check.locate_command(str(task.source), self.target.settings) if has_golden else None)
+        try:
+            old = self._as_trusted(reader)
+        except BcSuiteError:
+            return Blame()  # It is blocked all the same.
         return Blame(check.located_causes(self.model, verification.trial, old))
 
     def _checked(self, model: ModelFile, golden: Golden | None) -> Checked:
@@ -156,9 +162,7 @@ class Judge:
         # A release that only stands in for the writer may have changes of its own, which must be undone too.
         if golden is None or (not self.rows.release_is_given and age.changed_by(golden.torch)):
             written_by = releases.show(age.oldest)
-        wishes = self.rows.task.wishes
-        device = "cpu" if wishes.to_cpu else None
-        return upgrade.UpgradeOptions(written_by=written_by, device=device, accept=tuple(wishes.accept))
+        return upgrade.UpgradeOptions(written_by=written_by, device="cpu" if self.rows.task.wishes.to_cpu else None)
 
     def _upgraded(self, golden: Golden | None) -> upgrade.Upgrade:
         options = self._options(golden)

@@ -13,12 +13,12 @@ from bc_suite.jobs.check import Result
 from bc_suite.jobs.migrate import outlines, setbacks
 from bc_suite.jobs.migrate.baseline import Baseline
 from bc_suite.jobs.migrate.entry import as_toml
-from bc_suite.jobs.migrate.hazards import Assessment
 from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.setbacks import Setback
 from bc_suite.jobs.migrate.survey import Survey
 from bc_suite.jobs.migrate.task import Task
 from bc_suite.jobs.upgrade import UpgradeReport
+from bc_suite.locate.hazards import Assessment
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.optimiser import TURN_IT_OFF
 from bc_suite.steps.verification import Verification
@@ -161,21 +161,31 @@ class Rows:
             diff=upgrade.diff if upgrade else "",
         )
 
+    def untried(self, baseline: Baseline, not_tried: Finding, upgrade: UpgradeReport | None) -> Migrated:
+        """It matches its golden, and nothing says what other inputs would give."""
+        names = as_toml([*self.task.wishes.accept, not_tried.id])
+        accept = self.task.in_manifest(f"if its golden and the known changes will do, set accept = {names}")
+        step = not_tried.next_step or "Name an interpreter that has that torch with --from-python."
+        return replace(
+            self._blank(baseline),
+            cause=setbacks.summary(not_tried),
+            next_step=f"{step.rstrip('.')}. Or: {accept}",
+            findings=[not_tried],
+            repairs=upgrade.repairs if upgrade else [],
+            diff=upgrade.diff if upgrade else "",
+        )
+
     def safe(self, baseline: Baseline, passing: Checked, assessment: Assessment) -> Migrated:
         result = passing.result
-        conditions = [*result.conditions, *(f"{name} accepted" for name in assessment.accepted)]
+        accepted = dict.fromkeys(risk.name for risk in assessment.accepted)
+        conditions = [*result.conditions, *(f"{name} accepted" for name in accepted)]
         if any(finding.id == "fixed-device" for finding in result.findings):
             conditions.append('map_location="cpu" where there is no GPU')
         caveats = [*_on_outputs(baseline.golden), *self._left_open(result), *self._on_release(baseline)]
-        next_step = self._closing(result)
-        trusted = releases.release_of(baseline.golden.torch)
-        if not assessment.tried_alone and releases.minor(trusted) != releases.minor(self.target):
-            caveats.append(f"its calls were not tried alone, since torch {trusted} is not installed")
-            next_step = next_step or f"bc-suite envs add {trusted}, and run this again."
         return replace(
             self._blank(baseline),
             outcome="safe",
-            next_step=next_step,
+            next_step=self._closing(result),
             conditions=conditions,
             decided_by=result.decided_by,
             caveats=caveats,

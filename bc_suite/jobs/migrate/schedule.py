@@ -49,6 +49,7 @@ class Releases:
         self._lifetime = lifetime
         self._running: dict[str, Reader] = {}
         self._announced: set[str] = set()
+        self._not_installable: dict[str, BcSuiteError] = {}
         self.production = None
         if options.from_python:
             settings = replace(target.settings, torch=None, python=options.from_python)
@@ -85,8 +86,7 @@ class Releases:
         if release in self._open:
             yield self._open[release]
             return
-        if release not in self.at_hand and not self._install:
-            raise BcSuiteError(f"torch {release} is not installed", next_step=f"bc-suite envs add {release}")
+        self._require_leave_to_install(release)
         try:
             with self._reader(release) as reader:
                 _ = reader.build
@@ -99,6 +99,28 @@ class Releases:
         if release in self._open:
             return self._open[release]
         return self._reader(release) if release in self.at_hand or release in self._running else None
+
+    def obtained(self, version: str) -> Reader:
+        """A release of the same minor will do. One is installed if need be; raises BcSuiteError if none can be had."""
+        for release in (version, *self._open, *sorted(self.at_hand)):
+            reader = self.if_at_hand(release) if releases.minor(release) == releases.minor(version) else None
+            if reader:
+                return reader
+        release = releases.resolve(releases.show(releases.minor(version)))
+        self._require_leave_to_install(release)
+        if release not in self._not_installable:
+            try:
+                envs.add(release, progress=self._target.progress)
+            except BcSuiteError as error:
+                self._not_installable[release] = error
+            else:
+                self.at_hand.add(release)
+                return self._reader(release)
+        raise self._not_installable[release]
+
+    def _require_leave_to_install(self, release: str) -> None:
+        if release not in self.at_hand and not self._install:
+            raise BcSuiteError(f"torch {release} is not installed", next_step=f"bc-suite envs add {release}")
 
     def _reader(self, release: str) -> Reader:
         if release not in self._running:

@@ -1,14 +1,13 @@
 """Upgrading an open model, and holding the result to its golden. Nothing is stored."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-from bc_suite import releases
 from bc_suite.archive import bytecode
 from bc_suite.changes import devices
-from bc_suite.changes.repair import Hazard, Repaired, repair
+from bc_suite.changes.repair import Repaired, repair
 from bc_suite.findings import Finding, make
 from bc_suite.golden.record import Golden
 from bc_suite.jobs.upgrade import mobile
@@ -22,15 +21,11 @@ from bc_suite.steps.model_file import ModelFile
 
 @dataclass(frozen=True)
 class Upgrade:
-    """What came of an attempt. `new` is None if the result does not pass, and `repaired` is what was done to it.
-
-    `hazards` are those that were not accepted. A new file that has any is not to be written.
-    """
+    """What came of an attempt. `new` is None if the result does not pass, and `repaired` is what was done to it."""
 
     report: UpgradeReport
     new: NewFile | None = None
     repaired: Repaired | None = None
-    hazards: Sequence[Hazard] = ()
 
 
 @contextmanager
@@ -71,23 +66,7 @@ def _attempt(
     settled = mobile.Settled(new, has_bytecode=False)
     if bytecode.RECORD in model.archive.container:
         settled = mobile.settle(bench, new)
-    report = _completed(report, planned, settled, options)
-    hazards = planned.repaired.hazards(releases.minor(reader.build.version)) if report.verified else []
-    refused = [hazard for hazard in hazards if hazard.finding.id not in options.accept]
-    return Upgrade(_with_hazards(report, hazards, options), settled.new, planned.repaired, refused)
-
-
-def _with_hazards(report: UpgradeReport, hazards: list[Hazard], options: UpgradeOptions) -> UpgradeReport:
-    hazardous = {hazard.finding.id for hazard in hazards}
-    findings = [finding for finding in report.findings if finding.id not in hazardous]
-    for hazard in hazards:
-        finding = hazard.finding
-        if finding.id in options.accept:
-            findings.append(replace(finding, severity="note", next_step=None))
-        else:
-            step = f"{finding.next_step or ''} If the new results will do, add --accept {finding.id}."
-            findings.append(replace(finding, next_step=step.strip()))
-    return replace(report, findings=findings)
+    return Upgrade(_completed(report, planned, settled, options), settled.new, planned.repaired)
 
 
 def _completed(

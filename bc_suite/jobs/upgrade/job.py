@@ -7,6 +7,7 @@ from pathlib import Path
 from bc_suite import files, releases
 from bc_suite.findings import BcSuiteError, make
 from bc_suite.golden import store
+from bc_suite.jobs.upgrade import risks
 from bc_suite.jobs.upgrade.attempt import attempt_upgrade
 from bc_suite.jobs.upgrade.plan import plan
 from bc_suite.jobs.upgrade.report import UpgradeOptions, UpgradeReport
@@ -22,19 +23,25 @@ def upgrade(reader: Reader, source: Path, output: Path, options: UpgradeOptions)
     with open_model(source) as model, files.claimed(target), files.claimed(store.golden_path(target)):
         _check_target(source, target, reader.settings.files, options.force)
         with attempt_upgrade(reader, model, model.own_golden(), options) as attempt:
-            if attempt.new is None or attempt.hazards:
-                return attempt.report
+            report = attempt.report
+            if attempt.new is None or attempt.repaired is None:
+                return report
+            if report.verified:
+                assessment = risks.assess(reader, model, attempt.new, attempt.repaired, options.accept)
+                report = risks.reported(report, assessment)
+                if assessment.open:
+                    return report
             contents = files_of(attempt.new.model, attempt.new.verification, target)
             mode = files.mode_for([source, *store.companions(source)])
-            if attempt.report.verified:
+            if report.verified:
                 store.replace_files(target, contents, mode)
             else:
                 files.write_files(contents, mode)
 
-    findings = attempt.report.findings + loader_note(reader.build)
-    if not attempt.report.verified and store.golden_path(target).exists():
+    findings = report.findings + loader_note(reader.build)
+    if not report.verified and store.golden_path(target).exists():
         findings.append(make("stale-golden", f"{store.golden_path(target)} belongs to the file that was replaced"))
-    return replace(attempt.report, output=str(target), findings=findings)
+    return replace(report, output=str(target), findings=findings)
 
 
 def _check_target(source: Path, target: Path, other_inputs: list[files.StrPath], force: bool) -> None:

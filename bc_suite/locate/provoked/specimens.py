@@ -25,7 +25,8 @@ from bc_suite.script.types import Type
 _MADE_UP = (types.TENSOR, types.INT, types.FLOAT, types.BOOL, types.NUMBER, types.STR, Type("Device"))
 # The others take packed weights, or are the user's own, and may do anything with what they are given.
 _PLAIN_NAMESPACES = ("aten::", "prim::")
-_TAKE_APART = ("__getitem__", "select", "slice", "list", "add")
+_TAKE_APART = ("__getitem__", "select", "slice", "list", "add", "get", "keys", "values", "items")
+_JOIN_TEXT = ("add", "join")
 _NEVER_NEGATIVE = ("running_var", "var", "std")
 _CONTAINERS = ("List", "Dict", "Tuple")
 
@@ -100,6 +101,8 @@ class _Describer:
             return not any(held.may_hold_tensors for held in given)
         if name in _TAKE_APART and given and given[0].name in _CONTAINERS:
             return True
+        if name in _JOIN_TEXT and types.STR in given:
+            return True
         if not self._analysis.constants_as_saved.must_run(call):
             return False
         has_weights = any(map(self._analysis.saved_tensor, call.node.args))
@@ -109,6 +112,8 @@ class _Describer:
         schemas = self._analysis.overloads(call) if call.name.startswith(_PLAIN_NAMESPACES) else []
         # A release that only stands in for the writer can't judge a repair that goes back to before it.
         if not schemas or self._call_repairs.undoes(call.node, self._old):
+            return None
+        if call.node in self._call_repairs.made_earlier:
             return None
         roles = {node: name for name, node in overloads.named_arguments(call.node, schemas[0]).items()}
         operands: list[Operand] = []

@@ -10,8 +10,9 @@ from tests.helpers import crafted, ids
 
 
 @pytest.fixture
-def recorded_by_1_6(cli, tmp_path):
-    """The input has no ties, so torch 1.6 gives the same."""
+def recorded_by_1_6(cli, tmp_path, monkeypatch):
+    """The input has no ties, so torch 1.6 gives the same. That release is not at hand."""
+    monkeypatch.setenv("BC_SUITE_CACHE", str(tmp_path / "cache"))
 
     def make(body):
         path = crafted(tmp_path / "old.pt", body, [("x", "Tensor")])
@@ -34,4 +35,5 @@ def test_it_is_written_only_once_the_change_is_accepted(recorded_by_1_6, cli, tm
 
 def test_a_call_that_is_never_made_is_no_hazard(recorded_by_1_6, cli, tmp_path):
     old = recorded_by_1_6("if False:\n  x = torch.argmax(x, 0, False)\nreturn x")
-    assert cli("upgrade", old, "-o", tmp_path / "new.pt").code == 0
+    done = cli("upgrade", old, "-o", tmp_path / "new.pt", "--format", "json")
+    assert done.code == 0 and ids(done.json["findings"], "note") == {"calls-not-tried"}

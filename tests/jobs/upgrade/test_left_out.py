@@ -8,14 +8,13 @@ from bc_suite.changes.known import floor_divide
 from bc_suite.changes.repair import repair
 from bc_suite.changes.site import Hit
 from bc_suite.jobs.upgrade import UpgradeOptions, upgrade
-from bc_suite.script import types
 from tests.helpers import crafted, ids, reader_of
 
-BODY = "by_tensor = torch.floor_divide(x, x)\nby_number = torch.floor_divide(x, 2)\nreturn by_tensor + by_number"
+BODY = "return torch.floor_divide(x, x) + torch.floor_divide(x, 2) + torch.floor_divide(x, 3)"
 
 
 def with_an_operator_that_torch_lacks(site):
-    if site.type(1) == types.INT:
+    if site.constants(1) == {2}:
         return Hit(lambda call: call.to("torch.not_yet_written"))
     return floor_divide.spot(site)
 
@@ -27,8 +26,9 @@ def test_the_other_calls_are_repaired_and_a_later_upgrade_does_the_rest(torch, t
         report = upgrade(reader, old, new, UpgradeOptions(written_by="1.6", load_only=True))
     (repaired,) = report.repairs
     (left,) = [finding for finding in report.findings if finding.id == "floor-divide"]
-    assert repaired.place.endswith("(x, x)") and left.place.endswith("(x, 2)") and ids(report.findings) == {left.id}
+    assert repaired.place.endswith("(x, x)") and repaired.detail.endswith("(x, 3)")
+    assert left.place.endswith("(x, 2)") and left.detail is None and ids(report.findings) == {left.id}
 
     with Archive.open(new) as archive:
         (later,) = repair(archive).repairs
-    assert later.place.endswith("(x, 2)")
+    assert later.place.endswith("(x, 2)") and later.detail is None

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from bc_suite.compare.outputs import Comparison
-from bc_suite.golden.record import Example, RecordedCall, Tolerance
+from bc_suite.golden.record import Example, Golden, RecordedCall, Tolerance
 from bc_suite.golden.values import List, Tensor, Tuple, Value, from_array, map_tensors, show, tensors_in
 from bc_suite.model.analysis import KnownInput
 from bc_suite.readers import messages
@@ -69,6 +69,12 @@ class Counterparts:
     examples: list[Example]
     old: ModelUnderTorch
     new: ModelUnderTorch
+
+    @classmethod
+    def of(cls, original: ModelFile, golden: Golden, old: Torch, passing: Trial) -> "Counterparts":
+        # Each outcome has a worker of its own, so this one is never started.
+        old_trial = Trial(Worker(old), original.path, golden)
+        return cls(original, golden.examples, ModelUnderTorch(old_trial), ModelUnderTorch(passing))
 
     def outcomes(self, old: Outcome, new: Outcome) -> str:
         return f"{_told(old)} under torch {self.old.release}, and {_told(new)} under {self.new.release}"

@@ -1,16 +1,16 @@
 """What other inputs than the golden's can meet in a model: known changes without a repair, and calls seen to differ."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from bc_suite import releases
 from bc_suite.changes.repair import Hazard, Repaired
-from bc_suite.findings import Finding, count, make
+from bc_suite.findings import BcSuiteError, Finding, count, make
 from bc_suite.golden.values import Value
-from bc_suite.jobs.migrate import witness
-from bc_suite.jobs.migrate.witness import Counterparts
-from bc_suite.locate import provoked
+from bc_suite.locate import provoked, witness
 from bc_suite.locate.lone import operand_name
 from bc_suite.locate.provoked import Provoked
+from bc_suite.locate.witness import Counterparts
 from bc_suite.script.source import Invocation
 
 _MOST_LISTED = 10
@@ -18,7 +18,7 @@ _MOST_LISTED = 10
 
 @dataclass(frozen=True)
 class Risk:
-    """`name` is what the manifest accepts it by. `shown_by` is an input, or a call's operands, and both results."""
+    """`name` is what the user accepts it by. `shown_by` is an input, or a call's operands, and both results."""
 
     name: str
     finding: Finding
@@ -27,19 +27,15 @@ class Risk:
 
 @dataclass(frozen=True)
 class Assessment:
-    """The risks that are `open`, the names of those that were `accepted`, and `notes` on what could not be judged.
-
-    Unless the calls were `tried_alone`, only known changes were looked for.
-    """
+    """The risks that are `open`, those that were `accepted`, and `notes` on what could not be judged."""
 
     open: list[Risk] = field(default_factory=list)
-    accepted: list[str] = field(default_factory=list)
+    accepted: list[Risk] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)
-    tried_alone: bool = False
 
 
-def assess(repaired: Repaired, pair: Counterparts | None, target: str, accept: list[str]) -> Assessment:
-    """Without a `pair` of releases to run it under, only the known changes are."""
+def assess(repaired: Repaired, pair: Counterparts | None, target: str, accept: Collection[str]) -> Assessment:
+    """Without a `pair` of releases to run it under, only the known changes are looked for."""
     verdicts = provoked.Verdicts()
     if pair:
         archive, inputs = pair.original.archive, witness.possible_inputs(pair)
@@ -56,8 +52,15 @@ def assess(repaired: Repaired, pair: Counterparts | None, target: str, accept: l
     whole = witness.differing_input(pair) if pair and still_open else None
     if whole:
         still_open[0] = replace(still_open[0], shown_by=whole)
-    accepted = dict.fromkeys(risk.name for risk in risks if risk.name in accept)
-    return Assessment(still_open, list(accepted), _on_unjudged(verdicts.unjudged), tried_alone=pair is not None)
+    accepted = [risk for risk in risks if risk.name in accept]
+    return Assessment(still_open, accepted, _on_unjudged(verdicts.unjudged))
+
+
+def not_tried(obstacle: BcSuiteError) -> Finding:
+    """For a model of which no call was made alone, since its golden's release could not be started."""
+    reason = str(obstacle).partition("\n")[0]
+    message = f"its calls were not tried alone, so other inputs may meet a change that is on no list: {reason}"
+    return make("calls-not-tried", message, next_step=obstacle.next_step)
 
 
 def _that_can_occur(changed: list[Provoked], pair: Counterparts | None) -> list[Provoked]:
