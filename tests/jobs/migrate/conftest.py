@@ -1,6 +1,7 @@
 import pytest
 
 from bc_suite.jobs.migrate import MigrateOptions, migrate
+from bc_suite.jobs.migrate.schedule import Releases
 from bc_suite.report import migration_page
 from tests.helpers import reader_of
 
@@ -8,6 +9,12 @@ from tests.helpers import reader_of
 @pytest.fixture(autouse=True)
 def no_other_release(monkeypatch, tmp_path):
     monkeypatch.setenv("BC_SUITE_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def old_goldens_suffice(monkeypatch):
+    """The target stands in for their releases, so no call is made alone. tests/releases/ has the real ones."""
+    monkeypatch.setattr(Releases, "obtained", lambda self, version: self._target)
 
 
 @pytest.fixture

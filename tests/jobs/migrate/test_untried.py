@@ -5,6 +5,11 @@ import pytest
 from tests.helpers import as_users_file
 
 
+@pytest.fixture(autouse=True)
+def old_goldens_suffice():
+    """Here they don't."""
+
+
 @pytest.fixture
 def frontend(models):
     as_users_file("1.6.0/break-stft-return-complex.pt", models, golden=True, name="m.pt")
