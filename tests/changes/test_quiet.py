@@ -48,6 +48,13 @@ def test_what_is_named_without_a_golden(body, expected):
     assert named(body) == expected
 
 
+def test_the_empty_average_of_a_quantized_tensor_has_no_repair():
+    pool = "return torch.avg_pool2d({}, [1, 1], [3, 3], [0, 0], True, True, None)"
+    quantized = repair(archive_of(pool.format("torch.quantize_per_tensor(x, 0.1, 7, 13)")), written_by="1.6")
+    assert [hazard.finding.id for hazard in quantized.hazards((2, 13))] == ["ceil-mode-window"]
+    assert repair(archive_of(pool.format("x")), written_by="1.6").hazards((2, 13)) == []
+
+
 def test_a_bare_sum_draws_no_remark():
     assert named("return torch.add(x, y)", "1.0") == {}
 

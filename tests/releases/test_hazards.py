@@ -100,9 +100,29 @@ def test_ties_that_a_flat_image_gives_block_only_the_model_that_picks_among_them
 
 
 @pytest.mark.outside_ci
-def test_a_change_that_takes_a_long_or_an_odd_tensor_is_found(migrated):
+def test_a_change_that_takes_a_long_or_an_odd_tensor_is_found(migrated, monkeypatch):
+    monkeypatch.setattr(known, "changes", list)
     rows = migrated(mode=RARE.format("x.mode(0)[1]"), crossed=RARE.format("y.clamp(float(y.max()), float(y.min()))"))
     assert [row["findings"][0]["operator"] for row in rows.values()] == ["aten::clamp", "aten::mode"]
+
+
+@pytest.mark.outside_ci
+def test_bounds_that_cannot_cross_block_nothing(migrated):
+    clamps = [
+        "y.clamp(float(y.min()), float(y.max()))",
+        "y.clamp(-x.abs().sum().item(), x.abs().max().item())",
+        "y.clamp(0, x.size(1) - 1)",
+        "y.clamp(0.0, float(x.shape[0] - 1))",
+    ]
+    assert migrated(ordered=RARE.format(" + ".join(clamps)))["ordered"]["outcome"] in ("safe", "repaired")
+
+
+@pytest.mark.outside_ci
+def test_saturation_and_the_mode_give_ties(migrated):
+    saturates = RARE.replace("return y\n", "return y.tanh().argmax(1)\n").replace("Linear(4, 4)", "Linear(4, 40)")
+    rows = migrated(mode=RARE.format("x.mode(0)[1]"), tanh=saturates.format("y"))
+    assert [ids(row["findings"]) for row in rows.values()] == [{"tie-order"}, {"tie-order"}]
+    assert "forward(" in rows["tanh"]["cause"]
 
 
 @pytest.mark.outside_ci

@@ -6,6 +6,7 @@ from itertools import product
 from bc_suite.changes.change import CallChange, Sample, since
 from bc_suite.changes.site import Hit, Odds, Site
 from bc_suite.changes.spelling import Spelling
+from bc_suite.script.traits import Traits
 
 _ONES = "[1]"
 
@@ -50,6 +51,8 @@ def spot(site: Site) -> Hit | None:
     chance = _odds(site)
     if chance is None:
         return None
+    if is_average and Traits.QUANTIZED in site.traits(0):
+        return Hit(None, chance, "the quantized average of an empty window depended on the layout and the channels")
     return Hit(averaging if is_average else taking_maxima, chance)
 
 

@@ -38,7 +38,8 @@ CHANGE = CallChange(
     | since("1.2", "topk")
     | since("1.6", "max min")
     | since("1.7", "argmax argmin")
-    | since("1.8", "median"),
+    | since("1.8", "median")
+    | since("1.9", "mode"),
     explanation="among equal values another index wins, and unsorted unique values come in another order; neither"
     " was ever specified.",
     spot=spot,

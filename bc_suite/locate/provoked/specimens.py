@@ -11,6 +11,7 @@ from bc_suite.archive.read import Archive
 from bc_suite.changes.call_repairs import CallRepairs
 from bc_suite.locate import sites
 from bc_suite.locate.lone import LoneCall, operand_name
+from bc_suite.locate.provoked import bounds
 from bc_suite.model.analysis import KnownInput, analyse
 from bc_suite.model.branching import TORCHS_OWN
 from bc_suite.releases import Minor
@@ -125,6 +126,8 @@ class _Describer:
         if not all(map(_can_be_made_up, operands)):
             return None
 
+        if self._has_ordered_bounds(roles):
+            operands = list(map(_kept_in_order, operands))
         picks = called_name(call.node) in operators.GIVE_INDICES | operators.GIVE_VALUES_AND_INDICES
         takes_flat_input = picks and bool(operands) and Contents.TIES not in operands[0].contents
         if takes_flat_input:
@@ -147,6 +150,11 @@ class _Describer:
             is_torchs=call.source.name.startswith(TORCHS_OWN),
             takes_flat_input=takes_flat_input,
         )
+
+    def _has_ordered_bounds(self, roles: dict[ast.expr, str]) -> bool:
+        lower = [node for node, role in roles.items() if role in bounds.LOWER_ROLES]
+        upper = [node for node, role in roles.items() if role in bounds.UPPER_ROLES]
+        return bool(lower and upper) and bounds.are_in_order(self._analysis, lower[0], upper[0])
 
     def _named(self, node: ast.expr, role: str, operands: list[Operand]) -> str:
         """How the lone call spells the operand, which joins `operands` unless it can only be None."""
@@ -186,6 +194,14 @@ class _Describer:
             case ast.Subscript(_, ast.Constant(int() as position)):
                 return frozenset(range(len(results.items))) - {position % len(results.items)}
         return frozenset()
+
+
+def _kept_in_order(operand: Operand) -> Operand:
+    """A bound that is a number stays on its own side of zero."""
+    if operand.role not in bounds.LOWER_ROLES + bounds.UPPER_ROLES or VARIABLE not in operand.constants:
+        return operand
+    size = 2 if operand.type.required == types.INT else 0.5
+    return replace(operand, constants=frozenset({-size if operand.role in bounds.LOWER_ROLES else size}))
 
 
 def _can_be_made_up(operand: Operand) -> bool:
