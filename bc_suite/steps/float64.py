@@ -21,6 +21,8 @@ from bc_suite.steps.lifting import observe
 MOST_ELEMENTS = 1 << 24
 # Enough to round every step anew, and too little to change what the model computes.
 _NUDGE = 1e-3
+# A share of a result that float64's own rounding stays below.
+_BEYOND_FLOAT64 = 1e-12
 _WIDER = {"float32": "float64", "complex64": "complex128"}
 _NARROWER_STILL = ("float16", "bfloat16", "complex32", "float8", "q")
 
@@ -32,10 +34,18 @@ def beside(worker: Worker, replay: Replay, seen: Observation) -> Observation:
     wide = _again(worker, dataclasses.replace(_with_inputs(replay, _widened), loader="float64"), seen)
     counterparts = {}
     for tensor, counterpart in _counterparts(seen, wide):
-        if counterpart.dtype == _WIDER.get(tensor.dtype):
+        if counterpart.dtype == _WIDER.get(tensor.dtype) or _comes_from_float32(tensor, counterpart):
             elements = Tensor(counterpart.dtype, counterpart.shape, values=counterpart.values, data=counterpart.data)
             counterparts[id(tensor)] = elements
     return seen.with_tensors(lambda tensor: replace(tensor, float64=counterparts.get(id(tensor))))
+
+
+def _comes_from_float32(tensor: Tensor, counterpart: Tensor) -> bool:
+    """Whether a result that is wide already, such as a sum with `dtype=float64`, bears float32's rounding."""
+    if tensor.dtype != counterpart.dtype or tensor.dtype not in _WIDER.values():
+        return False
+    rounding = Rounding(tensor.array(), counterpart.array())
+    return rounding.most > _BEYOND_FLOAT64 * rounding.size
 
 
 def for_recording(worker: Worker, replay: Replay, seen: Observation) -> Observation:
@@ -61,7 +71,8 @@ def _can_be_widened(replay: Replay, seen: Observation) -> bool:
     if any(tensor.dtype.startswith(_NARROWER_STILL) for tensor in inputs):
         return False
     outcomes = [outcome for played in seen.examples for outcome in played.first_round]
-    results = [tensor for outcome in outcomes for tensor in outcome.tensors if tensor.dtype in _WIDER]
+    floats = {*_WIDER, *_WIDER.values()}
+    results = [tensor for outcome in outcomes for tensor in outcome.tensors if tensor.dtype in floats]
     return bool(results) and sum(prod(tensor.shape) for tensor in inputs + results) <= MOST_ELEMENTS
 
 

@@ -81,6 +81,20 @@ def test_the_rounding_of_large_values_excuses_no_fault_in_small_ones(model, reco
     assert judged(path, recorded(path), only_in("float32", 1.01)).differences
 
 
+def test_a_float64_sum_of_float32_terms_may_round_but_not_change(model, recorded, judged):
+    path = model("return torch.sum(torch.tanh(x), [-1], False, dtype=7)")
+    golden = recorded(path)
+    assert judged(path, golden, LAST_BIT) == ([], {"float64"})
+    assert judged(path, golden, SLIGHTLY_LARGE).differences
+    assert judged(path, golden, only_in("float32", 1.001)).differences
+
+
+def test_a_model_that_is_all_float64_keeps_its_tolerance(model, recorded, judged):
+    path = model("return torch.tanh(torch.to(x, 7))")
+    golden = recorded(path)
+    assert not golden.has_float64 and judged(path, golden, LAST_BIT) == ([], {"tolerance"})
+
+
 def test_a_fault_in_float64_alone_does_not_count(model, recorded, judged):
     path = model("return torch.tanh(x)")
     kernel = "return real() * 2 if args[0].dtype == torch.float64 else torch.nextafter(real(), args[0])"
