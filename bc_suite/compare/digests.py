@@ -81,11 +81,10 @@ def digested(tensor: Tensor) -> Tensor:
     return replace(tensor, values=None, data=None, digest=digest)
 
 
-def is_identical(expected: Tensor, seen: Tensor) -> bool:
-    """The usual case, settled at little cost."""
-    if expected.digest is None or seen.data is None or zlib.crc32(seen.data) != expected.digest.crc:
-        return False
-    return replace(expected, digest=None, data=seen.data) == seen
+def has_checksum(tensor: Tensor, checksum: int) -> bool:
+    if tensor.digest:
+        return tensor.digest.crc == checksum
+    return tensor.has_elements and _checksum(tensor) == checksum
 
 
 def distances(digest: Digest, seen: Tensor) -> NDArray[np.float64]:

@@ -1,17 +1,16 @@
 """What "identical outputs" means: comparing two values."""
 
-from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import prod
 
 import numpy as np
-from msgspec import structs
 
 from bc_suite.compare import digests
 from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bounds, Mismatch, mismatch
 from bc_suite.compare.difference import Difference, Rule
 from bc_suite.compare.floats import FloatRules
+from bc_suite.compare.identity import is_identical
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
 
@@ -124,7 +123,7 @@ class Comparison:
         return "cpu" if self.cuda_as_cpu and name.startswith("cuda") else name
 
     def _tensors(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
-        if expected == seen or _same_in_float32(expected, seen) or digests.is_identical(expected, seen):
+        if is_identical(expected, seen):
             return
         for aspect in _PROPERTIES:
             left, right = getattr(expected, aspect), getattr(seen, aspect)
@@ -142,6 +141,9 @@ class Comparison:
         # A faulty kernel can leave a tensor at odds with its own shape.
         if (seen.values == [] or seen.data == b"") and 0 not in seen.shape:
             yield Difference("output-values", path, f"{path} has the shape {seen.shape}, but no elements")
+        elif seen.digest:
+            if not digests.has_checksum(expected, seen.digest.crc):
+                yield Difference("output-values", path, f"{path} has the values of another of the call's results")
         elif expected.has_elements and seen.has_elements:
             yield from self._elements(path, expected, seen)
         elif expected.digest and seen.has_elements and expected.dtype == seen.dtype:
@@ -176,17 +178,6 @@ class Comparison:
         self.applied.add(decision.rule)
         if decision.mismatch:
             yield _in_values(path, decision.mismatch, decision.rule)
-
-
-def _same_in_float32(expected: Tensor, seen: Tensor) -> bool:
-    """The usual case, settled without NumPy. A golden spells each value with fewer digits than a worker does."""
-    if expected.dtype != "float32" or expected.values is None or seen.values is None:
-        return False
-    try:
-        same = array("f", expected.values) == array("f", seen.values)  # type: ignore[type-var]
-    except TypeError:  # NaN and the infinities are text.
-        return False
-    return same and structs.replace(expected, values=seen.values) == seen
 
 
 def _in_values(path: str, how: Mismatch, rule: Rule | None = None) -> Difference:

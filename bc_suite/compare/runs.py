@@ -75,7 +75,8 @@ def _is_zero(gradient: Value) -> bool:
     if not isinstance(gradient, Tensor):
         return True
     if gradient.digest:
-        return not any(gradient.digest.sums)
+        # A worker gives only the checksum, which says nothing of that.
+        return bool(gradient.digest.sums) and not any(gradient.digest.sums)
     return not (gradient.has_elements and gradient.array().any())
 
 

@@ -127,6 +127,15 @@ class Corpus:
                 names.update((name, twin.of))
         return frozenset(names)
 
+    @cached_property
+    def twinned_cases(self) -> frozenset[str]:
+        """Those that have a twin, or are one."""
+        names: set[str] = set()
+        for name, entry in self.index.cases.items():
+            if entry.twin:
+                names.update((name, entry.twin.of))
+        return frozenset(names)
+
     def anchor(self, case: str, fixture: str) -> str | None:
         """The fixture to compare with: the twin case as the same release wrote it, or its crafted archive."""
         entry = self.index.cases[case]

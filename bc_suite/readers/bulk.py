@@ -42,6 +42,10 @@ class BulkFile:
             message = f"cannot write the inputs to {self.path.parent}: {error.strerror}"
             raise BcSuiteError(message, id="worker-error", next_step="Make room there, or set TMPDIR.") from None
 
+    @property
+    def has_results(self) -> bool:
+        return self.path.exists() and self.path.stat().st_size > self._length
+
     def fill(self, tensor: Tensor) -> None:
         """Gives a tensor from the worker its data."""
         place = tensor.stored_at

@@ -10,7 +10,7 @@ import msgspec
 
 from bc_suite.golden.graph import Block, canonical
 from bc_suite.golden.record import ROUNDS, Conditions, Example
-from bc_suite.readers import bulk
+from bc_suite.readers import bulk, calls
 from bc_suite.readers.observation import Observation, Played
 from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Worker
@@ -21,7 +21,10 @@ LoaderName = Literal["source", "resaved", "bytecode", "float64"]
 
 @dataclass(frozen=True)
 class Replay:
-    """An archive to load, and the examples to play on it. With `as_bytes`, no result comes with `values`."""
+    """An archive to load, and the examples to play on it. With `as_bytes`, no result comes with `values`.
+
+    If it is `abridged` too, a result with the checksum of one of its call's digests comes as that checksum alone.
+    """
 
     path: Path
     examples: list[Example]
@@ -30,6 +33,7 @@ class Replay:
     conditions: Conditions = field(default_factory=Conditions)
     loader: LoaderName = "source"
     as_bytes: bool = False
+    abridged: bool = False
 
 
 def _graphs(sent: bytes) -> dict[str, Block] | None:
@@ -60,6 +64,7 @@ class _Replays(Request[list[_Replayed] | None], frozen=True):
     answer = list[_Replayed] | None
 
     replays: list[dict[str, object]]
+    inputs: list[msgspec.Raw]
     bulk_file: str
     most_bytes: int
 
@@ -71,16 +76,19 @@ class _Replays(Request[list[_Replayed] | None], frozen=True):
 def _ask(worker: Worker, replays: list[Replay]) -> list[_Replayed]:
     with ExitStack() as files:
         bulk_file = bulk.BulkFile(files.enter_context(worker.torch.scratch_file()))
+        inputs = calls.InputTable(bulk_file)
         arguments = []
         for asked in replays:
             path = files.enter_context(worker.torch.loadable(asked.path))
-            examples = [example.without_results().with_tensors(bulk_file.sent) for example in asked.examples]
-            arguments.append(vars(asked) | {"path": path, "examples": examples})
+            examples = [calls.sent(example, inputs, abridged=asked.abridged) for example in asked.examples]
+            sent = vars(asked) | {"path": path, "examples": examples}
+            del sent["abridged"]
+            arguments.append(sent)
         bulk_file.write_inputs()
-        answers = worker.ask(_Replays(arguments, str(bulk_file.path), bulk.MOST_RESULT_BYTES))
+        answers = worker.ask(_Replays(arguments, inputs.encoded(), str(bulk_file.path), bulk.MOST_RESULT_BYTES))
         if answers is None:
             raise bulk.too_much()
-        if bulk_file.path.exists():
+        if bulk_file.has_results:
             for answer in answers:
                 for tensor in Observation(examples=answer.examples).tensors:
                     bulk_file.fill(tensor)

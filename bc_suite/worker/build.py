@@ -9,7 +9,7 @@ from typing import Any, Callable, Iterator
 
 import torch
 
-from . import classes
+from . import classes, stand_in
 
 IS_1_0 = torch.__version__.startswith("1.0.")
 
@@ -82,7 +82,8 @@ def optimiser(on: bool) -> Iterator[None]:
 
 def seed(value: int) -> None:
     # torch.manual_seed queues work, with a stack trace, for every device that it hasn't started.
-    (torch if accelerator() else torch.default_generator).manual_seed(value)
+    has_only_the_cpu = accelerator() in (None, stand_in.NAME)
+    (torch.default_generator if has_only_the_cpu else torch).manual_seed(value)
 
 
 def reset() -> None:

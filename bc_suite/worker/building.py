@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 from typing import Any, Iterator
 
 import torch
@@ -26,8 +25,8 @@ class _Image:
     def copy(self) -> Any:
         dtype, _, _, requires_grad, memory = self.fingerprint
         tensor = torch.empty(self._room if self._is_view else self._shape, dtype=dtype)
-        # The size is torch's own word, which a broken build may not keep.
-        ctypes.memmove(tensor.data_ptr(), memory, min(len(memory), tensor.numel() * tensor.element_size()))
+        room = values.memory_of(tensor)
+        room[: len(memory)] = memory[: len(room)]  # Its size is torch's own word, which a broken build may not keep.
         if self._strides:
             tensor = tensor.as_strided(self._shape, self._strides)
         elif self._is_view:
@@ -39,20 +38,19 @@ class _Album:
     """The images of one request."""
 
     def __init__(self) -> None:
-        self._images: dict[Any, _Image] = {}
+        self._images: dict[int, _Image] = {}
         self._bytes = 0
 
     def built(self, spec: dict[str, Any]) -> tuple[Any, Any]:
         # The request outlives its album, so no other spec takes this one's id.
-        key = repr(spec) if "stored_at" in spec else id(spec)
-        image = self._images.get(key)
+        image = self._images.get(id(spec))
         if image:
             return image.copy(), image.fingerprint
         tensor, fingerprint = _afresh(spec, None)
-        if isinstance(fingerprint, values.Plain) and fingerprint.memory and self._bytes < _MOST_KEPT_BYTES:
+        if isinstance(fingerprint, values.Plain) and self._bytes < _MOST_KEPT_BYTES:
             is_strided = "strides" in spec
-            if tensor._base is not None or not is_strided:
-                self._images[key] = _Image(tensor, fingerprint, is_strided)
+            if not is_strided or (tensor._base is not None and fingerprint.memory):
+                self._images[id(spec)] = _Image(tensor, fingerprint, is_strided)
                 self._bytes += len(fingerprint.memory)
         return tensor, fingerprint
 

@@ -10,28 +10,48 @@ import hashlib
 import io
 import os
 import zlib
-from typing import Any, Iterator
+from typing import Any, Container, Iterator
 
 
 class OverLimit(Exception):
     pass
 
 
+def _in_message(memory: Any) -> dict[str, Any]:
+    return {"data": base64.b64encode(memory).decode()}
+
+
 class Inline:
-    """In the message itself. Unless it `spells_numbers`, even a small tensor goes as bytes, which is quicker."""
+    """In the message itself. Unless it `spells_numbers`, even a small tensor goes as bytes, which is quicker.
+
+    Bytes whose CRC-32 is among the `checksums` go as that alone, since the host has nothing more to learn from them.
+    """
 
     spells_numbers = True
+    checksums: Container[int] = ()
 
     def admit(self, size: int) -> None:
         """Raises OverLimit if so many bytes would be too many."""
 
-    def put(self, memory: Any) -> dict[str, Any]:
+    def small(self, memory: Any) -> dict[str, Any]:
         """The fields by which an encoded tensor gives these bytes."""
-        return {"data": base64.b64encode(memory).decode()}
+        return self._abridged(memory) or _in_message(memory)
+
+    def large(self, memory: Any) -> dict[str, Any]:
+        return self._abridged(memory) or self.put(memory)
+
+    def _abridged(self, memory: Any) -> dict[str, Any] | None:
+        if not self.checksums:
+            return None
+        checksum = zlib.crc32(memory)
+        return {"digest": {"crc": checksum}} if checksum in self.checksums else None
+
+    def put(self, memory: Any) -> dict[str, Any]:
+        return _in_message(memory)
 
     def read(self, spec: dict[str, Any], memory: Any) -> None:
         """Fills `memory` with the bytes that an encoded tensor gives."""
-        memoryview(memory).cast("B")[:] = base64.b64decode(spec["data"])
+        memory[:] = base64.b64decode(spec["data"])
 
 
 class Checksums(Inline):

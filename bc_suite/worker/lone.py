@@ -40,7 +40,7 @@ def _nudged(memory: Any, seed: int) -> Any:
 
 def _state(memory: Any) -> Any:
     is_watched = memory.device.type == "cpu" and 0 < memory.numel() * memory.element_size() <= _WATCHED_BYTES
-    return bytes(values._memory(memory)) if is_watched else memory._version
+    return bytes(values.memory_of(memory)) if is_watched else memory._version
 
 
 class _Operands:
@@ -93,7 +93,7 @@ class _Operands:
         memory = torch.empty(spec["shape"], dtype=getattr(torch, spec["dtype"]))
         if memory.numel():
             self._file.seek(spec["stored_at"][0])
-            self._file.readinto(values._memory(memory))  # type: ignore[attr-defined]
+            self._file.readinto(values.memory_of(memory))  # type: ignore[attr-defined]
         if self._wide and spec["dtype"] in _WIDER:
             memory = memory.to(getattr(torch, _WIDER[spec["dtype"]]))
             if self._nudge:

@@ -58,11 +58,12 @@ def call(
             output = function(*inputs)
     except Exception as error:
         return {"error": message(error)}
+    bulk.route().checksums = request.get("checksums", ())
     outcome = {"output": values.encode(output, not request.get("metadata_only"))}
     if aliases:
         _note_aliases(outcome["output"], output, inputs)
     for index, (value, before) in enumerate(built):
-        if values.fingerprint(value) != before:
+        if not values.is_unchanged(value, before):
             outcome.setdefault("mutated", {})[index] = values.encode(value)
     if differentiate:
         try:
@@ -171,13 +172,22 @@ def _replay(
     return answer
 
 
-def replay_all(replays: list[dict[str, Any]], bulk_file: str, most_bytes: int) -> list[dict[str, Any]] | None:
-    """None if the results would fill more than `most_bytes`."""
+def _look_up_inputs(examples: list[dict[str, Any]], inputs: list[Any]) -> None:
+    for example in examples:
+        for request in example["calls"]:
+            request["inputs"] = [inputs[number] for number in request["inputs"]]
+
+
+def replay_all(
+    replays: list[dict[str, Any]], inputs: list[Any], bulk_file: str, most_bytes: int
+) -> list[dict[str, Any]] | None:
+    """A call gives each of its inputs by its place in `inputs`. None if the results would fill over `most_bytes`."""
     try:
         with closing(bulk.InFile(bulk_file, most_bytes)) as route, bulk.routed(route), building.remembered():
             answers = []
             for arguments in replays:
                 route.spells_numbers = not arguments.pop("as_bytes")
+                _look_up_inputs(arguments["examples"], inputs)
                 answers.append(_replay(**arguments))
             return answers
     except bulk.OverLimit:

@@ -10,6 +10,18 @@ import socket
 from . import deprecations, replay, setup, stage  # noqa: F401  Every worker needs `setup`, so it is imported before the fork.
 
 
+def _answer(line: bytes) -> bytes:
+    request = json.loads(line)
+    module, function = request["handler"].split(".")
+    stage.enter(function)
+    try:
+        handler = getattr(importlib.import_module("." + module, __package__), function)
+        answer = {"result": handler(**request["arguments"])}
+    except Exception as error:
+        answer = {"failure": f"{type(error).__name__}: {replay.message(error)}"}
+    return json.dumps(answer, check_circular=False).encode() + b"\n"
+
+
 def serve(channel_descriptor: int, stage_descriptor: int) -> None:
     deprecations.install()
     # Cycles, which can hold a model's weights, are collected between requests, while the host is busy.
@@ -18,13 +30,5 @@ def serve(channel_descriptor: int, stage_descriptor: int) -> None:
     stage.report_to(stage_descriptor)
     channel = socket.socket(fileno=channel_descriptor)
     for line in channel.makefile("rb"):
-        request = json.loads(line)
-        module, function = request["handler"].split(".")
-        stage.enter(function)
-        try:
-            handler = getattr(importlib.import_module("." + module, __package__), function)
-            answer = {"result": handler(**request["arguments"])}
-        except Exception as error:
-            answer = {"failure": f"{type(error).__name__}: {replay.message(error)}"}
-        channel.sendall(json.dumps(answer, check_circular=False).encode() + b"\n")
+        channel.sendall(_answer(line))
         gc.collect(1)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import base64
 import ctypes
 import enum
 import math
+import sys
 from typing import Any, NamedTuple
 
 import torch
@@ -20,6 +20,8 @@ _PORTABLE = frozenset((
 ))  # fmt: skip
 _PLAIN = {getattr(torch, name): name for name in (*_PORTABLE, "bfloat16") if hasattr(torch, name)}
 _MOST_COPIED = 1 << 22
+# Slicing this costs a fraction of any call through ctypes.
+_ADDRESS_SPACE = memoryview((ctypes.c_char * sys.maxsize).from_address(0)).cast("B")
 
 
 def _name(constant: object) -> str:
@@ -41,17 +43,22 @@ def _is_plain(value: Any) -> bool:
         and value.dtype in _PLAIN
         and value.layout == torch.strided
         and getattr(value, "is_cpu", False)  # It came with 1.13, after the methods below.
-        and not (value.is_nested or value.is_neg() or value.is_conj() or value._is_zerotensor() or build.accelerator())
+        and not (value.is_nested or value.is_neg() or value.is_conj() or value._is_zerotensor())
+        and not (build.accelerator() and value.is_pinned())
         and not any(getattr(value, "names", ()))
     )
 
 
-def _reach(tensor: Any, strides: Any) -> int:
-    """The bytes from its first element to the end of its last."""
+def memory_of(tensor: Any, strides: Any = None) -> memoryview:
+    """The bytes of a tensor on the CPU, not copied. They last only as long as it does.
+
+    One that is not contiguous needs its `strides`, and the gaps between its elements come too.
+    """
     count = tensor.numel()
     if count and strides:
         count = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, strides))
-    return int(count * tensor.element_size())
+    start = tensor.data_ptr()
+    return _ADDRESS_SPACE[start : start + count * tensor.element_size()]
 
 
 class Plain(NamedTuple):
@@ -64,21 +71,29 @@ class Plain(NamedTuple):
     memory: bytes
 
 
+def _strides(tensor: Any) -> Any:
+    return None if tensor.is_contiguous() else tensor.stride()
+
+
 def fingerprint(value: Any) -> Any:
     """Changes when the value does, and costs less than encoding it."""
     if _is_plain(value):
-        strides = None if value.is_contiguous() else value.stride()
-        reach = _reach(value, strides)
-        if reach <= _MOST_COPIED:
-            memory = ctypes.string_at(value.data_ptr(), reach)
-            return Plain(value.dtype, value.shape, strides, value.requires_grad, memory)
+        strides = _strides(value)
+        memory = memory_of(value, strides)
+        if len(memory) <= _MOST_COPIED:
+            return Plain(value.dtype, value.shape, strides, value.requires_grad, bytes(memory))
     with bulk.routed(bulk.Checksums()):
         return encode(value)
 
 
-def _memory(tensor: Any) -> Any:
-    """The bytes of a contiguous tensor on the CPU, not copied. They last only as long as it does."""
-    return (ctypes.c_char * (tensor.numel() * tensor.element_size())).from_address(tensor.data_ptr())
+def is_unchanged(value: Any, before: Any) -> bool:
+    """Whether its fingerprint is still the one `before`."""
+    if not (isinstance(before, Plain) and _is_plain(value)):
+        return bool(fingerprint(value) == before)
+    dtype, shape, strides, requires_grad, memory = before
+    if (value.dtype, value.shape, _strides(value), value.requires_grad) != (dtype, shape, strides, requires_grad):
+        return False
+    return memory.startswith(memory_of(value, strides))  # As long as each other, and so compared without a copy.
 
 
 def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
@@ -97,7 +112,7 @@ def _elements(tensor: Any, dtype: str) -> dict[str, Any]:
             tensor = getattr(tensor, resolve)()
     tensor = tensor.cpu().contiguous()
     if tensor.numel() > INLINE_ELEMENTS:
-        return bulk.route().put(_memory(tensor))
+        return bulk.route().large(memory_of(tensor))
     return {"values": _spelled(tensor, dtype)}
 
 
@@ -147,8 +162,7 @@ def _small_plain_tensor(tensor: Any) -> dict[str, Any]:
     if bulk.route().spells_numbers:
         encoded["values"] = _spelled(tensor, dtype)
     else:
-        memory = ctypes.string_at(tensor.data_ptr(), tensor.numel() * tensor.element_size())
-        encoded["data"] = base64.b64encode(memory).decode()
+        encoded.update(bulk.route().small(memory_of(tensor)))
     return encoded
 
 
@@ -230,7 +244,7 @@ def _decode_tensor(spec: dict[str, Any], device: str | None) -> Any:
     carrier = getattr(torch, dtype if dtype in _PORTABLE else "int64" if dtype.startswith("q") else "float32")
     if "values" not in spec:
         tensor = torch.empty(shape, dtype=carrier)
-        bulk.route().read(spec, _memory(tensor))
+        bulk.route().read(spec, memory_of(tensor))
     else:
         values = [float(value) if isinstance(value, str) else value for value in spec["values"]]
         if "complex" in dtype:

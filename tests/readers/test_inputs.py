@@ -43,3 +43,13 @@ def test_a_copy_requires_grad_and_is_a_view_only_if_the_first_was(shape, worker,
     (played,) = replay(worker, path, [Example(calls=calls)]).examples
     assert played.rounds == [played.first_round] * 3
     assert (played.first_round[0].error is not None) == (len(shape) > 1)
+
+
+@pytest.mark.parametrize("shape", [[0], [2, 0, 3]])
+def test_an_empty_input_is_as_it_was_in_each_round(shape, worker, tmp_path):
+    path = crafted(
+        tmp_path / "m.pt", "return (torch.size(x), torch.stride(x))", [("x", "Tensor")], "Tuple[List[int], List[int]]"
+    )
+    (played,) = replay(worker, path, [Example(calls=[RecordedCall(inputs=[from_array(np.zeros(shape))])])]).examples
+    assert played.rounds == [played.first_round] * 3
+    assert played.first_round[0].output.items[0].items == shape

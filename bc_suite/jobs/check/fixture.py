@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec import structs
@@ -23,6 +23,7 @@ from bc_suite.jobs.check.repro import Failures
 from bc_suite.jobs.check.subjects import Fixture
 from bc_suite.known_breaks import KnownBreaks
 from bc_suite.readers.observation import Observation, WorkerDied
+from bc_suite.readers.replay import Replay
 from bc_suite.readers.stand_in import NoStandIn, StandIn
 from bc_suite.readers.workers import Worker
 from bc_suite.steps.lifting import observe_all
@@ -46,16 +47,16 @@ class Fixtures:
 
         A fixture that can't be read is left out, and all are if the request fails: alone, each shows its own fault.
         """
-        by_worker: dict[Worker, list[Examination]] = defaultdict(list)
+        by_worker: dict[Worker, list[tuple[Examination, Replay]]] = defaultdict(list)
         for fixture in fixtures:
             with suppress(BcSuiteError):
                 examination = self.prepared(worker, fixture)
-                by_worker[examination.trial.worker].append(examination)
+                by_worker[examination.trial.worker].append((examination, _first_look(examination, fixture)))
         begun = {}
-        for runner, examinations in by_worker.items():
-            replays = [examination.trial.replay(graph=True) for examination in examinations]
+        for runner, looks in by_worker.items():
             with suppress(WorkerDied, BcSuiteError):
-                for examination, seen in zip(examinations, observe_all(runner, replays), strict=True):
+                observations = observe_all(runner, [replay for _, replay in looks])
+                for (examination, _), seen in zip(looks, observations, strict=True):
                     examination.seen = seen
                     begun[examination.trial.path] = examination
         return begun
@@ -164,6 +165,15 @@ class Fixtures:
         if corpus.folder not in self._breaks:
             self._breaks.setdefault(corpus.folder, KnownBreaks.of(corpus))
         return [self.options.known_breaks, self._breaks[corpus.folder]]
+
+
+def _first_look(examination: Examination, fixture: Fixture) -> Replay:
+    """The replay that costs least. If it fails, the fixture is replayed alone, and every element is seen."""
+    # A checksum in place of a result serves only a comparison with the golden.
+    has_other_uses = (
+        examination.known_breaks or examination.options.round_trip or fixture.case in fixture.corpus.twinned_cases
+    )
+    return replace(examination.trial.replay(graph=True), as_bytes=True, abridged=not has_other_uses)
 
 
 def _read(examination: Examination, fixture: Fixture, declared: list[KnownBreaks]) -> None:
