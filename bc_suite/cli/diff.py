@@ -22,7 +22,8 @@ from bc_suite.report import differences, machine, terminal
 @common.verbose_option
 @common.guarded
 def command(a: Path, b: Path, form: str, verbose: bool) -> int:
-    findings = diff(a, b)
+    with terminal.progress():
+        findings = diff(a, b)
     if form == "json":
         terminal.emit(machine.as_json({"a": str(a), "b": str(b), "findings": findings}))
     else:

@@ -60,7 +60,7 @@ def command(
             step = "--code, --graph, --ops and --tensors take one file."
             raise BcSuiteError(f"{archive} is a folder", next_step=step)
         return _show_folder(archive, form, verbose)
-    with common.naming(archive):
+    with terminal.progress(), common.naming(archive):
         inspection = inspect.inspect(archive)
     if form == "json":
         document = dict(vars(inspection))

@@ -13,7 +13,7 @@ import filelock
 
 from bc_suite import releases
 from bc_suite.files import write_file
-from bc_suite.findings import BcSuiteError, Progress, Step, quiet
+from bc_suite.findings import BcSuiteError, Progress, Step, during, quiet
 from bc_suite.readers.installers import INSTALLERS, python_in
 from bc_suite.readers.workers import Torch
 
@@ -52,7 +52,8 @@ def _locked(release: str, progress: Progress) -> Iterator[None]:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         progress(Step(f"Waiting for another process that is installing torch {release}"))
-        lock.acquire()
+        with during(progress, f"waiting for the install of torch {release}"):
+            lock.acquire()
     except OSError as error:
         step = "Set BC_SUITE_CACHE to a folder that you can write to."
         raise BcSuiteError(
@@ -88,8 +89,9 @@ def add(release: str, *, installer: str | None = None, progress: Progress = quie
         progress(Step(f"Installing torch {release} with {installer} into {folder} (once; 1 to 6 GB)"))
         shutil.rmtree(folder, ignore_errors=True)
         try:
-            INSTALLERS[installer](release, folder, progress)
-            version = _verify(release, str(python_in(folder)))
+            with during(progress, f"installing torch {release}"):
+                INSTALLERS[installer](release, folder, progress)
+                version = _verify(release, str(python_in(folder)))
             write_file(folder / _READY, version + "\n")
         except BaseException as error:
             shutil.rmtree(folder, ignore_errors=True)

@@ -2,12 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
 import click
 
-from bc_suite.findings import Progress, Step
+from bc_suite.findings import Progress
+from bc_suite.report import activity
 
 OPTIMISE_WARNING = (
     "under -O or PYTHONOPTIMIZE, torch's Python-level checks (its asserts) are off; bc-suite's verdicts are the same"
@@ -79,42 +80,21 @@ def show_code(name: str, code: str) -> None:
     Console().print(Syntax(safe(code), "python", theme="ansi_dark", line_numbers=True, word_wrap=True))
 
 
-@contextmanager
-def _progress_log(*, slow: bool) -> Iterator[Progress]:
-    def log(step: Step) -> None:
-        if not step.total:
-            show([step.text], err=True)
-        elif slow:
-            show([f"[{step.done + 1}/{step.total}] {step.text}"], err=True)
-
-    yield log
+def _running_command() -> str:
+    """With the file that it was given, if it takes one."""
+    context = click.get_current_context(silent=True)
+    if context is None:
+        return "Working"
+    return f"{context.command_path} {context.params.get('archive') or ''}".strip()
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    from rich import progress as bars
-    from rich.console import Console
-
-    columns = (
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeElapsedColumn(),
-    )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", visible=False)
-
-        def update(step: Step) -> None:
-            if step.total:
-                bar.update(task, description=plain(step.text), completed=step.done, total=step.total, visible=True)
-            else:
-                bar.console.print(plain(step.text), markup=False, highlight=False)
-
-        yield update
+def progress_lines(title: str, *, slow: bool = False) -> AbstractContextManager[Progress]:
+    """On stderr. Each counted step gets a line only if the work is `slow`."""
+    return activity.as_lines(activity.Activity(title), lambda text: show([text], err=True), every_step=slow)
 
 
 def progress(*, slow: bool = False) -> AbstractContextManager[Progress]:
-    """Messages go to stderr. On a terminal counted work gets a bar, and elsewhere a line a step if it is `slow`."""
+    """Messages go to stderr, and so does what is being done: as a bar on a terminal, and elsewhere as lines."""
     if sys.stderr.isatty():
-        return _progress_bar()
-    return _progress_log(slow=slow)
+        return activity.as_bar(activity.Activity(_running_command()), plain)
+    return progress_lines(_running_command(), slow=slow)

@@ -44,6 +44,8 @@ def test_a_second_install_waits_for_the_first_and_uses_it(envs):
         fcntl.flock(first, fcntl.LOCK_EX)
 
         def finish_first(step):
+            if step.stage:
+                return
             messages.append(step.text)
             lay_out(envs / "1.6.0")
             first.close()

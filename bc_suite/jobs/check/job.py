@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from bc_suite.files import StrPath
-from bc_suite.findings import Finding, Step, count, make
+from bc_suite.findings import Finding, Step, count, during, make
 from bc_suite.folders import Search
 from bc_suite.jobs.check import user_file
 from bc_suite.jobs.check.checker import Checker, judge
@@ -94,7 +94,11 @@ def _results(
         done.extend(batch)
         reader.progress(Step(f"torch {release}", len(done), len(subjects)))
 
-    batches = spread(reader.torch, check_all, _batches(subjects), jobs=reader.settings.jobs, on_done=on_done)
+    def check_named(worker: Worker, batch: list[Subject]) -> list[Result]:
+        with during(reader.progress, f"checking {batch[0].name}"):
+            return check_all(worker, batch)
+
+    batches = spread(reader.torch, check_named, _batches(subjects), jobs=reader.settings.jobs, on_done=on_done)
     return [result for batch in batches for result in batch]
 
 
