@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 PUBLIC = 0o666
 PRIVATE = 0o600
+EXECUTABLE = 0o111
 _GROUP, _OTHERS = 0o060, 0o006
 
 
@@ -142,7 +143,7 @@ def _staged(path: Path, mode: int) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             # A file that its owner has made private stays so.
-            partial.touch(mode & mode_for([path]), exist_ok=False)
+            partial.touch(mode & (mode_for([path]) | EXECUTABLE), exist_ok=False)
             yield partial
             os.replace(partial, path)
         finally:

@@ -7,7 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_DRAWN = 1 << 22
+MOST_DRAWN = 1 << 26
+_MOST_REMEMBERED = 1 << 20
 HALF_DTYPES = ("float16", "bfloat16")
 # Both half types hold every multiple of this up to 8.
 _HALF_STEP = 1 / 32
@@ -36,13 +37,18 @@ def shuffled(count: int, seed: int) -> NDArray[np.int32]:
     return np.argsort(keys).astype(np.int32)
 
 
-@lru_cache(maxsize=512)
 def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> bytes:
     """A complex element takes two numbers. Raises ValueError or OverflowError if the dtype can't hold them."""
     if count > MOST_DRAWN:
         raise ValueError(f"it draws {count:,} elements, and the limit is {MOST_DRAWN:,}")
+    make = _remembered_elements if count <= _MOST_REMEMBERED else _elements
+    return make(draw, dtype, carrier, count)
+
+
+def _elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> bytes:
     part = np.finfo(carrier).dtype if carrier.kind == "c" else carrier
-    order = shuffled(count * carrier.itemsize // part.itemsize, draw.seed)
+    shuffle = shuffled if count <= _MOST_REMEMBERED else shuffled.__wrapped__
+    order = shuffle(count * carrier.itemsize // part.itemsize, draw.seed)
     if draw.among:
         return np.array(draw.among, dtype=part)[order % len(draw.among)].tobytes()
     low, high = draw.span
@@ -51,3 +57,6 @@ def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> byte
     if step:
         numbers = np.floor(numbers / step) * step
     return numbers.astype(part).tobytes()
+
+
+_remembered_elements = lru_cache(maxsize=512)(_elements)
