@@ -1,8 +1,10 @@
-"""Moving an archive to the CPU: devices in its code, its tensors, and the string attributes that become devices."""
+"""The devices in an archive, and moving it to the CPU: its code, its tensors, and attributes that become devices."""
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from bc_suite.archive import repickle
 from bc_suite.archive.objects import Global, Instance, Pairs, PickledCall, StoredTensor
@@ -19,6 +21,55 @@ from bc_suite.script.flow import Flow, Slot
 from bc_suite.script.source import Member
 
 _ACCELERATOR = re.compile(r"(cuda|mps|xpu|xla|hpu|hip|mtia|npu)(:\d+)?")
+_GPU = re.compile(r"cuda(:[0-9]{1,3})?")
+_ASKS_FOR_A_GPU = re.compile(r'"cuda|\.cuda[(.]|pin_memory(=(?!None|False)|\()')
+
+
+@dataclass(frozen=True)
+class GpuNeeds:
+    """What an archive asks of a GPU. It has tensors on those in `saved_on`, and `device` is where its inputs belong.
+
+    With `in_code`, its code may name a GPU, or pin memory.
+    """
+
+    device: str = "cpu"
+    saved_on: frozenset[str] = frozenset()
+    in_code: bool = False
+
+    def suit(self, device: str) -> bool:
+        """Whether, with its inputs on that device, it uses a GPU as it stands: without `map_location`."""
+        if device == "cpu":
+            return self.in_code and not self.saved_on
+        return _plain(device) == self.device
+
+
+def _plain(device: str) -> str:
+    return device.removesuffix(":0")
+
+
+def needs_of(archive: Archive) -> GpuNeeds:
+    """Inputs belong with the most weights; or, if it has none, where its code puts tensors."""
+    weights: Counter[str] = Counter()
+    for tensor in archive.tensors:
+        device = _plain(tensor.storage.device)
+        if _GPU.fullmatch(device):
+            weights[device] += tensor.bytes_needed
+    is_in_text = any(_ASKS_FOR_A_GPU.search(source.text) for source in archive.sources.values())
+    named = [name for _, name in _named_devices(archive) if isinstance(name, str) and _GPU.fullmatch(name)]
+    holds_device = any(_is_a_gpu(value) for _, value in archive.leaves())
+    device = "cpu"
+    if weights:
+        ((device, _),) = weights.most_common(1)
+    elif named and not any(tensor.shape for tensor in archive.tensors):
+        device = _plain(named[0])
+    return GpuNeeds(device, frozenset(weights), in_code=is_in_text or holds_device or bool(named))
+
+
+def _is_a_gpu(value: object) -> bool:
+    match value:
+        case PickledCall(Global("torch", "device"), (str(name),)):
+            return name.startswith("cuda")
+    return False
 
 
 def _spot(site: Site) -> Hit | None:

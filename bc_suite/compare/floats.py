@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from bc_suite.compare import closeness, rounding, small
-from bc_suite.compare.closeness import EXACT, SINGLE, Allowance, Bounds, Mismatch
+from bc_suite.compare.closeness import EXACT, Allowance, Bounds, Mismatch
 from bc_suite.compare.difference import Rule
 from bc_suite.compare.rounding import Rounding
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Tensor
 
-# TF32 keeps 10 bits of each factor, and a network's layers add their errors up.
-_TF32_DRIFT = 5e-3
 _TOLERANCE_OF: dict[Rule, str] = {
     "tolerance": "the usual tolerance",
     "scaled-tolerance": "a small output's tolerance",
@@ -38,8 +36,8 @@ class FloatRules:
 
     @property
     def heeds_float64(self) -> bool:
-        """A stated tolerance is final, and TF32 is no rounding of float32."""
-        return self.stated is None and not self.across_devices
+        """A stated tolerance is final."""
+        return self.stated is None
 
     def decide(self, expected: Tensor, seen: Tensor, usual: Bounds) -> Decision | None:
         """None if they are identical. `usual` are the bounds for their dtype."""
@@ -60,6 +58,8 @@ class FloatRules:
         # The lite interpreter, for one, can't be widened, but the rounding that was recorded is known.
         if recorded and rounding.explains(recorded, right, bounds):
             return Decision("float64", None)
+        if self.across_devices and replayed and rounding.are_equally_near(left, replayed, bounds):
+            return Decision("float64", None)
         text = f"{mismatch.text}; beyond {_TOLERANCE_OF[rule]}, rtol {bounds.rtol:g} and atol {bounds.atol:.3g}"
         return Decision(rule, replace(mismatch, text=text))
 
@@ -73,9 +73,7 @@ class FloatRules:
         else:
             atol = small.atol_for(expected, usual)
         # Sums of many terms err by a share of the largest value, and not of each element's own size.
-        if self.across_devices and usual == SINGLE:
-            atol = max(atol, _TF32_DRIFT * closeness.largest(expected))
-        elif self.summed:
+        if self.summed:
             atol = max(atol, min(atol, usual.atol) * closeness.largest(expected))
         return Bounds(rtol, atol)
 

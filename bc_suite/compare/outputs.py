@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def _quantization(path: str, expected: Tensor, seen: Tensor) -> Iterator[Differe
 class Comparison:
     """The rules by which two values are the same.
 
-    With `cuda_as_cpu`, the two are one device. `across_devices` allows for what differs between their kernels.
+    With `cuda_as_cpu`, the two are one device. `across_devices`, strides and pinnedness are not compared.
     With `summed`, floats are sums of many terms, as gradients are, and atol grows with a tensor's largest value.
     `applied` gathers each rule that has had to decide.
     """
@@ -122,12 +123,18 @@ class Comparison:
     def _device(self, name: str) -> str:
         return "cpu" if self.cuda_as_cpu and name.startswith("cuda") else name
 
+    def _is_of_the_device(self, aspect: str, expected: Any, seen: Any) -> bool:
+        """Whether a property differs only because the device does. A copy from a GPU may be pinned."""
+        if aspect == "device":
+            return self._device(expected) == self._device(seen)
+        return aspect == "pinned" and self.across_devices
+
     def _tensors(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
         if is_identical(expected, seen):
             return
         for aspect in _PROPERTIES:
             left, right = getattr(expected, aspect), getattr(seen, aspect)
-            if left != right and (aspect != "device" or self._device(left) != self._device(right)):
+            if left != right and not self._is_of_the_device(aspect, left, right):
                 yield _differs(aspect, path, left, right)
         if expected.shares != seen.shares:
             message = f"{path} differs in which inputs it shares memory with"

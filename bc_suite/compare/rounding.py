@@ -93,6 +93,15 @@ def explains(recorded: Rounding, seen: NDArray[Any], bounds: Bounds) -> bool:
     return not recorded.unexplained(distances(recorded.in_float64, seen), tolerated).any()
 
 
+def are_equally_near(expected: NDArray[Any], seen: Rounding, bounds: Bounds) -> bool:
+    """For a golden without float64: whether each of the two float32 results explains the other's distance from it.
+
+    After a real change only the recorded one is far off, and after a fault in float32 only the new one.
+    """
+    recorded = Rounding(expected, seen.in_float64)
+    return explains(seen, expected, bounds) and explains(recorded, seen.in_float32, bounds)
+
+
 def mismatch(recorded: Rounding, seen: Rounding, shape: list[int], bounds: Bounds) -> Mismatch | None:
     """None if the two float32 results differ only by rounding. `bounds` help out where it is poorly known."""
     in_float32 = distances(recorded.in_float32, seen.in_float32)

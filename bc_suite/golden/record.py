@@ -48,17 +48,33 @@ class Tolerance(_Struct, kw_only=True):
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
 
 
+class Tf32(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Whether a GPU may keep only 10 bits of each float32 factor: in products of matrices, and in cuDNN."""
+
+    matmul: bool
+    cudnn: bool
+
+
+NO_TF32 = Tf32(matmul=False, cudnn=False)
+
+
 class Conditions(_Struct, kw_only=True):
     """What a result depends on, besides the archive, the release and an example's grad mode.
 
-    With no `device`, tensors stay where they were saved if this machine has that device. `training` is the module's
-    mode in the calls, and `eval` says that `eval()` set it. `engine` is the quantized engine: torch's default,
-    unless `engine_chosen`. With `gradients`, the outputs are differentiated too. With `aliases`, each output says
-    which inputs it shares memory with. `threads` is how many an operator may use. With `unoptimised`, torch's
-    optimiser is off.
+    `device` has the inputs, and the archive's tensors too, unless it runs `as_saved`: on a GPU, without `map_location`.
+    Older goldens and fixtures may name none, and have no `tf32`. An archive that was moved to the CPU keeps results
+    that were `recorded_on` a GPU.
+
+    `training` is the module's mode in the calls, and `eval` says that `eval()` set it. `engine` is the quantized
+    engine: torch's default, unless `engine_chosen`. With `gradients`, the outputs are differentiated too. With
+    `aliases`, each output says which inputs it shares memory with. `threads` is how many an operator may use. With
+    `unoptimised`, torch's optimiser is off.
     """
 
     device: Annotated[str, msgspec.Meta(pattern=r"^(cpu|cuda(:\d{1,3})?)$")] | None = None
+    as_saved: bool = False
+    tf32: Tf32 | None = None
+    recorded_on: Literal["cuda"] | None = None
     training: bool | None = None
     eval: bool = False
     engine: Annotated[str, msgspec.Meta(pattern=r"^\w+$")] | None = None
@@ -67,6 +83,10 @@ class Conditions(_Struct, kw_only=True):
     aliases: bool = False
     threads: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
     unoptimised: bool = False
+
+    @property
+    def uses_gpu(self) -> bool:
+        return self.as_saved or self.device not in (None, "cpu")
 
 
 class Expected(_Struct, kw_only=True):
@@ -98,12 +118,14 @@ class RecordedCall(_Struct, kw_only=True):
 
     There is one result, or one per round if the module keeps state; none if it could not be recorded. A repeat that
     raised, where the first round did not, is None and is not compared. `no_grad_results` are those of the second mode,
-    and are left out where they are the same values.
+    and are left out where they are the same values. On a GPU, `on_cpu` has the positions of the inputs that stay on
+    the CPU; without it, they are found by trial.
     """
 
     method: str = "forward"
     inputs: list[Value] = []
     metadata_only: bool = False
+    on_cpu: list[int] | None = None
     results: list[Expected | None] = []
     no_grad_results: list[Expected | None] = []
 
@@ -203,6 +225,8 @@ class Golden(_Struct, kw_only=True):
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
         conditions = self.conditions or Conditions()
         has_actions = any(example.after_loading for example in self.examples)
+        if conditions.tf32 or conditions.as_saved or conditions.recorded_on:
+            return FORMAT
         if self.is_abridged or has_actions or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
             return FORMAT
         return _FORMAT_WITHOUT_PATHS if self.has_float64 else _FORMAT_WITHOUT_FLOAT64

@@ -22,6 +22,7 @@ from bc_suite.locate.lone import Caller, LoneCall, operand_name
 from bc_suite.locate.sites import TappedArchive, TappedSite
 from bc_suite.locate.tally import Tally
 from bc_suite.readers import lacks, messages
+from bc_suite.readers.gpus import Gpu
 from bc_suite.readers.observation import Observation
 from bc_suite.readers.workers import Worker
 from bc_suite.script.source import without_in_place
@@ -131,7 +132,8 @@ class Sweep:
         self.tally.add(site.call, [self._tapped.callers[number] for number in visit.callers], rerun)
 
     def _caller(self, trial: Trial) -> Caller:
-        return Caller(trial.worker, self.folder / "results", trial.conditions.gradients)
+        worker = trial.worker.on(Gpu.under(trial.conditions))
+        return Caller(worker, self.folder / "results", trial.conditions.gradients)
 
     def _show_progress(self) -> None:
         made = count(self.tally.visits.total(), "call")
@@ -143,7 +145,7 @@ class Sweep:
 
 def _refuse_lack(error: str | None, trial: Trial) -> None:
     """What this machine lacks is no change in torch."""
-    lack = lacks.in_load(error) if error else None
+    lack = lacks.in_load(error, on_gpu=trial.conditions.uses_gpu) if error else None
     if lack:
         raise BcSuiteError(f"under torch {trial.worker.torch.build.release}, it {lack.message}", id=lack.id)
 

@@ -8,6 +8,7 @@ import msgspec
 
 from bc_suite.golden.record import Conditions, Example
 from bc_suite.locate.sites import MARK, OPERANDS_FILE
+from bc_suite.readers.gpus import Gpu
 from bc_suite.readers.observation import Played
 from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Torch, Worker
@@ -68,7 +69,8 @@ def stops(
 ) -> Generator[Stop, None, None]:
     """`example` has one mode. Raises WorkerDied."""
     request: Request[Any] = _Start(str(tapped), MARK, example.without_results(), rounds, conditions)
-    with Worker(torch) as worker:
+    with Worker(torch) as plain:
+        worker = plain.on(Gpu.under(conditions))
         while True:
             # Some file systems write a file out at once if it is truncated.
             operands_file(tapped).unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.locate.location import LoaderChange, OptimiserChange
 from bc_suite.readers import messages
+from bc_suite.readers.gpus import Gpu
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.requests import Request
 from bc_suite.steps import lite
@@ -87,7 +88,8 @@ def _held(trial: Trial) -> dict[str, object]:
     """What the modules hold once they are loaded, by path. Constants have no lasting names, and go by their content."""
     torch = trial.worker.torch
     with torch.loadable(trial.path) as path, torch.scratch_file() as copy:
-        if not trial.worker.ask(_Resave(path, str(copy), trial.conditions.device)):
+        worker = trial.worker.on(Gpu.under(trial.conditions))
+        if not worker.ask(_Resave(path, str(copy), trial.conditions.device)):
             return {}
         with Archive.open(copy) as archive:
 

@@ -23,6 +23,10 @@ class Build(msgspec.Struct, frozen=True):
     engines: list[str] = []
     has_lite_interpreter: bool = False
 
+    def has(self, device: str) -> bool:
+        """Whether torch finds it, which is not to say that it works."""
+        return device == "cpu" or int(device.partition(":")[2] or 0) < self.gpus
+
     @property
     def release(self) -> str:
         return releases.release_of(self.version)

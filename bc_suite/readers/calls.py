@@ -14,6 +14,7 @@ class SentCall(msgspec.Struct, omit_defaults=True):
     inputs: list[int]
     metadata_only: bool = False
     checksums: list[int] = []
+    on_cpu: list[int] | None = None
 
 
 class SentExample(msgspec.Struct):
@@ -44,7 +45,7 @@ def sent(example: Example, inputs: InputTable, *, abridged: bool) -> SentExample
     for call in example.calls:
         places = list(map(inputs.place_of, call.inputs))
         checksums = _checksums(call) if abridged else []
-        calls.append(SentCall(call.method, places, call.metadata_only, checksums))
+        calls.append(SentCall(call.method, places, call.metadata_only, checksums, call.on_cpu))
     return SentExample(example.seed, example.modes, example.after_loading, calls)
 
 

@@ -12,9 +12,11 @@ from bc_suite.script.source import is_custom
 _NO_DEVICE = re.compile(
     r"Cannot initialize CUDA|not compiled with (CUDA|XPU|MPS)|NVIDIA driver|No CUDA GPUs|CUDA driver version"
     r"|invalid device ordinal|no CUDA-capable device|not linked with support for|Cannot access accelerator"
-    r"|arguments from the '(Sparse|Quantized)?(CUDA|MPS|XPU|XLA|HPU|HIP|Vulkan|Metal)' backend"
+    r"|arguments from the '(Sparse|Quantized)?(MPS|XPU|XLA|HPU|HIP|Vulkan|Metal)' backend"
     r"|[Pp]inned memory requires|pin_memory allocator|pin memory without|Cannot get \w+ generator without",
 )
+# On a GPU, this says instead that torch lacks the kernel.
+_NO_CUDA_BACKEND = re.compile(r"arguments from the '(Sparse|Quantized)?CUDA' backend")
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,33 @@ class Lack:
         return make(self.id, self.message, place=self.place, next_step=step)
 
 
-def in_call(error: str) -> Lack | None:
+OTHER_GENERATOR = Lack(
+    "missing-device", "needs the kind of device that recorded it: its outputs are random, and each kind draws its own"
+)
+
+
+def in_call(error: str, *, on_gpu: bool = False) -> Lack | None:
     reason = messages.reason(error)
-    if _NO_DEVICE.search(reason):
+    if _NO_DEVICE.search(reason) or (not on_gpu and _NO_CUDA_BACKEND.search(reason)):
         return Lack("missing-device", f"needs a device that this machine lacks: {reason}", messages.place(error))
     return None
 
 
-def in_load(error: str) -> Lack | None:
+def in_load(error: str, *, on_gpu: bool = False) -> Lack | None:
     operator = re.search(r"Unknown builtin op: ((\w+)::\w+)", error)
     custom_class = re.search(r"__torch__\.torch\.classes\.((\w+)\.\w+)", messages.reason(error))
     for missing in filter(None, (operator, custom_class)):
         name, namespace = missing.groups()
         if is_custom(namespace):
             return Lack("missing-operator", f"needs {name}, which is not part of torch", namespace=namespace)
-    return in_call(error)
+    return in_call(error, on_gpu=on_gpu)
 
 
 def in_replay(seen: Observation) -> Lack | None:
     if seen.load_error is not None:
-        return in_load(seen.load_error)
-    return next(filter(None, map(in_call, seen.errors())), None)
+        return in_load(seen.load_error, on_gpu=seen.on_gpu)
+    for error in seen.errors():
+        lack = in_call(error, on_gpu=seen.on_gpu)
+        if lack:
+            return lack
+    return None

@@ -25,6 +25,8 @@ _FAULTS = (
 )
 # As a golden's phrase: any words will do, but for those of a fault.
 ANY_WORDS = ""
+# All that a GPU says of a bad index, whatever the CPU would.
+_DEVICE_ASSERT = "device-side assert triggered"
 
 
 @lru_cache(maxsize=256)
@@ -67,7 +69,7 @@ def mentions(message: str, phrases: list[str]) -> bool:
     if phrases == [ANY_WORDS]:
         return not faults_in(message)
     text = reason(message).lower()
-    return any(phrase.lower() in text for phrase in phrases)
+    return any(_DEVICE_ASSERT in text or phrase.lower() in text for phrase in phrases)
 
 
 def lacks_method(message: str) -> bool:

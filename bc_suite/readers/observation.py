@@ -9,13 +9,17 @@ from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
 
 class Outcome(msgspec.Struct):
-    """One call's output, the inputs that it changed, by position, and its gradients; or its error."""
+    """One call's output, the inputs that it changed, by position, and its gradients; or its error.
+
+    On a GPU, `on_cpu` has the positions of the inputs that were not put there.
+    """
 
     output: Value = None
     mutated: dict[int, Value] = {}
     error: str | None = None
     gradients: dict[str, Value] = {}
     gradient_error: str | None = None
+    on_cpu: list[int] | None = None
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -63,6 +67,7 @@ class Observation:
     examples: list[Played] = field(default_factory=list)
     refusal: str | None = None
     deprecations: list[str] = field(default_factory=list)
+    on_gpu: bool = False
 
     @property
     def first(self) -> Outcome:

@@ -3,6 +3,7 @@
 import msgspec
 
 from bc_suite.golden.record import Conditions, Example
+from bc_suite.readers.gpus import Gpu
 from bc_suite.readers.requests import Request
 
 # What a marked archive prints before the number of each block that it enters.
@@ -44,3 +45,7 @@ class Probe(Request[Probed], frozen=True):
     fresh: bool = False
     most_steps: int | None = None
     mark: str = MARK
+
+    @property
+    def needed_gpu(self) -> Gpu | None:
+        return Gpu.under(self.conditions)

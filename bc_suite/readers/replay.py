@@ -1,8 +1,9 @@
 """Asking a worker to load archives and call them."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,8 @@ import msgspec
 from bc_suite.golden.graph import Block, canonical
 from bc_suite.golden.record import ROUNDS, Conditions, Example
 from bc_suite.readers import bulk, calls
-from bc_suite.readers.observation import Observation, Played
+from bc_suite.readers.gpus import Gpu
+from bc_suite.readers.observation import Observation, Outcome, Played
 from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Worker
 
@@ -47,16 +49,41 @@ def _graph_text(sent: bytes) -> str | None:
     return None if graphs is None else canonical(graphs)
 
 
+class _Spoiler(msgspec.Struct):
+    """A call whose error, such as a device assert, left the GPU unusable. It goes by its place in a replay."""
+
+    example: int
+    call: int
+    error: str
+
+    def left_out(self, asked: Replay) -> Replay:
+        examples = list(asked.examples)
+        calls = list(examples[self.example].calls)
+        del calls[self.call]
+        examples[self.example] = msgspec.structs.replace(examples[self.example], calls=calls)
+        return replace(asked, examples=examples)
+
+    def put_back(self, asked: Replay, rest: Observation) -> Observation:
+        """`rest` is what the replay gave without it."""
+        numbers = [number for number, example in enumerate(asked.examples) for _ in example.modes]
+        plays = []
+        for number, played in zip(numbers, rest.examples, strict=False):
+            own = [Outcome(error=self.error)] if number == self.example else []
+            plays.append(Played([[*others[: self.call], *own, *others[self.call :]] for others in played.rounds]))
+        return replace(rest, examples=plays)
+
+
 class _Replayed(msgspec.Struct):
     load_error: str | None = None
     graphs: msgspec.Raw = msgspec.Raw(b"null")
     graph_error: str | None = None
     examples: list[Played] = []
     deprecations: list[str] = []
+    spoiler: _Spoiler | None = None
 
-    def observation(self) -> Observation:
+    def observation(self, *, on_gpu: bool) -> Observation:
         text = _graph_text(bytes(self.graphs))
-        return Observation(self.load_error, text, self.graph_error, self.examples, deprecations=self.deprecations)
+        return Observation(self.load_error, text, self.graph_error, self.examples, None, self.deprecations, on_gpu)
 
 
 class _Replays(Request[list[_Replayed] | None], frozen=True):
@@ -96,8 +123,22 @@ def _ask(worker: Worker, replays: list[Replay]) -> list[_Replayed]:
 
 
 def replay_all(worker: Worker, replays: list[Replay]) -> list[Observation]:
-    """In one request, and so within one timeout. Raises WorkerDied, which does not say at which of them."""
-    return [answer.observation() for answer in _ask(worker, replays)] if replays else []
+    """As a rule in one request, and so within one timeout. Raises WorkerDied, which does not say at which of them."""
+    observations: list[Observation] = []
+    for gpu, neighbours in groupby(replays, lambda asked: Gpu.under(asked.conditions)):
+        left = list(neighbours)
+        while left:
+            # A worker goes no further than a call that spoils its GPU.
+            for answer in _ask(worker.on(gpu), left):
+                observations.append(_observation(worker, left.pop(0), answer))
+    return observations
+
+
+def _observation(worker: Worker, asked: Replay, answer: _Replayed) -> Observation:
+    if answer.spoiler is None:
+        return answer.observation(on_gpu=asked.conditions.uses_gpu)
+    (rest,) = replay_all(worker, [answer.spoiler.left_out(asked)])
+    return answer.spoiler.put_back(asked, rest)
 
 
 def replay(

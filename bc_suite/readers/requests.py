@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import msgspec
 
 from bc_suite.readers.build import Build
+from bc_suite.readers.gpus import Gpu
 
 T = TypeVar("T")
 
@@ -20,6 +21,10 @@ class Request(msgspec.Struct, Generic[T], frozen=True):
         """How many requests it counts as, in the life of a worker."""
         return 1
 
+    @property
+    def needed_gpu(self) -> Gpu | None:
+        return None
+
 
 class Job(Request[Any], frozen=True):
     """A function in any Python file, to be called inside a worker."""
@@ -33,7 +38,10 @@ class Job(Request[Any], frozen=True):
 
 
 class Setup(Request[Build], frozen=True):
-    """What every worker does before its first archive. `memory_cap` is bytes beyond what torch itself maps."""
+    """What every worker does before its first archive. `memory_cap` is bytes beyond what torch itself maps.
+
+    A worker sees no GPU unless it starts a `gpu`, or only `counts_gpus`.
+    """
 
     handler = "setup.setup"
     answer = Build
@@ -43,3 +51,5 @@ class Setup(Request[Build], frozen=True):
     jobs: tuple[Job, ...] = ()
     threads: int = 1
     memory_cap: int = 0
+    counts_gpus: bool = False
+    gpu: Gpu | None = None

@@ -8,6 +8,7 @@ import select
 import signal
 import socket
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,8 +18,9 @@ from typing import Any, Generic, Self, TypeVar
 import msgspec
 
 from bc_suite.findings import BcSuiteError
-from bc_suite.readers import conditions
+from bc_suite.readers import conditions, messages
 from bc_suite.readers.build import Build
+from bc_suite.readers.gpus import DeviceFault, Gpu
 from bc_suite.readers.launcher import LOG_BYTES, Launcher, last_lines
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Job, Request, Setup
@@ -30,8 +32,12 @@ _REQUESTS_PER_WORKER = 20_000
 
 
 class _Answer(msgspec.Struct, Generic[T]):
+    """`fault` is an error of the GPU's that the machine is to blame for. One that `is_spoiled` needs a new process."""
+
     result: T | None = None
     failure: str | None = None
+    fault: str | None = None
+    is_spoiled: bool = False
 
 
 class Torch:
@@ -45,6 +51,8 @@ class Torch:
         self.launcher = Launcher(python, environment or {})
         self._scratch = tempfile.TemporaryDirectory(prefix="bc-suite-", ignore_cleanup_errors=True)
         self._scratch_numbers = itertools.count()
+        self._faults: dict[str, DeviceFault | None] = {}
+        self._trying = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -73,10 +81,26 @@ class Torch:
 
     @cached_property
     def build(self) -> Build:
-        with Worker(self) as worker:
+        with Worker(self, msgspec.structs.replace(self.setup, counts_gpus=True)) as worker:
             build = worker.start()
         conditions.require(self.settings, build)
+        device = self.settings.device
+        fault = self.fault_of(device) if device and device != "cpu" else None
+        if fault:
+            raise fault
         return build
+
+    def fault_of(self, device: str) -> DeviceFault | None:
+        """What goes wrong when a GPU that torch finds is put to work. It is tried once for each start of torch."""
+        with self._trying:
+            if device not in self._faults:
+                self._faults[device] = None
+                try:
+                    with Worker(self, Setup(gpu=Gpu(device))) as worker:
+                        worker.start()
+                except DeviceFault as fault:
+                    self._faults[device] = fault
+            return self._faults[device]
 
     @contextlib.contextmanager
     def scratch_file(self) -> Iterator[Path]:
@@ -102,7 +126,8 @@ class Torch:
 class Worker:
     """One long-lived process, started on first use and again after it dies. Not for two threads at once.
 
-    The requests in `on_restart` are sent again to each new process.
+    The requests in `on_restart` are sent again to each new process. It sees no GPU unless its setup has one, and a
+    request that needs another goes to a second process.
     """
 
     def __init__(self, torch: Torch, setup: Setup | None = None) -> None:
@@ -113,6 +138,7 @@ class Worker:
         self.requests = 0
         self.on_restart: list[Request[Any]] = []
         self._sibling: tuple[Job, Worker] | None = None
+        self._on_gpu: Worker | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -123,21 +149,39 @@ class Worker:
 
     @property
     def is_fresh(self) -> bool:
-        """Whether no request can have left its mark, here or on its sibling."""
-        return self.requests == 0 and (self._sibling is None or self._sibling[1].is_fresh)
+        """Whether no request can have left its mark, here or on its siblings."""
+        return self.requests == 0 and all(sibling.is_fresh for sibling in self._siblings())
+
+    @property
+    def can_pin(self) -> bool:
+        """Whether its process has an accelerator, which torch needs for that."""
+        return self._setup.gpu is not None or self.torch.build.accelerator not in (None, "cuda")
+
+    def on(self, gpu: Gpu | None) -> "Worker":
+        """A worker like this one that has that GPU. It stops when this one does."""
+        if gpu is None or gpu == self._setup.gpu:
+            return self
+        if self._on_gpu is None or self._on_gpu._setup.gpu != gpu:
+            if self._on_gpu:
+                self._on_gpu.stop()
+            self._on_gpu = Worker(self.torch, msgspec.structs.replace(self._setup, gpu=gpu))
+        return self._on_gpu
 
     def sibling(self, first: Job) -> "Worker":
         """A worker like this one, but in a process that has run the job `first`. It stops when this one does."""
         if self._sibling is None or self._sibling[0] != first:
             torch = self.torch.shared(self.torch.settings)
             torch.setup = msgspec.structs.replace(self._setup, jobs=(first, *self._setup.jobs))
-            self._stop_sibling()
+            if self._sibling:
+                self._sibling[1].stop()
             self._sibling = first, Worker(torch)
         return self._sibling[1]
 
-    def _stop_sibling(self) -> None:
+    def _siblings(self) -> Iterator["Worker"]:
         if self._sibling:
-            self._sibling[1].stop()
+            yield self._sibling[1]
+        if self._on_gpu:
+            yield self._on_gpu
 
     def start(self) -> Build:
         self.stop()
@@ -151,20 +195,25 @@ class Worker:
             self._pid = self.torch.launcher.fork([theirs.fileno(), self._stage.fileno(), their_log.fileno()])
         try:
             return self._exchange(self._setup, Build, max(self.torch.timeout, DEFAULT_TIMEOUT))
+        except DeviceFault:
+            raise
         except (WorkerDied, BcSuiteError) as error:
             self.stop()
+            if isinstance(error, WorkerDied) and error.stage == "gpu":
+                raise self._fault(f"it {error.how} while starting the device") from None
             what = " or ".join((*self._setup.libraries, *self._setup.imports)) or "torch"
             raise BcSuiteError(f"cannot set up {what}: {error}", id="no-torch") from None
 
     def stop(self) -> int:
         """Ends the process, so that the next request gets a fresh one; its exit code."""
-        self._stop_sibling()
+        for sibling in self._siblings():
+            sibling.stop()
         pid, self._pid, self.requests = self._pid, None, 0
         with self._files:
             return self.torch.launcher.end(pid) if pid else 0
 
     def ask(self, request: Request[T]) -> T:
-        answer: T = self._ask(request, request.answer)
+        answer: T = self.on(request.needed_gpu)._ask(request, request.answer)
         return answer
 
     def run(self, job: Job, kind: type[T]) -> T:
@@ -188,9 +237,16 @@ class Worker:
         except OSError as error:
             raise self._died(isinstance(error, TimeoutError), timeout) from None
         answer = msgspec.json.decode(line, type=_Answer[kind])  # type: ignore[valid-type]
+        if answer.fault is not None or answer.is_spoiled:
+            self.stop()
+        if answer.fault is not None:
+            raise self._fault(messages.reason(answer.fault))
         if answer.failure is not None:
             raise BcSuiteError(answer.failure, id="worker-error")
         return answer.result  # type: ignore[return-value]
+
+    def _fault(self, cause: str) -> DeviceFault:
+        return DeviceFault(self._setup.gpu or Gpu(), cause)
 
     def _receive(self, deadline: float) -> bytearray:
         """The next answer. What the worker prints meanwhile is read too, and first, so that none is left at a crash."""

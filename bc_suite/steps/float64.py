@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bc_suite.compare.rounding import Rounding
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, from_array, tensors_in
+from bc_suite.readers.gpus import DeviceFault
 from bc_suite.readers.observation import Observation, Outcome, Played, WorkerDied
 from bc_suite.readers.replay import Replay
 from bc_suite.readers.workers import Worker
@@ -106,6 +107,8 @@ def _again(worker: Worker, replay: Replay, seen: Observation) -> Observation:
     rounds = 1 if repeats_itself else replay.rounds
     try:
         return observe(worker, dataclasses.replace(replay, graph=False, rounds=rounds))
+    except DeviceFault:
+        raise  # Another rule would decide, and might blame the archive.
     except (WorkerDied, BcSuiteError):
         return Observation()
 

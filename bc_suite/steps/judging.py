@@ -25,8 +25,9 @@ def judge(worker: Worker, replay: Replay, golden: Golden, seen: Observation, com
     judgement = _as_seen(golden, seen, comparison)
     if not (judgement.rules and comparison.floats.heeds_float64):
         return judgement
-    # A golden without float64 keeps its tolerance, but a small output that fails may prove to be only noise.
-    if golden.has_float64 or any(difference.rule == "scaled-tolerance" for difference in judgement.differences):
+    # A golden without float64 keeps its tolerance, but a small output, or another device's, may fail for noise alone.
+    failed_by = {difference.rule for difference in judgement.differences if difference.rule}
+    if golden.has_float64 or "scaled-tolerance" in failed_by or (failed_by and comparison.across_devices):
         return _as_seen(golden, float64.beside(worker, replay, seen), comparison)
     return judgement
 

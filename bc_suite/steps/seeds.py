@@ -14,20 +14,25 @@ def _differ(trial: Trial, left: Played, right: Played) -> bool:
     return False
 
 
-def explain(trial: Trial, findings: list[Finding]) -> list[Finding]:
-    """If values differ, a warning when they repeat under the golden's seed and change under another."""
-    if trial.golden is None or not any(finding.id == "output-values" for finding in findings):
-        return []
-    for recorded in trial.golden.examples:
+def matter(trial: Trial) -> bool:
+    """Whether some outputs repeat under the golden's seed, and change under another."""
+    for recorded in trial.golden.examples if trial.golden else []:
         example = recorded.in_mode(recorded.modes[0])
         try:
             seen = trial.observe([example, example, replace(example, seed=example.seed ^ 1)])
         except WorkerDied:
-            return []
+            return False
         if not seen.examples:
-            return []
+            return False
         first, again, reseeded = seen.examples
         if not _differ(trial, first, again) and _differ(trial, first, reseeded):
-            message = "the outputs depend on random numbers, and releases may draw different ones from the same seed"
-            return [make("seed-dependent", message)]
-    return []
+            return True
+    return False
+
+
+def explain(trial: Trial, findings: list[Finding]) -> list[Finding]:
+    """If values differ, a warning when random numbers go into them."""
+    if not (any(finding.id == "output-values" for finding in findings) and matter(trial)):
+        return []
+    message = "the outputs depend on random numbers, and releases may draw different ones from the same seed"
+    return [make("seed-dependent", message)]

@@ -1,6 +1,6 @@
 """Holding an archive to its golden under one reader, in the golden's conditions."""
 
-import copy
+import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,13 @@ from bc_suite.compare.difference import Difference
 from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import Finding, make
 from bc_suite.golden.record import ROUNDS, Conditions, Example, Golden, Tolerance
-from bc_suite.readers import conditions
 from bc_suite.readers.observation import Observation
 from bc_suite.readers.replay import LoaderName, Replay
 from bc_suite.readers.workers import Worker
+from bc_suite.steps import placement
 from bc_suite.steps.judging import Judgement, judge
 from bc_suite.steps.lifting import observe
+from bc_suite.steps.placement import Placement
 
 
 @dataclass
@@ -29,35 +30,47 @@ class Trial:
     tolerance: Tolerance | None = None
 
     @cached_property
+    def placement(self) -> Placement:
+        return placement.for_checking(self.worker.torch, self.path, self.golden)
+
+    @property
     def conditions(self) -> Conditions:
-        return conditions.for_checking(self.golden, self.worker.torch.settings, self.worker.torch.build)
+        return self.placement.conditions
 
     @property
     def can_run(self) -> bool:
         """Whether the golden's calls can be made here."""
         if self.golden is None:
             return False
-        return not self.golden.needs_accelerator or self.worker.torch.build.accelerator is not None
+        return not self.golden.needs_accelerator or self.worker.can_pin
 
-    @property
+    @cached_property
     def crosses_devices(self) -> bool:
-        return self.golden is not None and conditions.crosses_devices(self.golden, self.conditions)
+        """Whether one of the recording and the replay is on a GPU, and the other is not."""
+        if self.golden is None:
+            return False
+        if placement.ran_on_gpu(self.golden, self.path):
+            return not self.conditions.uses_gpu
+        return self.conditions.device != "cpu"
 
     @cached_property
     def comparison(self) -> Comparison:
+        """For holding a replay to the golden."""
         tolerance = self.golden.tolerance if self.golden else None
         if self.tolerance:
             tolerance = replace(tolerance or Tolerance(), **self.tolerance.stated)
-        has_no_gpu = self.worker.torch.build.accelerator != "cuda"
-        return Comparison(
-            tolerance,
-            cuda_as_cpu=has_no_gpu or self.crosses_devices or self.worker.torch.settings.device is not None,
-            across_devices=self.crosses_devices,
-        )
+        recorded = (self.golden.conditions if self.golden else None) or Conditions()
+        has_moved = self.crosses_devices or self.conditions.device != (recorded.device or "cpu")
+        return Comparison(tolerance, cuda_as_cpu=has_moved, across_devices=self.crosses_devices)
 
-    def under(self, other: Conditions) -> "Trial":
-        trial = copy.copy(self)
-        trial.conditions = other
+    @property
+    def comparison_of_replays(self) -> Comparison:
+        """For holding one replay under this reader to another."""
+        return dataclasses.replace(self.comparison, across_devices=False)
+
+    def under(self, other: Conditions, *notes: Finding) -> "Trial":
+        trial = dataclasses.replace(self)
+        trial.placement = Placement(other, notes)
         return trial
 
     def replay(
@@ -86,10 +99,12 @@ class Trial:
         return self.judge(seen).differences
 
     def drift_note(self) -> list[Finding]:
-        if not self.crosses_devices:
-            return []
-        message = (
-            f"it ran on {self.conditions.device}, and was recorded on another kind of device: float32 results were "
-            "allowed TF32's drift, 0.5% of a tensor's largest value, and strides were not compared"
-        )
-        return [make("device-drift", message)]
+        """What is to be said of where its outputs were compared."""
+        notes = list(self.placement.notes)
+        if self.crosses_devices:
+            message = (
+                f"it ran on {self.conditions.device}, and was recorded on another kind of device: "
+                "device types, strides and pinnedness were not compared"
+            )
+            notes.append(make("device-drift", message))
+        return notes

@@ -12,7 +12,7 @@ from bc_suite.readers import lacks
 from bc_suite.readers.lacks import Lack
 from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.workers import Worker
-from bc_suite.steps import engines
+from bc_suite.steps import engines, seeds
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.trial import Trial
 
@@ -73,6 +73,9 @@ def verify(worker: Worker, model: ModelFile, golden: Golden | None, tolerance: T
     if lack:
         # The calls that did run can still differ.
         differences = [difference for difference in differences if difference.id != "run-error"]
+    elif trial.crosses_devices and any(each.id in runs.IN_VALUES for each in differences) and seeds.matter(trial):
+        lack = lacks.OTHER_GENERATOR
+        differences = [difference for difference in differences if difference.id not in runs.IN_VALUES]
     verification = Verification(trial, seen, lack=lack, differences=differences, rules=rules)
     if golden and verification.has_compared:
         verification = replace(verification, figures=figures.of(golden, seen, differences))

@@ -9,17 +9,18 @@ from typing import Any, Callable, Iterator
 
 import torch
 
-from . import classes, stand_in
+from . import classes, gpu, stand_in
 
 IS_1_0 = torch.__version__.startswith("1.0.")
 
 
 @lru_cache(maxsize=None)
 def accelerator() -> str | None:
-    if torch.cuda.is_available():
+    if not gpu.state.is_hidden and torch.cuda.is_available():
         return "cuda"
     other = getattr(torch, "accelerator", None)
-    return str(other.current_accelerator().type) if other and other.is_available() else None
+    name = str(other.current_accelerator().type) if other and other.is_available() else None
+    return None if name == "cuda" else name
 
 
 @lru_cache(maxsize=None)
@@ -32,8 +33,12 @@ def loader() -> tuple[Callable[..., Any], str | None]:
     return load, "torch.jit._serialization.load"
 
 
+def map_location(device: str | None) -> Any:
+    return None if gpu.state.keeps_saved_devices else torch.device(device or "cpu")
+
+
 def load(path: Any, device: str | None = None) -> Any:
-    module = loader()[0](path, map_location=device or (None if accelerator() == "cuda" else "cpu"))
+    module = loader()[0](path, map_location=map_location(device))
     classes.define_returned(module, path)
     return module
 

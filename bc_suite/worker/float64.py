@@ -12,7 +12,7 @@ from typing import Any, Iterator
 
 import torch
 
-from . import build
+from . import build, gpu
 
 # By the numbers that stand for dtypes in a graph.
 _WIDER = {6: 7, 9: 10}
@@ -53,9 +53,9 @@ class Widened:
             with build.optimiser(on=True):
                 _widen_method(self._module, method.graph)
             self._widened.add(name)
-        generator_before = torch.get_rng_state()
+        generator_before = gpu.generator_state()
         output = method(*inputs)
-        if not torch.equal(generator_before, torch.get_rng_state()):
+        if not torch.equal(generator_before, gpu.generator_state()):
             raise Narrow("it draws random numbers, which differ by dtype")
         return output
 

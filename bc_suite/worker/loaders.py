@@ -28,7 +28,7 @@ class _Lite:
 
 
 def bytecode(path: str, device: str | None) -> Any:
-    return _Lite(torch._C._load_for_lite_interpreter(path, torch.device(device or "cpu")))
+    return _Lite(torch._C._load_for_lite_interpreter(path, build.map_location(device)))
 
 
 def widened(path: str, device: str | None) -> Any:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import torch
 
-from . import build, bulk, replay, stage, tap, values
+from . import build, bulk, gpu, replay, stage, tap, values
 
 _WIDER = {"float16": "float64", "bfloat16": "float64", "float32": "float64", "complex64": "complex128"}
 # Some kernels write to an operand without counting it, as batch norm does to its statistics. Those are small.
@@ -144,13 +144,14 @@ def _call(module: Any, built: list[tuple[Any, list[Any]]], watched: list[int], g
     operands = [operand for operand, _ in built]
     before = [list(map(_state, memories)) for _, memories in built]
     build.seed(0)
-    generator = torch.get_rng_state()
+    generator = gpu.generator_state()
     output = module.forward(*operands)
+    gpu.synchronise()
     if isinstance(output, torch._C.ScriptObject):
         return {"packs": True}
     answer = {
         "output": values.encode(output),
-        "drew": not torch.equal(generator, torch.get_rng_state()),
+        "drew": not torch.equal(generator, gpu.generator_state()),
         "is_view": _is_view(output, [memory for _, memories in built for memory in memories]),
         "mutated": {
             at: values.encode(operand)

@@ -8,7 +8,7 @@ from typing import Any, Callable, Iterator
 
 import torch
 
-from . import build, marks, stage, values
+from . import build, gpu_calls, marks, stage, values
 from .replay import message
 
 _loaded: dict[str, Any] = {}
@@ -72,21 +72,27 @@ def _play(
     torch.set_grad_enabled(example.get("modes", ["grad"])[0] == "grad")
     build.seed(example.get("seed", 0))
     with getattr(torch.jit, "optimized_execution", nullcontext)(optimise):
-        calls = [_call(_loaded[path], request, device, listener()) for request in example["calls"]]
+        calls = [_placed_call(_loaded[path], request, device, listener) for request in example["calls"]]
     build.reset()
     return {"calls": calls}
 
 
-def _call(module: Any, request: dict[str, Any], device: str | None, listener: marks.Listener) -> dict[str, Any]:
+def _placed_call(
+    module: Any, request: dict[str, Any], device: str | None, listener: Callable[[], marks.Listener]
+) -> dict[str, Any]:
+    return gpu_calls.placed(lambda moved: _call(module, moved, listener()), request, device)
+
+
+def _call(module: Any, request: dict[str, Any], listener: marks.Listener) -> dict[str, Any]:
     method = request.get("method", "forward")
     try:
-        inputs = values.decode(request.get("inputs", []), device)
+        inputs = values.decode(request.get("inputs", []))
     except Exception as error:
         return {"error": message(error), "unbuilt": True}
     try:
         with marks.heard_by(listener):
             callee = module if method == "forward" else getattr(module, method)
-            output = callee(*inputs)
+            output = gpu_calls.synchronised(callee)(*inputs)
     except Exception as error:
         return {"error": message(error), "steps": listener.steps}
     leaves = list(_leaves(output))

@@ -7,7 +7,20 @@ from typing import Any, Callable
 
 import torch
 
-from . import after_loading, build, building, bulk, deprecations, gradients, graphs, loaders, stage, values
+from . import (
+    after_loading,
+    build,
+    building,
+    bulk,
+    deprecations,
+    gpu,
+    gpu_calls,
+    gradients,
+    graphs,
+    loaders,
+    stage,
+    values,
+)
 
 
 def message(error: BaseException) -> str:
@@ -17,6 +30,7 @@ def message(error: BaseException) -> str:
     for trace in ("\nframe #0:", "\nException raised from", "\nC++ CapturedTraceback"):
         text = text.partition(trace)[0]
     text = text if len(text) < 20000 else text[:10000] + "\n...\n" + text[-10000:]
+    gpu.heed(text)
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -75,6 +89,18 @@ def call(
     return outcome
 
 
+def _call_with_gpu(
+    function: Callable[..., Any], request: dict[str, Any], device: str | None, *how: Any
+) -> dict[str, Any]:
+    """Like `call`. Raises Spoiled."""
+    method = gpu_calls.synchronised(function)
+    outcome = gpu_calls.placed(lambda moved: call(method, moved, None, *how), request, device)
+    error = outcome.get("error") or outcome.get("gradient_error")
+    if error and gpu.is_spoiled():
+        raise gpu_calls.Spoiled(request, error)
+    return outcome
+
+
 def _method(module: Any, name: str) -> Callable[..., Any]:
     # Calling the module, not its forward, runs its hooks too.
     return lambda *inputs: (module if name == "forward" else getattr(module, name))(*inputs)
@@ -98,6 +124,7 @@ def play(
         return gradients.of(output, inputs, module, seed)
 
     wanted = differentiate if conditions.get("gradients") and mode == "grad" else None
+    make = call if gpu.state.beacon is None else _call_with_gpu
     played: list[list[dict[str, Any]]] = []
     for _ in range(rounds):
         build.reset()
@@ -106,7 +133,7 @@ def play(
         outcomes = []
         for request in example["calls"]:
             method = _method(module, request.get("method", "forward"))
-            outcomes.append(call(method, request, conditions.get("device"), wanted, conditions.get("aliases", False)))
+            outcomes.append(make(method, request, conditions.get("device"), wanted, conditions.get("aliases", False)))
         # Most rounds repeat the first, which is then held, and sent, only once.
         played.append(played[0] if played and outcomes == played[0] else outcomes)
     build.reset()
@@ -181,14 +208,20 @@ def _look_up_inputs(examples: list[dict[str, Any]], inputs: list[Any]) -> None:
 def replay_all(
     replays: list[dict[str, Any]], inputs: list[Any], bulk_file: str, most_bytes: int
 ) -> list[dict[str, Any]] | None:
-    """A call gives each of its inputs by its place in `inputs`. None if the results would fill over `most_bytes`."""
+    """A call gives each of its inputs by its place in `inputs`. None if the results would fill over `most_bytes`.
+
+    A replay that spoils the GPU is the last.
+    """
     try:
         with closing(bulk.InFile(bulk_file, most_bytes)) as route, bulk.routed(route), building.remembered():
             answers = []
             for arguments in replays:
                 route.spells_numbers = not arguments.pop("as_bytes")
                 _look_up_inputs(arguments["examples"], inputs)
-                answers.append(_replay(**arguments))
+                try:
+                    answers.append(_replay(**arguments))
+                except gpu_calls.Spoiled as spoiled:
+                    return [*answers, {"spoiler": spoiled.among(arguments["examples"])}]
             return answers
     except bulk.OverLimit:
         return None

@@ -7,7 +7,7 @@ import importlib
 import json
 import socket
 
-from . import deprecations, replay, setup, stage  # noqa: F401  Every worker needs `setup`, so it is imported before the fork.
+from . import deprecations, gpu, replay, setup, stage  # noqa: F401  Every worker needs `setup`, so it is imported before the fork.
 
 
 def _answer(line: bytes) -> bytes:
@@ -19,6 +19,7 @@ def _answer(line: bytes) -> bytes:
         answer = {"result": handler(**request["arguments"])}
     except Exception as error:
         answer = {"failure": f"{type(error).__name__}: {replay.message(error)}"}
+    answer.update(gpu.health())
     return json.dumps(answer, check_circular=False).encode() + b"\n"
 
 

@@ -68,7 +68,9 @@ KINDS = (
         verdict="unchecked",
         about_torch=False,
     ),
-    FindingKind("device-drift", "note", "It ran on another kind of device than recorded it, so more drift was allowed"),
+    FindingKind("device-drift", "note", "It ran on another kind of device than recorded it; strides were not compared"),
+    FindingKind("gpu-not-used", "warning", "It ran on the CPU, since this machine's GPU fails under that torch"),
+    FindingKind("cpu-only", "note", "Under `--device cuda`: a fixture that has no like result on a GPU ran on the CPU"),
     FindingKind("deprecated", "note", "torch warns that something which the archive does will stop working"),
     FindingKind("graph-not-compared", "note", "The reader or the snapshot has no graph"),
     FindingKind("twin-not-compared", "note", "The twin does not pass by itself"),
@@ -116,6 +118,14 @@ KINDS = (
     FindingKind("private-loader", "note", "This torch loads archives only through a private entry point"),
     FindingKind(
         "missing-device", "error", "It needs a device that this machine lacks", verdict="unchecked", about_torch=False
+    ),
+    FindingKind(
+        "device-fault",
+        "error",
+        "This machine's GPU fails: it lacks the memory, or this torch has no kernels for it",
+        "Free its memory, or use a build of torch that supports it; or use the CPU, with --device cpu.",
+        verdict="unchecked",
+        about_torch=False,
     ),
     FindingKind(
         "missing-operator",

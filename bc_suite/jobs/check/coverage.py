@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from bc_suite.archive import code
 from bc_suite.archive.read import Archive
-from bc_suite.golden.record import Golden
+from bc_suite.golden.record import NO_TF32, Golden
 from bc_suite.steps.trial import Trial
 
 
@@ -30,6 +30,8 @@ def conditions(trial: Trial) -> list[str]:
     named = []
     if under.device not in (None, "cpu"):
         named.append(f"device {under.device}")
+    if under.tf32 == NO_TF32:
+        named.append("TF32 off")
     if under.eval:
         named.append("eval()")
     if under.engine_chosen:

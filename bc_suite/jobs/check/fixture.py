@@ -26,6 +26,7 @@ from bc_suite.readers.observation import Observation, WorkerDied
 from bc_suite.readers.replay import Replay
 from bc_suite.readers.stand_in import NoStandIn, StandIn
 from bc_suite.readers.workers import Worker
+from bc_suite.steps import cpu_only, placement
 from bc_suite.steps.lifting import observe_all
 from bc_suite.steps.trial import Trial
 
@@ -80,7 +81,7 @@ class Fixtures:
         if twin and anchor and seen and examination.loaded and not self.options.load_only:
             seen_of_anchor = self._sound(worker, anchor, afresh=afresh)
             if seen_of_anchor:
-                comparison = examination.trial.comparison
+                comparison = examination.trial.comparison_of_replays
                 findings = twins.compare(twin, anchor.name, seen_of_anchor, seen, comparison)
                 expected = _expected_of_twin(twin, seen_of_anchor)
                 examination.findings += _failures(examination, fixture).of_twin(findings, expected, seen)
@@ -115,14 +116,15 @@ class Fixtures:
     def _blank(self, worker: Worker, fixture: Fixture) -> Examination:
         runner = self._runner(worker, fixture)
         trial = Trial(runner, fixture.path, None, self.options.tolerance)
-        return Examination(trial, self.options, stand_in=runner is not worker)
+        return Examination(trial, self.options, stand_in=runner.torch is not worker.torch)
 
     def _runner(self, worker: Worker, fixture: Fixture) -> Worker:
         """Only a torch with an accelerator can show that a result is pinned, or that it is not."""
-        if worker.torch.build.accelerator or self.options.require_accelerator or self.options.load_only:
+        if worker.can_pin or self.options.load_only or fixture.case not in fixture.corpus.pinning_cases:
             return worker
-        if fixture.case not in fixture.corpus.pinning_cases:
-            return worker
+        gpu = placement.for_pinning(worker.torch)
+        if gpu or self.options.require_accelerator:
+            return worker.on(gpu)
         sibling = self._stand_in.beside(worker)
         return sibling if isinstance(sibling, Worker) else worker
 
@@ -147,6 +149,8 @@ class Fixtures:
             if not begun:
                 _read(examination, fixture, declared)
                 examination.seen = examination.trial.observe(graph=True)
+            if examination.seen:
+                examination.trial, examination.seen = cpu_only.settled(examination.trial, examination.seen)
             _compare(examination, fixture)
         except WorkerDied as died:
             examination.findings.append(_failures(examination, fixture).of_death(died))

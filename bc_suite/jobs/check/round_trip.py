@@ -25,5 +25,5 @@ def compare(failures: Failures, before: Observation) -> tuple[list[Finding], Loa
         return failures.of_load([make("round-trip-error", message)], before), run
     if golden is None or after.examples == before.examples:
         return [], run
-    differences = runs.differences(golden, after, trial.comparison)
+    differences = runs.differences(golden, after, trial.comparison_of_replays)
     return failures.held_to(golden).of_calls(differences, after, id=RESAVED.id, lead=RESAVED.lead), run

@@ -71,7 +71,7 @@ def explain(
     if verification.has_compared:
         examination.note_outputs(differences)
     else:
-        examination.findings += differences
+        examination.findings += [*differences, *trial.placement.notes]
     if verification.lack:
         examination.findings.append(verification.lack.finding(f"{upgrade_command} --device cpu"))
     elif examination.loaded and not verification.has_compared and not examination.options.load_only:
@@ -86,7 +86,7 @@ def explain(
         examination.compare_bytecode(archive, Failures(trial))
         examination.compare_round_trip(Failures(trial))
     examination.findings += bytecode.missing(archive, name)
-    if trial.worker.torch.build.accelerator != "cuda":
+    if not trial.conditions.as_saved:
         examination.findings += devices.fixed(archive, upgrade_command)
     examination.findings += reasons
 

@@ -16,11 +16,10 @@ from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, PlannedExample
 from bc_suite.jobs.migrate.results import InputSource
 from bc_suite.jobs.migrate.survey import Survey
 from bc_suite.jobs.migrate.task import Task, calls_of
-from bc_suite.readers import conditions
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
-from bc_suite.steps import reach
+from bc_suite.steps import placement, reach
 from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.verification import verify
 
@@ -83,7 +82,7 @@ def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader, targ
 
 
 def share_reached(reader: Reader, model: ModelFile, golden: Golden) -> reach.Share | None:
-    under = conditions.for_checking(golden, reader.settings, reader.build)
+    under = placement.for_checking(reader.torch, model.path, golden).conditions
     reached = reach.measure(reader.worker, model.archive, golden.examples, under, golden.rounds)
     return reached.share() if reached else None
 

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from bc_suite import guess
 from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError
+from bc_suite.golden.record import Conditions
 from bc_suite.inputs.conversion import Inputs
 from bc_suite.inputs.plan import Call
 from bc_suite.jobs.record.prober import Prober, Walker
-from bc_suite.readers import conditions, messages
+from bc_suite.readers import messages
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.workers import Worker
-from bc_suite.steps import reach
+from bc_suite.steps import placement, reach
 from bc_suite.steps.model_file import ModelFile
 
 
@@ -51,6 +52,7 @@ def guess_plan(
 ) -> GuessedPlan:
     """For one method, or for every public one. Raises Refused if the archive does not load, or lacks a device."""
     archive = model.archive
+    under = replace(placement.for_recording(reader.torch, archive).conditions, eval=evaluate)
     with Worker(reader.torch) as worker, reader.torch.loadable(model.path) as name:
         signatures = archive.root.methods
         methods = [method] if method else guess.public_methods(archive)
@@ -58,11 +60,11 @@ def guess_plan(
             listed = "".join(f"\n  {signature}" for signature in signatures.values()) or " none that can be parsed"
             wanted = f"method {method!r}" if method else "public method"
             raise BcSuiteError(f"the archive has no {wanted}; it has:{listed}", id="record-refused")
-        guessed = guess.guess(archive, Prober(worker, archive, name, evaluate), methods)
-    return _plan(_aimed(reader, archive, guessed, evaluate, seed), signatures)
+        guessed = guess.guess(archive, Prober(worker, archive, name, under), methods)
+    return _plan(_aimed(reader, archive, guessed, under, seed), signatures)
 
 
-def _aimed(reader: Reader, archive: Archive, guessed: guess.Guess, evaluate: bool, seed: int) -> guess.Guess:
+def _aimed(reader: Reader, archive: Archive, guessed: guess.Guess, under: Conditions, seed: int) -> guess.Guess:
     """With more examples, for the blocks that the first guesses leave unreached."""
     branching = reach.branching_of(archive)
     if branching is None or not guessed.examples:
@@ -70,7 +72,6 @@ def _aimed(reader: Reader, archive: Archive, guessed: guess.Guess, evaluate: boo
     has_branches = any(block.children for block in branching.map.blocks)
     if not has_branches and not guessed.keeps_state:
         return guessed
-    under = replace(conditions.for_recording(reader.settings, reader.build), eval=evaluate)
     with Worker(reader.torch) as worker, reach.marked_copy(reader.torch, archive, branching.map) as name:
         walker = Walker(worker, archive, name, under, Inputs(seed), fresh=guessed.keeps_state)
         return guess.aimed(guessed, archive, branching, walker)

@@ -14,8 +14,8 @@ from bc_suite.jobs.record import gradients, warm_up
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.provoking import AddedCalls, Provoking, provoked
 from bc_suite.jobs.record.recorder import Recorded, Recorder
-from bc_suite.readers import conditions
 from bc_suite.readers.reader import Reader
+from bc_suite.steps import placement
 from bc_suite.steps.model_file import ModelFile
 
 
@@ -43,7 +43,8 @@ def make_golden(
     # An earlier archive may have left its mark on a worker, and a golden must not bear it.
     recorder.first.stop()
     recorder.second.stop()
-    under = _conditions(reader, model, options)
+    placed = placement.for_recording(reader.torch, model.archive)
+    under = _conditions(placed.conditions, model, options)
     if options.grad:
         examples = gradients.marked(recorder.first, model.path, examples, under)
     added = provoked(reader, model, examples, under, provoking) if provoking else AddedCalls()
@@ -51,7 +52,7 @@ def make_golden(
     recorded = recorder.record(model.path, examples, tolerance=options.tolerance, conditions=under)
     recorded = warm_up.without_its_marks(recorder, model.path, examples, recorded)
     golden, notes = recorded.golden, recorded.notes
-    notes += added.notes
+    notes += [*added.notes, *placed.notes]
 
     wanted = [call for example in examples for call in example.calls]
     for asked, made in zip(wanted, golden.calls, strict=True):
@@ -69,10 +70,9 @@ def make_golden(
     return recorded
 
 
-def _conditions(reader: Reader, model: ModelFile, options: RecordOptions) -> Conditions:
+def _conditions(usual: Conditions, model: ModelFile, options: RecordOptions) -> Conditions:
     saved = mode.saved_mode(model.archive)
     is_training = None
     if saved is not None:
         is_training = saved != "eval" and not options.eval
-    usual = conditions.for_recording(reader.settings, reader.build)
     return replace(usual, training=is_training, eval=options.eval, gradients=options.grad)

@@ -13,6 +13,7 @@ from bc_suite.inputs.conversion import Inputs
 from bc_suite.inputs.plan import Call, prepared
 from bc_suite.jobs.record.recorder import Refused
 from bc_suite.readers import lacks
+from bc_suite.readers.gpus import DeviceFault
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.probes import Probe, Probed, ProbedCall
 from bc_suite.readers.workers import Worker
@@ -25,11 +26,11 @@ _MOST_OUTPUT_ELEMENTS = 1 << 23
 class Prober:
     """Tries calls of one archive, which the worker knows as `name`."""
 
-    def __init__(self, worker: Worker, archive: Archive, name: str, evaluate: bool) -> None:
+    def __init__(self, worker: Worker, archive: Archive, name: str, conditions: Conditions) -> None:
         self._worker = worker
         self._archive = archive
         self._name = name
-        self._evaluate = evaluate
+        self._conditions = conditions
         self._deaths: dict[str, list[WorkerDied]] = defaultdict(list)
 
     def __call__(self, method: str, inputs: list[object]) -> guess.Rejection | None:
@@ -42,7 +43,7 @@ class Prober:
         except BcSuiteError as error:
             return guess.Unusable(str(error))
         try:
-            answer = self._worker.ask(Probe(self._name, Example(calls=[call]), Conditions(eval=self._evaluate)))
+            answer = self._worker.ask(Probe(self._name, Example(calls=[call]), self._conditions))
         except WorkerDied as died:
             if died.stage == "load":
                 raise Refused(str(died), None) from None
@@ -50,7 +51,7 @@ class Prober:
             return guess.Unusable(str(died))
         if answer.load_error is not None:
             raise Refused(answer.load_error, None)
-        return _rejection(call, answer.calls[0])
+        return _rejection(call, answer.calls[0], self._conditions)
 
 
 class Walker:
@@ -81,6 +82,8 @@ class Walker:
             answer = self._worker.ask(
                 Probe(self._name, Example(calls=calls), self._conditions, self._fresh, _MOST_STEPS)
             )
+        except DeviceFault:
+            raise
         except BcSuiteError:
             return None
         except WorkerDied as died:
@@ -113,9 +116,9 @@ def _are_too_many(deaths: list[WorkerDied]) -> bool:
     return len(deaths) >= _MOST_CRASHES or any(died.hung for died in deaths)
 
 
-def _rejection(call: RecordedCall, answer: ProbedCall) -> guess.Rejection | None:
+def _rejection(call: RecordedCall, answer: ProbedCall, conditions: Conditions) -> guess.Rejection | None:
     if answer.error is not None:
-        if lacks.in_call(answer.error):
+        if lacks.in_call(answer.error, on_gpu=conditions.uses_gpu):
             raise Refused(answer.error, call)
         return guess.Unusable(answer.error) if answer.unbuilt else guess.Raised(answer.error)
     if answer.elements > _MOST_OUTPUT_ELEMENTS:

@@ -154,7 +154,7 @@ def _calls(example: Example, played: Played, comparison: Comparison, notes: list
     calls = []
     for step, asked in enumerate(example.calls):
         rounds = [outcomes[step] for outcomes in played.rounds]
-        call = replace(asked, results=_results(asked, rounds))
+        call = replace(asked, on_cpu=rounds[0].on_cpu, results=_results(asked, rounds))
         if not _keeps_state(call, rounds, comparison):
             call = replace(call, results=call.results[:1])
         calls.append(call)
@@ -170,7 +170,7 @@ def _results(call: RecordedCall, rounds: list[Outcome]) -> list[Expected | None]
     for outcome in rounds:
         if outcome.error is None:
             results.append(Expected(output=outcome.output, mutated=outcome.mutated, gradients=outcome.gradients))
-        elif lacks.in_call(outcome.error):
+        elif lacks.in_call(outcome.error, on_gpu=outcome.on_cpu is not None):
             raise Refused(outcome.error, call)
         elif messages.mentions(outcome.error, phrases):
             results.append(Expected(raises=phrases))

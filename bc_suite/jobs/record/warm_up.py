@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from bc_suite.findings import BcSuiteError, make
 from bc_suite.golden.record import Conditions, Example, Golden
 from bc_suite.jobs.record.recorder import Recorded, Recorder
+from bc_suite.readers.gpus import DeviceFault
 from bc_suite.steps.optimiser import TURN_IT_OFF
 
 
@@ -29,6 +30,8 @@ def without_its_marks(recorder: Recorder, path: Path, examples: list[Example], r
         return recorded
     try:
         plain = recorder.record(path, examples, tolerance=golden.tolerance, conditions=replace(asked, unoptimised=True))
+    except DeviceFault:
+        raise
     except BcSuiteError:
         return recorded
     if _irregularities(plain.golden) >= _irregularities(golden):

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from msgspec import structs
-
 from bc_suite import linediff, releases
 from bc_suite.archive.read import Archive
 from bc_suite.changes import older
@@ -11,9 +9,9 @@ from bc_suite.changes.provenance import Provenance
 from bc_suite.changes.repair import Repaired, Unloadable, repair
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.record import Golden
-from bc_suite.golden.values import Tensor
 from bc_suite.jobs.upgrade.report import UpgradeOptions, UpgradeReport
 from bc_suite.jobs.upgrade.workbench import Workbench
+from bc_suite.steps import placement
 from bc_suite.steps.model_file import ModelFile
 
 
@@ -58,12 +56,8 @@ def plan(
     except RecursionError:
         raise BcSuiteError("the code is nested too deeply to rewrite", id="limit-exceeded") from None
     if golden and options.device == "cpu":
-        golden = golden.with_tensors(_on_cpu)
+        golden = placement.moved_to_cpu(golden, model.path)
     return UpgradePlan(model, golden, repaired)
-
-
-def _on_cpu(tensor: Tensor) -> Tensor:
-    return tensor if tensor.device == "meta" else structs.replace(tensor, device="cpu")
 
 
 def _repaired(

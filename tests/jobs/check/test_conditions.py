@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-from msgspec.structs import replace
 
 from bc_suite.archive.craft import Method, craft
 from bc_suite.findings import BcSuiteError
@@ -175,18 +174,6 @@ def test_deprecations_are_passed_on_for_each_file(torch, tmp_path):
         path = crafted(tmp_path / f"{name}.pt", "return torch.quantize_per_tensor(x, 0.5, 0, 12)", X)
         recorded(torch, path, "float32[3]")
     assert [ids(result.findings, "note") for result in check(torch, tmp_path)[0].results] == [{"deprecated"}] * 2
-
-
-def test_a_gpus_golden_allows_for_tf32_on_a_cpu_and_says_so(torch, tmp_path):
-    path = crafted(tmp_path / "m.pt", "return torch.tanh(x)", X)
-    recorded(torch, path, "float32[64]", settings={"device": "cpu"})
-    drift = planted(tmp_path, "tanh", "return real() + 1e-3") | {"device": "cpu"}
-    assert checked(torch, path, drift).verdict == "fail"
-    golden = store.load(path).with_tensors(lambda tensor: replace(tensor, device="cuda"))
-    store.save(path, replace(golden, conditions=replace(golden.conditions, device="cuda")))
-    result = checked(torch, path, drift)
-    assert (result.verdict, ids(result.findings, "note")) == ("pass", {"device-drift"})
-    assert checked(torch, path, planted(tmp_path, "tanh", "return real() + 0.02")).verdict == "fail"
 
 
 def test_the_suggested_tolerance_accepts_every_example_and_no_more(torch, tmp_path):
