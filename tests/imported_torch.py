@@ -26,12 +26,13 @@ class Loan:
 
 
 class Lender:
-    def __init__(self):
+    def __init__(self, python=sys.executable):
+        self._python = python
         self._idle = []
         self._surroundings = _surroundings()
 
     def launcher(self, python, environment):
-        if python != sys.executable or environment or _surroundings() != self._surroundings:
+        if python != self._python or environment or _surroundings() != self._surroundings:
             return Launcher(python, environment)
         return Loan(self._idle.pop() if self._idle else Launcher(python, environment), self._idle)
 
