@@ -104,11 +104,20 @@ def _block(block: Any, base: int = 0) -> dict[str, Any]:
     }
 
 
+def _inlined(method: Any) -> Any:
+    """Inlining begins with a copy, which is needless where the method calls no other."""
+    graph = method.graph
+    if graph.findNode("prim::CallMethod") or graph.findNode("prim::CallFunction"):
+        return method.inlined_graph
+    return graph
+
+
 def describe(module: Any) -> dict[str, Any] | None:
     if not AVAILABLE:
         return None
+    compiled = module._c
     methods = {}
-    for name in module._c._method_names():
-        graph = module._c._get_method(name).inlined_graph  # Its nodes die with it, so it is held by a name.
+    for name in compiled._method_names():
+        graph = _inlined(compiled._get_method(name))  # Its nodes die with it, so it is held by a name.
         methods[name] = _block(graph)
     return methods
