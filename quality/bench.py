@@ -22,6 +22,7 @@ from bc_suite.golden import store
 from bc_suite.golden.corpus import bundled
 from bc_suite.golden.record import Conditions
 from bc_suite.jobs.check.subjects import Subject, select
+from bc_suite.readers.launcher import WAIT_POLICY
 from bc_suite.readers.pool import cores
 from bc_suite.readers.reader import open_torch
 from bc_suite.readers.requests import Job
@@ -66,7 +67,8 @@ def _children_cpu() -> float:
 
 def _run(command: list[str], *, watch: bool = False) -> Cost:
     cpu_before, peak = _children_cpu(), 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    environment = WAIT_POLICY | os.environ  # As a worker has it, so that the floor pays for no more than `check` does.
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment) as process:
         while watch and process.poll() is None:
             peak = max(peak, _memory(process.pid))
             with contextlib.suppress(subprocess.TimeoutExpired):

@@ -37,5 +37,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="bc-suite")
 def main() -> None:
     # Syntax trees and reports are many objects in few cycles, which the default would scan again and again.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     warn_if_optimised()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MOST_DRAWN = 1 << 26
-_MOST_REMEMBERED = 1 << 20
+_MOST_REMEMBERED = 1 << 18
 HALF_DTYPES = ("float16", "bfloat16")
 # Both half types hold every multiple of this up to 8.
 _HALF_STEP = 1 / 32
@@ -30,11 +30,21 @@ def step_of(dtype: str) -> float:
     return 0 if "float" in dtype or "complex" in dtype else 1
 
 
-@lru_cache(maxsize=256)
-def shuffled(count: int, seed: int) -> NDArray[np.int32]:
-    """The numbers below `count`, sorted by what `random.Random(seed).random()` gives for each in turn."""
+def _sorted_by_keys(count: int, seed: int) -> NDArray[np.int32]:
     keys = np.random.RandomState([seed]).random_sample(count)  # The same stream, which both libraries have frozen.
     return np.argsort(keys).astype(np.int32)
+
+
+_remembered_order = lru_cache(maxsize=256)(_sorted_by_keys)
+
+
+def shuffled(count: int, seed: int) -> NDArray[np.int32]:
+    """The numbers below `count`, sorted by what `random.Random(seed).random()` gives for each in turn."""
+    if count > _MOST_REMEMBERED:
+        return _sorted_by_keys(count, seed)
+    # More numbers leave these in the same order, so one sort serves every count up to a power of two.
+    order = _remembered_order(1 << count.bit_length(), seed)
+    return order[order < count]
 
 
 def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> bytes:
@@ -47,8 +57,7 @@ def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> byte
 
 def _elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> bytes:
     part = np.finfo(carrier).dtype if carrier.kind == "c" else carrier
-    shuffle = shuffled if count <= _MOST_REMEMBERED else shuffled.__wrapped__
-    order = shuffle(count * carrier.itemsize // part.itemsize, draw.seed)
+    order = shuffled(count * carrier.itemsize // part.itemsize, draw.seed)
     if draw.among:
         return np.array(draw.among, dtype=part)[order % len(draw.among)].tobytes()
     low, high = draw.span
@@ -59,4 +68,4 @@ def _elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> byt
     return numbers.astype(part).tobytes()
 
 
-_remembered_elements = lru_cache(maxsize=512)(_elements)
+_remembered_elements = lru_cache(maxsize=4096)(_elements)

@@ -8,7 +8,7 @@ import msgspec
 
 from bc_suite import files, releases
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden import jsontext
+from bc_suite.golden import jsontext, versioned
 from bc_suite.golden.record import Expected
 from bc_suite.golden.values import tensors_in
 from bc_suite.releases import Minor
@@ -54,10 +54,6 @@ class _Shared(_Struct, kw_only=True):
     gives: KnownResult
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
 class _File(_Struct, kw_only=True):
     format: int
     archives: dict[str, list[_Shared]]
@@ -81,6 +77,8 @@ class KnownResults:
             return cls(path)
         try:
             return cls(path, _parsed(files.read_text(path)))
+        except versioned.NewerFormat as newer:
+            raise BcSuiteError(f"the known results {path} have {newer}", next_step="Upgrade bc-suite.") from None
         except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
             step = "Restore it; or move it away, and freeze the results again."
             raise BcSuiteError(f"the known results {path} cannot be used: {error}", next_step=step) from None
@@ -101,11 +99,8 @@ def nearest(by_reader: dict[Minor, KnownResult], reader: Minor) -> list[Minor]:
 
 
 def _parsed(text: str) -> dict[str, dict[Minor, KnownResult]]:
-    version = msgspec.json.decode(text, type=_Versioned).format
-    if version > FORMAT:
-        raise ValueError(f"it has format {version}, newer than this bc-suite reads ({FORMAT})")
     archives: dict[str, dict[Minor, KnownResult]] = {}
-    for name, groups in msgspec.json.decode(text, type=_File).archives.items():
+    for name, groups in versioned.decode(text, _File, FORMAT).archives.items():
         archives[name] = {}
         for group in groups:
             _validate(group.gives)

@@ -133,6 +133,13 @@ class RecordedCall(_Struct, kw_only=True):
     def first(self) -> Expected:
         return (self.results[0] if self.results else None) or Expected()
 
+    @property
+    def tensors(self) -> list[Tensor]:
+        values = list(self.inputs)
+        for result in filter(None, self.results + self.no_grad_results):
+            values += [result.output, *result.mutated.values(), *result.gradients.values()]
+        return tensors_in(*values)
+
     def results_without_grad(self) -> list[Expected | None]:
         return self.no_grad_results or [result and result.without_grad() for result in self.results]
 
@@ -213,11 +220,7 @@ class Golden(_Struct, kw_only=True):
 
     @property
     def tensors(self) -> list[Tensor]:
-        values = [value for call in self.calls for value in call.inputs]
-        for call in self.calls:
-            for result in filter(None, call.results + call.no_grad_results):
-                values += [result.output, *result.mutated.values(), *result.gradients.values()]
-        tensors = tensors_in(*values)
+        tensors = [tensor for call in self.calls for tensor in call.tensors]
         return tensors + [tensor.float64 for tensor in tensors if tensor.float64]
 
     @property
@@ -233,7 +236,10 @@ class Golden(_Struct, kw_only=True):
 
     @property
     def is_abridged(self) -> bool:
-        return self.format >= _FIRST_ABRIDGED_FORMAT and any(tensor.drawn or tensor.digest for tensor in self.tensors)
+        if self.format < _FIRST_ABRIDGED_FORMAT:
+            return False
+        # Call by call, since the first one mostly settles it.
+        return any(tensor.drawn or tensor.digest for call in self.calls for tensor in call.tensors)
 
     @property
     def has_float64(self) -> bool:

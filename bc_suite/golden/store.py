@@ -10,17 +10,16 @@ from msgspec.structs import replace
 
 from bc_suite import files
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden import jsontext
+from bc_suite.golden import drawing, jsontext, versioned
 from bc_suite.golden.record import FORMAT, Golden, RecordedCall, SideFile
-from bc_suite.golden.values import STRETCH, Tensor, drawn, from_array, tensors_in
+from bc_suite.golden.values import STRETCH, Tensor, from_array, tensors_in
 
 GOLDEN_SUFFIX = ".golden.json"
 _ID = "bad-golden"
 _MODES = (["grad"], ["no_grad"], ["grad", "no_grad"])
 
 
-class _Versioned(msgspec.Struct):
-    format: int
+class _AnyGolden(versioned.Versioned):
     side_file: SideFile | None = None
 
 
@@ -56,15 +55,13 @@ def load(archive: Path) -> Golden:
     path = golden_path(archive)
     text = files.read_text(path, id=_ID)
     try:
-        version = msgspec.json.decode(text, type=_Versioned).format
-        if version > FORMAT:
-            message = f"the golden {path.name} has format {version}, newer than this bc-suite reads ({FORMAT})"
-            raise BcSuiteError(message, id=_ID, next_step="Upgrade bc-suite.")
-        golden = msgspec.json.decode(text, type=Golden)
+        golden = versioned.decode(text, Golden, FORMAT)
         side = _read_side_file(path, golden.side_file) if golden.side_file else b""
         for tensor in golden.tensors:
             _fill(tensor, side)
         _validate(golden)
+    except versioned.NewerFormat as newer:
+        raise BcSuiteError(f"the golden {path.name} has {newer}", id=_ID, next_step="Upgrade bc-suite.") from None
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         step = "Restore it, or record it again under the torch that you trust."
         raise BcSuiteError(f"the golden {path.name} is malformed: {error}", id=_ID, next_step=step) from None
@@ -88,7 +85,7 @@ def _fill(tensor: Tensor, side: bytes) -> None:
     if tensor.strides is not None and len(tensor.strides) != len(tensor.shape):
         raise ValueError(f"strides {tensor.strides} for the shape {tensor.shape}")
     if tensor.drawn:
-        tensor.data = drawn(tensor.drawn, tensor.dtype, tensor.shape).data
+        tensor.data = drawing.elements(tensor.drawn, tensor.dtype, tensor.carrier, prod(tensor.shape))
     elif tensor.has_elements:
         tensor.array()
     if tensor.digest and tensor.digest.sums:
@@ -124,7 +121,7 @@ def _validate_results(call: RecordedCall, rounds: int) -> None:
 
 def _stored_side_file(archive: Path) -> SideFile | None:
     try:
-        return msgspec.json.decode(files.read_text(golden_path(archive)), type=_Versioned).side_file
+        return msgspec.json.decode(files.read_text(golden_path(archive)), type=_AnyGolden).side_file
     except (BcSuiteError, msgspec.DecodeError, RecursionError):
         return None
 

@@ -26,7 +26,7 @@ def _answer(line: bytes) -> bytes:
 def serve(channel_descriptor: int, stage_descriptor: int) -> None:
     deprecations.install()
     # Cycles, which can hold a model's weights, are collected between requests, while the host is busy.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     gc.enable()
     stage.report_to(stage_descriptor)
     channel = socket.socket(fileno=channel_descriptor)

@@ -14,7 +14,6 @@ from typing import Any
 
 # As in a worker, so that the floor pays for no more than `check` does.
 gc.disable()
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 import torch  # noqa: E402
 
 from bc_suite.worker import after_loading, values  # noqa: E402
