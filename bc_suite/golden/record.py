@@ -68,7 +68,7 @@ class Conditions(_Struct, kw_only=True):
     `training` is the module's mode in the calls, and `eval` says that `eval()` set it. `engine` is the quantized
     engine: torch's default, unless `engine_chosen`. With `gradients`, the outputs are differentiated too. With
     `aliases`, each output says which inputs it shares memory with. `threads` is how many an operator may use. With
-    `unoptimised`, torch's optimiser is off.
+    `unoptimised`, torch's optimiser is off. With `inference_mode`, calls without grad are made in that mode.
     """
 
     device: Annotated[str, msgspec.Meta(pattern=r"^(cpu|cuda(:\d{1,3})?)$")] | None = None
@@ -83,6 +83,7 @@ class Conditions(_Struct, kw_only=True):
     aliases: bool = False
     threads: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
     unoptimised: bool = False
+    inference_mode: bool = False
 
     @property
     def uses_gpu(self) -> bool:
@@ -228,7 +229,7 @@ class Golden(_Struct, kw_only=True):
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
         conditions = self.conditions or Conditions()
         has_actions = any(example.after_loading for example in self.examples)
-        if conditions.tf32 or conditions.as_saved or conditions.recorded_on:
+        if conditions.tf32 or conditions.as_saved or conditions.recorded_on or conditions.inference_mode:
             return FORMAT
         if self.is_abridged or has_actions or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
             return FORMAT

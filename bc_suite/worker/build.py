@@ -85,6 +85,11 @@ def optimiser(on: bool) -> Iterator[None]:
         yield
 
 
+def inference_mode(on: bool) -> Any:
+    """A context. Before 1.9 there was no such mode, and a server only turned grad off."""
+    return torch.inference_mode() if on and hasattr(torch, "inference_mode") else contextlib.nullcontext()
+
+
 def seed(value: int) -> None:
     # torch.manual_seed queues work, with a stack trace, for every device that it hasn't started.
     has_only_the_cpu = accelerator() in (None, stand_in.NAME)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bc_suite import guess
 from bc_suite.archive.read import Archive
-from bc_suite.findings import BcSuiteError
+from bc_suite.findings import BcSuiteError, during
 from bc_suite.golden.record import Conditions
 from bc_suite.inputs.conversion import Inputs
 from bc_suite.inputs.plan import Call
@@ -60,8 +60,10 @@ def guess_plan(
             listed = "".join(f"\n  {signature}" for signature in signatures.values()) or " none that can be parsed"
             wanted = f"method {method!r}" if method else "public method"
             raise BcSuiteError(f"the archive has no {wanted}; it has:{listed}", id="record-refused")
-        guessed = guess.guess(archive, Prober(worker, archive, name, under), methods)
-    return _plan(_aimed(reader, archive, guessed, under, seed), signatures)
+        with during(reader.progress, "guessing inputs"):
+            guessed = guess.guess(archive, Prober(worker, archive, name, under), methods)
+    with during(reader.progress, "aiming inputs at unreached code"):
+        return _plan(_aimed(reader, archive, guessed, under, seed), signatures)
 
 
 def _aimed(reader: Reader, archive: Archive, guessed: guess.Guess, under: Conditions, seed: int) -> guess.Guess:

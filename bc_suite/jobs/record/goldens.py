@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from bc_suite.archive import mode, quantization
 from bc_suite.changes import training
-from bc_suite.findings import BcSuiteError, make
+from bc_suite.findings import BcSuiteError, count, during, make
 from bc_suite.golden.record import Conditions, Example
 from bc_suite.inputs.conversion import Inputs
 from bc_suite.inputs.plan import Call, prepared
@@ -47,10 +47,12 @@ def make_golden(
     under = _conditions(placed.conditions, model, options)
     if options.grad:
         examples = gradients.marked(recorder.first, model.path, examples, under)
-    added = provoked(reader, model, examples, under, provoking) if provoking else AddedCalls()
+    with during(reader.progress, "provoking known changes"):
+        added = provoked(reader, model, examples, under, provoking) if provoking else AddedCalls()
     examples = examples + added.examples
-    recorded = recorder.record(model.path, examples, tolerance=options.tolerance, conditions=under)
-    recorded = warm_up.without_its_marks(recorder, model.path, examples, recorded)
+    with during(reader.progress, f"running {count(len(examples), 'example')} under torch {reader.build.release}"):
+        recorded = recorder.record(model.path, examples, tolerance=options.tolerance, conditions=under)
+        recorded = warm_up.without_its_marks(recorder, model.path, examples, recorded)
     golden, notes = recorded.golden, recorded.notes
     notes += [*added.notes, *placed.notes]
 
@@ -75,4 +77,6 @@ def _conditions(usual: Conditions, model: ModelFile, options: RecordOptions) -> 
     is_training = None
     if saved is not None:
         is_training = saved != "eval" and not options.eval
-    return replace(usual, training=is_training, eval=options.eval, gradients=options.grad)
+    return replace(
+        usual, training=is_training, eval=options.eval, gradients=options.grad, inference_mode=options.inference_mode
+    )

@@ -16,6 +16,7 @@ class RecordOptions:
     force: bool = False
     eval: bool = False
     grad: bool = False
+    inference_mode: bool = False
     provoke: bool = True
     input_folder: Path = Path()
     plan: Path | None = None

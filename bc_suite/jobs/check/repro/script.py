@@ -172,6 +172,8 @@ class Script:
         for action in example.after_loading:
             lines += actions.lines(action)
         lines.append(f"torch.set_grad_enabled({example.modes == ['grad']})")
+        if self.conditions.inference_mode and example.modes == ["no_grad"]:
+            lines += ['mode = getattr(torch, "inference_mode", torch.no_grad)()', "mode.__enter__()"]
         return lines
 
     def _rounds(self, example: Example, rounds: int) -> list[str]:
