@@ -5,7 +5,7 @@ BIN := .venv/bin
 STAMP := .venv/torch-$(TORCH).ready
 
 .DEFAULT_GOAL := help
-.PHONY: help setup check test test-slow lint gate inspect archives test-releases parity mutants sweep harm bench bench-large bench-migrate
+.PHONY: help setup check test test-slow lint gate inspect archives test-releases parity mutants sweep harm bench bench-large bench-migrate bench-requests
 
 help: ## List these targets. ARGS=... is passed on to each one's command
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -67,6 +67,9 @@ bench: setup ## Measure speed, as ratios
 
 bench-large: setup ## Measure what long code, each limit and a 2 GB archive cost (uses 4 GB of disk)
 	$(BIN)/python -m quality.large
+
+bench-requests: setup ## Measure how recording and checking grow with the requests (uses 700 MB of disk)
+	$(BIN)/python -m quality.requests
 
 bench-migrate: setup ## Measure how migrate grows with the files, and resumes after a kill (installs torch 1.6)
 	$(BIN)/python -m quality.migration $(ARGS)

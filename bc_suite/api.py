@@ -83,6 +83,8 @@ def record(
     archive: StrPath,
     examples: Iterable[Call | Sequence[Call]] = (),
     *,
+    requests: StrPath | None = None,
+    whole_outputs: bool = False,
     auto: bool = False,
     method: str | None = None,
     python: StrPath | None = None,
@@ -108,9 +110,11 @@ def record(
     """Each example is one call, or a sequence of calls on one fresh load. Raises BcSuiteError if nothing is stored.
 
     With `auto` in place of examples, inputs are worked out for every public method, or for `method`.
+    With `requests` in their place, each file or subfolder of that folder is one call of `method`, or of `forward`.
     """
-    if (auto and examples) or (method and not auto):
-        raise BcSuiteError("give either examples, whose calls name their methods, or auto=True")
+    is_chosen = auto or requests is not None
+    if (is_chosen and examples) or (method and not is_chosen) or (auto and requests is not None):
+        raise BcSuiteError("give either examples, whose calls name their methods, or requests, or auto=True")
     settings = RunSettings(
         torch=torch,
         python=python,
@@ -130,8 +134,11 @@ def record(
         provoke=provoke,
         force=force,
         input_folder=Path(input_folder),
+        whole_outputs=whole_outputs,
     )
     with Reader(settings, progress) as reader:
+        if requests is not None:
+            return recording.record_requests(reader, Path(archive), Path(requests), method or "forward", options)
         if auto:
             return recording.record_guessed(reader, Path(archive), method, options)
         return recording.record(reader, Path(archive), examples, options)

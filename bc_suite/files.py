@@ -62,9 +62,9 @@ def sha256(content: Content) -> str:
 
 
 def mode_for(sources: Iterable[StrPath]) -> int:
-    """The permissions of a file made from `sources`: nobody may read it who can't read them all."""
+    """The permissions of a file made from `sources`: nobody may read it who can't read them all, folders too."""
     mode = PUBLIC
-    for source in filter(os.path.isfile, sources):
+    for source in filter(os.path.exists, sources):
         status = os.stat(source)
         if status.st_mode & 0o004:
             continue

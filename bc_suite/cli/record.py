@@ -7,7 +7,15 @@ import click
 from bc_suite.cli import common
 from bc_suite.findings import EXIT_OK, BcSuiteError
 from bc_suite.golden.record import Tolerance
-from bc_suite.jobs.record import Call, RecordOptions, read_plan, record, record_guessed, refuse_too_many
+from bc_suite.jobs.record import (
+    Call,
+    RecordOptions,
+    read_plan,
+    record,
+    record_guessed,
+    record_requests,
+    refuse_too_many,
+)
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
 from bc_suite.report import machine, recordings, terminal
@@ -32,6 +40,13 @@ A SPEC is read according to the parameter's type:
 @click.option(
     "--input", "-i", "inputs", metavar="SPEC", multiple=True, help="One input; give it once for each parameter."
 )
+@click.option(
+    "--requests",
+    metavar="FOLDER",
+    type=click.Path(path_type=Path, readable=False),
+    help="Real requests: each file or subfolder is one call.",
+)
+@click.option("--whole-outputs", is_flag=True, help="Keep every value of the requests' outputs, however large.")
 @click.option("--auto", is_flag=True, help="Work out inputs for every public method, or for --method.")
 @click.option("--method", metavar="NAME", help="The method to call.  [default: forward]")
 @click.option(
@@ -68,6 +83,8 @@ def command(
     archive: Path,
     inputs: tuple[str, ...],
     more_inputs: tuple[str, ...],
+    requests: Path | None,
+    whole_outputs: bool,
     auto: bool,
     method: str | None,
     examples: int,
@@ -89,6 +106,11 @@ def command(
         raise BcSuiteError(
             f"{more_inputs[0]!r} is out of place",
             next_step="Record one archive at a time, with --input before each input.",
+        )
+    if requests and (auto or inputs or plan or raises or examples > 1 or steps > 1):
+        raise BcSuiteError(
+            "--requests gives every call, so it can't be mixed with --auto, --input, --plan, --examples, --steps "
+            "or --raises"
         )
     if auto and (inputs or plan or raises or examples > 1 or steps > 1):
         raise BcSuiteError(
@@ -112,9 +134,15 @@ def command(
         force=force,
         input_folder=plan.parent if plan else Path(),
         plan=plan,
+        whole_outputs=whole_outputs,
     )
     with terminal.progress() as progress, common.naming(archive), Reader(settings, progress) as reader:
-        done = record_guessed(reader, archive, method, options) if auto else record(reader, archive, calls, options)
+        if requests:
+            done = record_requests(reader, archive, requests, method or "forward", options)
+        elif auto:
+            done = record_guessed(reader, archive, method, options)
+        else:
+            done = record(reader, archive, calls, options)
     if form == "json":
         terminal.emit(machine.as_json({**vars(done), "golden": str(done.golden)}))
     else:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bc_suite.compare import closeness
-from bc_suite.golden.values import Dict, Float, List, Object, Tensor, Tuple, Value, show
+from bc_suite.compare.sketches import AgainstSketch
+from bc_suite.golden.values import Dict, Float, List, Object, Tensor, TensorSketch, Tuple, Value, show
 
 # How near to 1 the length of an embedding is, once it has been normalised in float32 or float16.
 _UNIT_LENGTH = 1e-3
@@ -28,6 +29,7 @@ class Deviation:
     classes: int = 0
     rows: int = 0
     tops_changed: int = 0
+    is_estimate: bool = False
 
     def gravity(self) -> tuple[bool, int, float]:
         return self.not_finite, self.tops_changed, self.error
@@ -51,7 +53,8 @@ def deviations(path: str, expected: Value, seen: Value) -> Iterator[tuple[str, D
 
 def _are_comparable(expected: Tensor, seen: Tensor) -> bool:
     is_empty = seen.values == [] or seen.data == b""
-    return expected.shape == seen.shape and expected.has_elements and seen.has_elements and not is_empty
+    is_kept = expected.has_elements or (expected.sketch is not None and expected.dtype == seen.dtype)
+    return expected.shape == seen.shape and is_kept and seen.has_elements and not is_empty
 
 
 def _number(value: float | Float) -> NDArray[np.float64]:
@@ -59,13 +62,27 @@ def _number(value: float | Float) -> NDArray[np.float64]:
 
 
 def _of_tensors(expected: Tensor, seen: Tensor) -> Deviation:
-    before, after = _meant(expected), _meant(seen)
-    deviation = _of_arrays(before, after)
-    tops = top_classes(expected)
+    if expected.sketch:
+        deviation = _of_sketch(expected.sketch, seen)
+        tops = expected.sketch.tops.array() if expected.sketch.tops else None
+    else:
+        deviation = _of_arrays(_meant(expected), _meant(seen))
+        tops = top_classes(expected)
     if tops is None:
         return deviation
-    changed = int((after.reshape(tops.size, -1).argmax(axis=1) != tops).sum())
-    return replace(deviation, classes=before.size // tops.size, rows=tops.size, tops_changed=changed)
+    rows = seen.array().reshape(tops.size, -1)
+    changed = int((rows.argmax(axis=1) != tops).sum())
+    return replace(deviation, classes=rows.shape[1], rows=tops.size, tops_changed=changed)
+
+
+def _of_sketch(sketch: TensorSketch, seen: Tensor) -> Deviation:
+    against = AgainstSketch(sketch, seen)
+    sampled = _of_arrays(_meant(sketch.sample), _meant(against.sample))
+    if against.is_identical:
+        return sampled
+    step = seen.quantization[0] if seen.quantization else 1
+    error = max(sampled.error, against.hidden_error * step)
+    return Deviation(error, sampled.magnitude, sampled.not_finite or against.not_finite, is_estimate=True)
 
 
 def _of_arrays(expected: NDArray[Any], seen: NDArray[Any]) -> Deviation:

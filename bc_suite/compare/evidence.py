@@ -14,7 +14,8 @@ BLANK = "every output is zero, NaN or empty"
 
 
 def _arrays(values: Iterable[Value]) -> list[NDArray[Any]]:
-    return [tensor.array().reshape(tensor.shape) for tensor in tensors_in(*values) if tensor.has_elements]
+    kept = [tensor.sketch.sample if tensor.sketch else tensor for tensor in tensors_in(*values)]
+    return [tensor.array().reshape(tensor.shape) for tensor in kept if tensor.has_elements]
 
 
 def _outputs(call: RecordedCall) -> list[NDArray[Any]]:

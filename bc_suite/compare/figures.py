@@ -29,10 +29,13 @@ class OutputFigures:
 
     `worst` is the call with the `largest` error, `typical` is the median, and `magnitude` the greatest recorded value.
     In `not_finite` calls, NaN or an infinity came or went, which those leave out. `top_class` is None unless the output
-    can be class scores. `errors` has each call's, or None where its values could not be compared.
+    can be class scores. `errors` has each call's, or None where its values could not be compared. Those of `estimated`
+    calls are from a sketch, and may be higher.
     """
 
-    JSON_KEYS: ClassVar = ("method", "output", "largest", "worst", "typical", "magnitude", "not_finite", "top_class")
+    JSON_KEYS: ClassVar = (
+        "method", "output", "largest", "worst", "typical", "magnitude", "not_finite", "estimated", "top_class",
+    )  # fmt: skip
 
     method: str
     output: str
@@ -41,6 +44,7 @@ class OutputFigures:
     typical: float
     magnitude: float
     not_finite: int
+    estimated: int
     top_class: TopClass | None
     errors: list[float | None] = field(repr=False)
 
@@ -85,19 +89,23 @@ def of(golden: Golden, seen: Observation, differences: list[Difference]) -> Figu
         return None
     differing = [name for name in in_order if name in failed]
     fails = [name in failed for name in in_order]
-    return Figures("call", len(in_order), differing, outputs[:_MOST_OUTPUTS], fails)
+    return Figures(
+        "request" if golden.request_folder else "call", len(in_order), differing, outputs[:_MOST_OUTPUTS], fails
+    )
 
 
 def _names(golden: Golden) -> dict[CallAt, str]:
-    """The calls that the figures are about."""
-    names = {}
+    """The calls that the figures are about: the requests if there are any, since made-up calls would skew them."""
+    requests, others = {}, {}
     for number, example in enumerate(golden.examples):
-        for step in range(len(example.calls)):
-            name = f"example {number + 1}"
-            if len(example.calls) > 1:
-                name += f", call {step + 1}"
-            names[CallAt(number, step)] = name
-    return names
+        for step, call in enumerate(example.calls):
+            if call.request:
+                requests[CallAt(number, step)] = call.request.name
+            elif len(example.calls) > 1:
+                others[CallAt(number, step)] = f"example {number + 1}, call {step + 1}"
+            else:
+                others[CallAt(number, step)] = f"example {number + 1}"
+    return requests or others
 
 
 def _deviations(golden: Golden, seen: Observation) -> Iterator[tuple[CallAt, _Output, Deviation]]:
@@ -118,6 +126,7 @@ def _summed_up(output: _Output, by_call: dict[str, Deviation], calls: list[str])
         typical=median(errors.values()),
         magnitude=max(deviation.magnitude for deviation in by_call.values()),
         not_finite=sum(deviation.not_finite for deviation in by_call.values()),
+        estimated=sum(deviation.is_estimate for deviation in by_call.values()),
         top_class=_top_class(list(by_call.values())),
         errors=[errors.get(name) for name in calls],
     )

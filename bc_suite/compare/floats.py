@@ -1,9 +1,7 @@
 """Choosing the rule by which two tensors of floats match, and applying it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
-
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from bc_suite.compare import closeness, rounding, small
 from bc_suite.compare.closeness import EXACT, Allowance, Bounds, Mismatch
@@ -12,6 +10,8 @@ from bc_suite.compare.rounding import Rounding
 from bc_suite.golden.record import Tolerance
 from bc_suite.golden.values import Tensor
 
+# How many times the rounding of other requests a sound kernel may err by.
+_ROUNDINGS = 10
 _TOLERANCE_OF: dict[Rule, str] = {
     "tolerance": "the usual tolerance",
     "scaled-tolerance": "a small output's tolerance",
@@ -47,7 +47,7 @@ class FloatRules:
         recorded = replayed = None
         if self.heeds_float64:
             recorded, replayed = Rounding.of(expected), Rounding.of(seen)
-        bounds = self._bounds(left, usual, is_noise=rounding.is_noise(left, recorded, replayed))
+        bounds = self.bounds(expected, usual, is_noise=rounding.is_noise(left, recorded, replayed))
         if recorded and replayed:
             return Decision("float64", rounding.mismatch(recorded, replayed, expected.shape, bounds))
         rule = self._rule_of(bounds, usual)
@@ -63,7 +63,8 @@ class FloatRules:
         text = f"{mismatch.text}; beyond {_TOLERANCE_OF[rule]}, rtol {bounds.rtol:g} and atol {bounds.atol:.3g}"
         return Decision(rule, replace(mismatch, text=text))
 
-    def _bounds(self, expected: NDArray[Any], usual: Bounds, *, is_noise: bool) -> Bounds:
+    def bounds(self, tensor: Tensor, usual: Bounds, *, is_noise: bool = False) -> Bounds:
+        expected = tensor.array()
         stated = self.stated or Tolerance()
         rtol = usual.rtol if stated.rtol is None else stated.rtol
         if stated.atol is not None:
@@ -72,6 +73,8 @@ class FloatRules:
             atol = usual.atol
         else:
             atol = small.atol_for(expected, usual)
+        if stated.atol is None and tensor.float64 is None:
+            atol = max(atol, _ROUNDINGS * tensor.rounding)
         # Sums of many terms err by a share of the largest value, and not of each element's own size.
         if self.summed:
             atol = max(atol, min(atol, usual.atol) * closeness.largest(expected))

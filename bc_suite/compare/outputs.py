@@ -12,8 +12,22 @@ from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Allowance, Bou
 from bc_suite.compare.difference import Difference, Rule
 from bc_suite.compare.floats import FloatRules
 from bc_suite.compare.identity import is_identical
+from bc_suite.compare.sketches import AgainstSketch
 from bc_suite.golden.record import Tolerance
-from bc_suite.golden.values import Channels, Complex, Device, Dict, Float, List, Object, Tensor, Tuple, Value, show
+from bc_suite.golden.values import (
+    Channels,
+    Complex,
+    Device,
+    Dict,
+    Float,
+    List,
+    Object,
+    Tensor,
+    TensorSketch,
+    Tuple,
+    Value,
+    show,
+)
 
 # Integers that stand for real numbers, and so may be compared as vectors.
 _QUANTIZED = ("qint8", "quint8", "qint32", "int8", "uint8")
@@ -153,10 +167,24 @@ class Comparison:
                 yield Difference("output-values", path, f"{path} has the values of another of the call's results")
         elif expected.has_elements and seen.has_elements:
             yield from self._elements(path, expected, seen)
+        elif expected.sketch and seen.has_elements and expected.dtype == seen.dtype:
+            yield from self._sketched(path, expected.sketch, seen)
         elif expected.digest and seen.has_elements and expected.dtype == seen.dtype:
             how = digests.mismatch(expected, expected.digest, seen)
             if how:
                 yield _in_values(path, how)
+
+    def _sketched(self, path: str, sketch: TensorSketch, seen: Tensor) -> Iterator[Difference]:
+        against = AgainstSketch(sketch, seen)
+        if against.is_identical:
+            return
+        for difference in self._elements(path, sketch.sample, against.sample):
+            yield _in_values(path, against.in_sample(difference.needs), difference.rule)
+            return
+        usual = TOLERANCES.get(seen.dtype)
+        how = against.in_sums(self.floats.bounds(sketch.sample, usual) if usual else EXACT)
+        if how:
+            yield _in_values(path, how)
 
     def _elements(self, path: str, expected: Tensor, seen: Tensor) -> Iterator[Difference]:
         usual = max(TOLERANCES.get(expected.dtype, EXACT), TOLERANCES.get(seen.dtype, EXACT))

@@ -74,6 +74,8 @@ def _is_zero(gradient: Value) -> bool:
     """Releases differ in whether an unused input gets None or zeros."""
     if not isinstance(gradient, Tensor):
         return True
+    if gradient.sketch:
+        return _is_zero(gradient.sketch.sample)  # It has the largest element.
     if gradient.digest:
         # A worker gives only the checksum, which says nothing of that.
         return bool(gradient.digest.sums) and not any(gradient.digest.sums)
@@ -122,13 +124,15 @@ def _where(golden: Golden, play: Play) -> str:
     """Only as much as tells this call from the others."""
     example = golden.examples[play.at.example]
     parts = []
-    if len(golden.examples) > 1:
+    if play.call.request:
+        parts.append(f"request {play.call.request.name}")
+    elif len(golden.examples) > 1:
         parts.append(f"example {play.at.example + 1}")
     if example.after_loading:
         parts.append("after " + " and ".join(map(str, example.after_loading)))
-    if len(example.calls) > 1:
+    if len(example.calls) > 1 and not play.call.request:
         parts.append(f"call {play.at.step + 1}")
-    if play.mode == "no_grad":
+    if play.mode == "no_grad" and not example.once:
         parts.append("under no_grad")
     if play.turn:
         parts.append(f"round {play.turn + 1}, after torch has optimised the method")

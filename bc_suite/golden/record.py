@@ -1,7 +1,8 @@
 """A golden: the calls made on an archive under a trusted torch, the conditions, and what came of them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden.values import Tensor, Value, map_tensors, tensors_in
 
-FORMAT = 4
+FORMAT = 5
 _FIRST_ABRIDGED_FORMAT = 4
 _FORMAT_WITHOUT_PATHS = 3
 _FORMAT_WITHOUT_FLOAT64 = 2
@@ -114,16 +115,29 @@ class Expected(_Struct, kw_only=True):
         return replace(self, gradients={}).with_tensors(lambda tensor: replace(tensor, requires_grad=False))
 
 
+class RequestFile(_Struct, kw_only=True):
+    """A file or subfolder that holds a call's inputs, and the hash of their values."""
+
+    name: str
+    sha256: str
+
+
+def _requiring_grad(tensor: Tensor) -> Tensor:
+    is_float = tensor.dtype.startswith(("float", "bfloat", "complex"))
+    return replace(tensor, requires_grad=True) if is_float else tensor
+
+
 class RecordedCall(_Struct, kw_only=True):
     """One call, and its results in its example's first mode.
 
     There is one result, or one per round if the module keeps state; none if it could not be recorded. A repeat that
     raised, where the first round did not, is None and is not compared. `no_grad_results` are those of the second mode,
     and are left out where they are the same values. On a GPU, `on_cpu` has the positions of the inputs that stay on
-    the CPU; without it, they are found by trial.
+    the CPU; without it, they are found by trial. The inputs of a `request` are never stored.
     """
 
     method: str = "forward"
+    request: RequestFile | None = None
     inputs: list[Value] = []
     metadata_only: bool = False
     on_cpu: list[int] | None = None
@@ -136,7 +150,11 @@ class RecordedCall(_Struct, kw_only=True):
 
     @property
     def tensors(self) -> list[Tensor]:
-        values = list(self.inputs)
+        return tensors_in(*self.inputs) + self.result_tensors
+
+    @property
+    def result_tensors(self) -> list[Tensor]:
+        values = []
         for result in filter(None, self.results + self.no_grad_results):
             values += [result.output, *result.mutated.values(), *result.gradients.values()]
         return tensors_in(*values)
@@ -145,12 +163,22 @@ class RecordedCall(_Struct, kw_only=True):
         return self.no_grad_results or [result and result.without_grad() for result in self.results]
 
     def with_tensors(self, change: Callable[[Tensor], Tensor]) -> "RecordedCall":
+        return replace(self.with_results(change), inputs=[map_tensors(value, change) for value in self.inputs])
+
+    def with_results(self, change: Callable[[Tensor], Tensor]) -> "RecordedCall":
         return replace(
             self,
-            inputs=[map_tensors(value, change) for value in self.inputs],
             results=[result and result.with_tensors(change) for result in self.results],
             no_grad_results=[result and result.with_tensors(change) for result in self.no_grad_results],
         )
+
+    def requiring_grad(self, mutated: Collection[int]) -> "RecordedCall":
+        """In each float input but those at the `mutated` positions: torch lets nothing write to such a leaf."""
+        inputs = list(self.inputs)
+        for index, value in enumerate(self.inputs):
+            if index not in mutated:
+                inputs[index] = map_tensors(value, _requiring_grad)
+        return replace(self, inputs=inputs)
 
 
 class Action(_Struct, kw_only=True):
@@ -169,13 +197,19 @@ class Action(_Struct, kw_only=True):
 
 
 class Example(_Struct, kw_only=True):
-    """Calls made in order, on one fresh load for each of `modes`, once each of `after_loading` has been done."""
+    """Calls made in order, on one fresh load for each of `modes`, once each of `after_loading` has been done.
+
+    `requests` is the folder that has their inputs: absolute, but stored as the way to it from the golden. With `once`,
+    they are made as a server makes them: in one round, and without gradients.
+    """
 
     seed: int = 0
     modes: Annotated[list[GradMode], msgspec.Meta(min_length=1, max_length=2)] = msgspec.field(
         default_factory=lambda: ["grad"]
     )
     after_loading: list[Action] = []
+    requests: str | None = None
+    once: bool = False
     calls: list[RecordedCall]
 
     def in_mode(self, mode: GradMode) -> "Example":
@@ -191,7 +225,8 @@ class Example(_Struct, kw_only=True):
 
     def without_results(self) -> "Example":
         """What a worker needs to play it."""
-        return replace(self, calls=[replace(call, results=[], no_grad_results=[]) for call in self.calls])
+        calls = [replace(call, results=[], no_grad_results=[]) for call in self.calls]
+        return replace(self, requests=None, calls=calls)
 
 
 class SideFile(_Struct, kw_only=True):
@@ -222,23 +257,44 @@ class Golden(_Struct, kw_only=True):
     @property
     def tensors(self) -> list[Tensor]:
         tensors = [tensor for call in self.calls for tensor in call.tensors]
-        return tensors + [tensor.float64 for tensor in tensors if tensor.float64]
+        sketched = [part for tensor in tensors if tensor.sketch for part in tensor.sketch.parts]
+        return tensors + [tensor.float64 for tensor in tensors if tensor.float64] + sketched
+
+    @property
+    def request_folder(self) -> Path | None:
+        for example in self.examples:
+            if example.requests is not None:
+                return Path(example.requests)
+        return None
+
+    @property
+    def requests(self) -> list[RecordedCall]:
+        """A call for each, in order."""
+        return list({call.request.name: call for call in self.calls if call.request}.values())
+
+    @property
+    def keeps_state(self) -> bool:
+        return any(len(call.results) > 1 for call in self.calls)
 
     @property
     def least_format(self) -> int:
         """The format to store it in: no newer than it needs, so that a fixture's bytes never change."""
         conditions = self.conditions or Conditions()
         has_actions = any(example.after_loading for example in self.examples)
+        if self.request_folder:
+            return FORMAT
         if conditions.tf32 or conditions.as_saved or conditions.recorded_on or conditions.inference_mode:
             return FORMAT
         if self.is_abridged or has_actions or conditions.aliases or conditions.threads > 1 or conditions.unoptimised:
-            return FORMAT
+            return _FIRST_ABRIDGED_FORMAT
         return _FORMAT_WITHOUT_PATHS if self.has_float64 else _FORMAT_WITHOUT_FLOAT64
 
     @property
     def is_abridged(self) -> bool:
         if self.format < _FIRST_ABRIDGED_FORMAT:
             return False
+        if self.request_folder:
+            return True
         # Call by call, since the first one mostly settles it.
         return any(tensor.drawn or tensor.digest for call in self.calls for tensor in call.tensors)
 
@@ -260,6 +316,8 @@ class Golden(_Struct, kw_only=True):
         def with_counterpart(tensor: Tensor) -> Tensor:
             if tensor.float64:
                 tensor = replace(tensor, float64=change(tensor.float64))
+            if tensor.sketch:
+                tensor = replace(tensor, sketch=tensor.sketch.with_parts(change))
             return change(tensor)
 
         return replace(self, examples=[example.with_tensors(with_counterpart) for example in self.examples])

@@ -1,5 +1,6 @@
 """The files beside an archive: its golden, the golden's large tensors, and its graph snapshot."""
 
+import os
 import re
 import shlex
 from math import ceil, prod
@@ -11,8 +12,8 @@ from msgspec.structs import replace
 from bc_suite import files
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import drawing, jsontext, versioned
-from bc_suite.golden.record import FORMAT, Golden, RecordedCall, SideFile
-from bc_suite.golden.values import STRETCH, Tensor, from_array, tensors_in
+from bc_suite.golden.record import FORMAT, Example, Golden, RecordedCall, SideFile
+from bc_suite.golden.values import STRETCH, Tensor, TensorSketch, from_array
 
 GOLDEN_SUFFIX = ".golden.json"
 _ID = "bad-golden"
@@ -21,6 +22,14 @@ _MODES = (["grad"], ["no_grad"], ["grad", "no_grad"])
 
 class _AnyGolden(versioned.Versioned):
     side_file: SideFile | None = None
+
+
+class _ExampleHead(msgspec.Struct):
+    requests: str | None = None
+
+
+class _ExampleHeads(msgspec.Struct):
+    examples: list[_ExampleHead] = []
 
 
 def golden_path(archive: Path) -> Path:
@@ -40,6 +49,32 @@ def companions(archive: Path) -> list[Path]:
     return paths
 
 
+def request_folder(archive: Path) -> Path | None:
+    """That of the golden beside an archive, if it can be read and has one."""
+    try:
+        heads = msgspec.json.decode(files.read_text(golden_path(archive)), type=_ExampleHeads)
+        ways = [example.requests for example in heads.examples if example.requests is not None]
+        return _followed(archive.parent, ways[0]) if ways else None
+    except (BcSuiteError, ValueError, msgspec.DecodeError, RecursionError):
+        return None
+
+
+def _followed(start: Path, way: str) -> Path:
+    """With its links kept, unless `..` leads out of one."""
+    plain, real = os.path.abspath(start / way), os.path.realpath(start / way)
+    return Path(plain if os.path.realpath(plain) == real else real)
+
+
+def _way_to(folder: str, start: Path) -> str:
+    """Through links if that leads there: a link to the data moves with the project, and its target does not."""
+    way = os.path.relpath(folder, start)
+    if os.path.realpath(start / way) != os.path.realpath(folder):
+        way = os.path.relpath(os.path.realpath(folder), os.path.realpath(start))
+    if re.search("[\udc80-\udcff]", way):
+        raise BcSuiteError(f"a golden can't name {folder}, which is not UTF-8", next_step="Rename that folder.")
+    return way
+
+
 def load_for(archive: Path, archive_sha256: str, if_altered: str | None = None) -> Golden:
     """The golden, provided that it was recorded from these very bytes. `if_altered` is the next step if not."""
     golden = load(archive)
@@ -52,6 +87,7 @@ def load_for(archive: Path, archive_sha256: str, if_altered: str | None = None) 
 
 
 def load(archive: Path) -> Golden:
+    """Its requests, if it has any, have no inputs yet."""
     path = golden_path(archive)
     text = files.read_text(path, id=_ID)
     try:
@@ -60,6 +96,8 @@ def load(archive: Path) -> Golden:
         for tensor in golden.tensors:
             _fill(tensor, side)
         _validate(golden)
+        for example in golden.examples:
+            example.requests = example.requests and str(_followed(archive.parent, example.requests))
     except versioned.NewerFormat as newer:
         raise BcSuiteError(f"the golden {path.name} has {newer}", id=_ID, next_step="Upgrade bc-suite.") from None
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:
@@ -94,6 +132,14 @@ def _fill(tensor: Tensor, side: bytes) -> None:
             raise ValueError(f"{len(tensor.digest.sums)} sums in the digest of {tensor}")
 
 
+def _validate_sketch(tensor: Tensor, sketch: TensorSketch) -> None:
+    elements = prod(tensor.shape)
+    if not all(part.has_elements for part in sketch.parts) or sketch.sample.dtype != tensor.dtype:
+        raise ValueError(f"the sketch of {tensor} lacks its values")
+    if sketch.peak >= elements or not 0 < prod(sketch.sample.shape) <= elements or not prod(sketch.sums.shape):
+        raise ValueError(f"the sketch of {tensor} does not fit it")
+
+
 def _validate(golden: Golden) -> None:
     """Raises ValueError for a golden that would let a wrong result pass."""
     if golden.format < 1:
@@ -102,6 +148,8 @@ def _validate(golden: Golden) -> None:
         raise ValueError("it records nothing")
     if any(example.modes not in _MODES for example in golden.examples):
         raise ValueError("an example's modes must be grad, no_grad, or both in that order")
+    if any(bool(call.request) != bool(example.requests) for example in golden.examples for call in example.calls):
+        raise ValueError("each call must name its request if its example names their folder, and only then")
     if not golden.needs_accelerator:
         for call in golden.calls:
             _validate_results(call, golden.rounds)
@@ -113,10 +161,11 @@ def _validate_results(call: RecordedCall, rounds: int) -> None:
             raise ValueError(f"each call needs 1 or {rounds} results")
     if call.metadata_only:
         return
-    for result in filter(None, call.results + call.no_grad_results):
-        for tensor in tensors_in(result.output, *result.mutated.values(), *result.gradients.values()):
-            if not (tensor.has_elements or tensor.digest) and tensor.device != "meta":
-                raise ValueError(f"a result of {call.method}, {tensor}, has no values")
+    for tensor in call.result_tensors:
+        if not (tensor.has_elements or tensor.digest or tensor.sketch) and tensor.device != "meta":
+            raise ValueError(f"a result of {call.method}, {tensor}, has no values")
+        if tensor.sketch:
+            _validate_sketch(tensor, tensor.sketch)
 
 
 def _stored_side_file(archive: Path) -> SideFile | None:
@@ -156,12 +205,20 @@ def _side_file_name(archive: Path, digest: str) -> str:
     return f"{spelled}.{digest[:8]}.bin"
 
 
+def _by_reference(example: Example, start: Path) -> Example:
+    if example.requests is None:
+        return example
+    calls = [replace(call, inputs=[]) for call in example.calls]
+    return replace(example, requests=_way_to(example.requests, start), calls=calls)
+
+
 def as_files(archive: Path, golden: Golden, graph: str | None = None) -> dict[Path, files.Content]:
     """What holds a golden and the text of its graph snapshot, in the order in which the files should appear."""
     contents: dict[Path, files.Content] = {}
     if graph is not None:
         contents[graph_path(archive)] = graph
     side_data = _SideData()
+    golden = replace(golden, examples=[_by_reference(example, archive.parent) for example in golden.examples])
     golden = replace(golden.with_tensors(side_data.stored), format=golden.least_format, side_file=None)
     if side_data.pieces:
         data = b"".join(side_data.pieces)

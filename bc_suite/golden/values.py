@@ -48,6 +48,28 @@ class Digest(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     sums: list[float] = []
 
 
+class TensorSketch(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What is kept of a request's large result. `compare.sketches` defines it.
+
+    `peak` is the position of the largest element, and `tops` has each row's top class.
+    """
+
+    crc: int
+    peak: Extent
+    scale: Annotated[float, msgspec.Meta(gt=0)]
+    sample: "Tensor"
+    sums: "Tensor"
+    tops: "Tensor | None" = None
+
+    @property
+    def parts(self) -> list["Tensor"]:
+        return [part for part in (self.sample, self.sums, self.tops) if part]
+
+    def with_parts(self, change: Callable[["Tensor"], "Tensor"]) -> "TensorSketch":
+        tops = self.tops and change(self.tops)
+        return TensorSketch(self.crc, self.peak, self.scale, change(self.sample), change(self.sums), tops)
+
+
 class Tensor(_Tagged, tag="tensor"):
     """Elements are in row-major order: in `values` if few, else in `data`, which a golden keeps at `stored_at`.
 
@@ -55,7 +77,8 @@ class Tensor(_Tagged, tag="tensor"):
     tensor's its integers, and a complex tensor's are real and imaginary parts in turn. A result's `float64` is what the
     same call gave when the model was widened, and `shares` has the positions of the inputs whose memory it lies in.
 
-    A golden keeps only the rule of an input that is `drawn`, and may keep only the `digest` of a result.
+    A golden keeps only the rule of an input that is `drawn`, and may keep only the `digest` or the `sketch` of
+    a result. `rounding` is what float32 does to the small values of a request's result, going by other requests.
     """
 
     dtype: str
@@ -75,6 +98,8 @@ class Tensor(_Tagged, tag="tensor"):
     data: bytes | None = None
     stored_at: tuple[Extent, Extent] | None = None
     float64: "Tensor | None" = None
+    sketch: TensorSketch | None = None
+    rounding: Annotated[float, msgspec.Meta(ge=0)] = 0.0
 
     @property
     def carrier(self) -> np.dtype[Any]:

@@ -65,6 +65,8 @@ class Inputs:
                 return given
             case np.generic() if declared != types.TENSOR:
                 return self.convert(given.item(), declared, depth + 1)
+            case np.ndarray(size=1) if declared.name in ("int", "float", "bool"):
+                return self.convert(given.item(), declared, depth + 1)
             case np.ndarray() | np.generic():
                 return _tensor(np.asarray(given))
             case list() | tuple() | int() | float() if declared == types.TENSOR:

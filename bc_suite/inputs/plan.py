@@ -65,7 +65,7 @@ def files_read(calls: Iterable[Call], folder: Path) -> list[Path]:
     return named_in([_given(call) for call in calls], folder)
 
 
-def _parameters(archive: Archive, method: str) -> list[Wanted] | None:
+def parameters_of(archive: Archive, method: str) -> list[Wanted] | None:
     """None if the method's code can't be parsed."""
     function = archive.root.functions.get(method)
     if function:
@@ -99,7 +99,7 @@ def _check_count(method: str, given: list[object], parameters: list[Wanted]) -> 
 
 def _values(archive: Archive, call: Call, source: Inputs) -> list[Value]:
     given = _given(call)
-    parameters = _parameters(archive, call.method)
+    parameters = parameters_of(archive, call.method)
     if parameters is None:
         parameters = [Wanted("")] * len(given)
     try:

@@ -15,10 +15,12 @@ from bc_suite.locate.sweep import Sweep
 from bc_suite.readers import lacks
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.workers import Torch, Worker
+from bc_suite.steps.narrowing import narrowed
 from bc_suite.steps.trial import Trial
 
 # The first release whose archived code can save a value.
 OLDEST = (1, 4)
+_MOST_NAMED = 5
 _RECORD_AGAIN = "Record it again under torch 1.4 or later, if such a release gives the outputs that you trust."
 
 
@@ -54,6 +56,7 @@ def locate(
         return replace(location, doubts=[Doubt("some of its code can't be parsed")])
 
     with Worker(old) as old_worker, Worker(new) as new_worker:
+        golden = narrowed(golden, Trial(new_worker, path, golden, tolerance))
         old_trial = Trial(old_worker, path, golden, tolerance)
         new_trial = Trial(new_worker, path, golden, tolerance)
         try:
@@ -71,6 +74,13 @@ def _usual_modes(example: Example) -> list[GradMode]:
     if any(call.no_grad_results for call in example.calls):
         return example.modes
     return example.modes[:1]
+
+
+def _name_of(example: Example, number: int) -> str:
+    names = [call.request.name for call in example.calls if call.request]
+    if len(names) > _MOST_NAMED:
+        return f"the requests {names[0]} to {names[-1]}"
+    return f"the requests {', '.join(names)}" if names else f"example {number + 1}"
 
 
 class _Search:
@@ -115,7 +125,7 @@ class _Search:
         for mode in modes:
             if (number, mode) not in self._played:
                 self._played.add((number, mode))
-                occasion = f"example {number + 1}" + (" under no_grad" if mode == "no_grad" else "")
+                occasion = _name_of(example, number) + (" under no_grad" if mode == "no_grad" else "")
                 self._calls.play(example, mode, self._golden.rounds if keeps_state else 1, occasion)
 
     def _explain(self, difference: Difference, refusal: LoaderChange | None) -> Location:

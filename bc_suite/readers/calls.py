@@ -2,8 +2,8 @@
 
 import msgspec
 
-from bc_suite.golden.record import Action, Example, GradMode, RecordedCall
-from bc_suite.golden.values import Value, map_tensors, tensors_in
+from bc_suite.golden.record import Action, Example, GradMode, RecordedCall, RequestFile
+from bc_suite.golden.values import Value, map_tensors
 from bc_suite.readers.bulk import BulkFile
 
 
@@ -15,12 +15,14 @@ class SentCall(msgspec.Struct, omit_defaults=True):
     metadata_only: bool = False
     checksums: list[int] = []
     on_cpu: list[int] | None = None
+    request: RequestFile | None = None
 
 
 class SentExample(msgspec.Struct):
     seed: int
     modes: list[GradMode]
     after_loading: list[Action]
+    once: bool
     calls: list[SentCall]
 
 
@@ -45,14 +47,9 @@ def sent(example: Example, inputs: InputTable, *, abridged: bool) -> SentExample
     for call in example.calls:
         places = list(map(inputs.place_of, call.inputs))
         checksums = _checksums(call) if abridged else []
-        calls.append(SentCall(call.method, places, call.metadata_only, checksums, call.on_cpu))
-    return SentExample(example.seed, example.modes, example.after_loading, calls)
+        calls.append(SentCall(call.method, places, call.metadata_only, checksums, call.on_cpu, call.request))
+    return SentExample(example.seed, example.modes, example.after_loading, example.once, calls)
 
 
 def _checksums(call: RecordedCall) -> list[int]:
-    checksums = []
-    for result in filter(None, call.results + call.no_grad_results):
-        for tensor in tensors_in(result.output, *result.mutated.values(), *result.gradients.values()):
-            if tensor.digest:
-                checksums.append(tensor.digest.crc)
-    return checksums
+    return [tensor.digest.crc for tensor in call.result_tensors if tensor.digest]

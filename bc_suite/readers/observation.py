@@ -98,12 +98,14 @@ class Observation:
 
 @dataclass
 class WorkerDied(Exception):
-    """A crash or a hang. `how` completes the sentence "torch ..."."""
+    """A crash or a hang. `how` completes the sentence "torch ...". `request` is the saved one that was being made."""
 
     hung: bool
     stage: str
     how: str
     log: str
+    request: str = ""
 
     def __str__(self) -> str:
-        return f"torch {self.how} at the {self.stage} stage"
+        text = f"torch {self.how} at the {self.stage} stage"
+        return f"{text} (request {self.request})" if self.request else text

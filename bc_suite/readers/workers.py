@@ -228,12 +228,11 @@ class Worker:
         return self._exchange(request, kind, self.torch.timeout)
 
     def _exchange(self, request: Request[Any], kind: type[T], timeout: float) -> T:
-        deadline = time.monotonic() + timeout
         self._logged = b""
         try:
             self._channel.settimeout(timeout)
             self._channel.sendall(msgspec.json.encode({"handler": request.handler, "arguments": request}) + b"\n")
-            line = self._receive(deadline)
+            line = self._receive(timeout)
         except OSError as error:
             raise self._died(isinstance(error, TimeoutError), timeout) from None
         answer = msgspec.json.decode(line, type=_Answer[kind])  # type: ignore[valid-type]
@@ -248,16 +247,22 @@ class Worker:
     def _fault(self, cause: str) -> DeviceFault:
         return DeviceFault(self._setup.gpu or Gpu(), cause)
 
-    def _receive(self, deadline: float) -> bytearray:
+    def _receive(self, timeout: float) -> bytearray:
         """The next answer. What the worker prints meanwhile is read too, and first, so that none is left at a crash."""
         poll = select.poll()
         poll.register(self._channel, select.POLLIN)
         poll.register(self._log, select.POLLIN)
         line = bytearray()
+        deadline, saved_request = time.monotonic() + timeout, ""
         while not line.endswith(b"\n"):
             seconds = deadline - time.monotonic()
             if seconds <= 0:
-                raise TimeoutError
+                # The timeout is for one saved request, however many there are.
+                earlier, (_, saved_request) = saved_request, self._whereabouts()
+                if saved_request in ("", earlier):
+                    raise TimeoutError
+                deadline = time.monotonic() + timeout
+                continue
             ready = dict(poll.poll(min(seconds, 3600) * 1000))
             if self._log.fileno() in ready:
                 printed = self._log.recv(1 << 20)
@@ -271,11 +276,16 @@ class Worker:
                 line += chunk
         return line
 
+    def _whereabouts(self) -> tuple[str, str]:
+        """The stage and the saved request, as `worker/stage.py` leaves them."""
+        page = os.pread(self._stage.fileno(), 512, 0)
+        return page[:32].decode().strip(), page[32:].decode(errors="replace").strip()
+
     def _died(self, hung: bool, timeout: float) -> WorkerDied:
-        stage, log = os.pread(self._stage.fileno(), 32, 0).decode().strip(), last_lines(self._logged)
+        (stage, request), log = self._whereabouts(), last_lines(self._logged)
         code = self.stop()
         if hung:
-            return WorkerDied(True, stage, f"hung (killed after {timeout:g} s)", log)
+            return WorkerDied(True, stage, f"hung (killed after {timeout:g} s)", log, request)
         names = {member.value: member.name for member in signal.Signals}
         how = f"died of {names.get(-code, f'signal {-code}')}" if code < 0 else f"exited with status {code}"
-        return WorkerDied(False, stage, how, log)
+        return WorkerDied(False, stage, how, log, request)

@@ -54,6 +54,8 @@ def remarks(output: OutputFigures, figures: Figures) -> list[str]:
     found = []
     if output.not_finite:
         found.append(f"NaN or an infinity comes or goes in {count(output.not_finite, figures.unit)}")
+    if output.estimated:
+        found.append(f"estimated for {count(output.estimated, figures.unit)}, of which the golden keeps a sketch")
     top = output.top_class
     if top:
         rows = count(top.of, figures.unit if top.of == figures.calls else "row")

@@ -30,11 +30,12 @@ _NARROWER_STILL = ("float16", "bfloat16", "complex32", "float8", "q")
 
 def beside(worker: Worker, replay: Replay, seen: Observation) -> Observation:
     """What was `seen` of the replay, with `float64` set in each tensor for which this torch can give it."""
-    if not _can_be_widened(replay, seen):
+    replay, narrow = _thorough_part(replay, seen)
+    if not _can_be_widened(replay, narrow):
         return seen
-    wide = _again(worker, dataclasses.replace(_with_inputs(replay, _widened), loader="float64"), seen)
+    wide = _again(worker, dataclasses.replace(_with_inputs(replay, _widened), loader="float64"), narrow)
     counterparts = {}
-    for tensor, counterpart in _counterparts(seen, wide):
+    for tensor, counterpart in _counterparts(narrow, wide):
         if counterpart.dtype == _WIDER.get(tensor.dtype) or _comes_from_float32(tensor, counterpart):
             elements = Tensor(counterpart.dtype, counterpart.shape, values=counterpart.values, data=counterpart.data)
             counterparts[id(tensor)] = elements
@@ -59,12 +60,21 @@ def for_recording(worker: Worker, replay: Replay, seen: Observation) -> Observat
             doubtful[id(tensor)] = recorded
     if not doubtful:
         return paired
+    replay, thorough = _thorough_part(replay, paired)
     nearby = _with_inputs(replay, _nudged)
-    for tensor, counterpart in _counterparts(paired, beside(worker, nearby, _again(worker, nearby, seen))):
+    for tensor, counterpart in _counterparts(thorough, beside(worker, nearby, _again(worker, nearby, thorough))):
         nudged = Rounding.of(counterpart)
         if nudged and id(tensor) in doubtful and doubtful[id(tensor)].is_erratic(nudged):
             del doubtful[id(tensor)]
     return paired.with_tensors(lambda tensor: replace(tensor, float64=None) if id(tensor) in doubtful else tensor)
+
+
+def _thorough_part(replay: Replay, seen: Observation) -> tuple[Replay, Observation]:
+    """Without the example that has all of a folder's requests: float64 takes several times as long."""
+    owners = [example for example in replay.examples for _ in example.modes]
+    plays = [played for example, played in zip(owners, seen.examples, strict=False) if not example.once]
+    examples = [example for example in replay.examples if not example.once]
+    return dataclasses.replace(replay, examples=examples), Observation(examples=plays)
 
 
 def _can_be_widened(replay: Replay, seen: Observation) -> bool:

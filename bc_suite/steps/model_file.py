@@ -9,6 +9,7 @@ from bc_suite import files
 from bc_suite.archive.read import Archive
 from bc_suite.golden import store
 from bc_suite.golden.record import Golden
+from bc_suite.inputs import requests
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,10 @@ class ModelFile:
     sha256: str
 
     def own_golden(self) -> Golden | None:
-        """The one stored beside it. Raises BcSuiteError if that is malformed, or belongs to another file."""
+        """The one stored beside it. Raises BcSuiteError if it is malformed, another file's, or lacks its requests."""
         if not store.golden_path(self.path).exists():
             return None
-        return store.load_for(self.path, self.sha256)
+        return requests.filled(store.load_for(self.path, self.sha256), self.archive)
 
 
 @contextmanager

@@ -17,6 +17,8 @@ def _differ(trial: Trial, left: Played, right: Played) -> bool:
 def matter(trial: Trial) -> bool:
     """Whether some outputs repeat under the golden's seed, and change under another."""
     for recorded in trial.golden.examples if trial.golden else []:
+        if recorded.once:
+            continue  # Its first requests are an example too.
         example = recorded.in_mode(recorded.modes[0])
         try:
             seen = trial.observe([example, example, replace(example, seed=example.seed ^ 1)])

@@ -124,6 +124,8 @@ def play(
         return gradients.of(output, inputs, module, seed)
 
     wanted = differentiate if conditions.get("gradients") and mode == "grad" else None
+    if example.get("once"):
+        rounds, wanted = 1, None
     make = call if gpu.state.beacon is None else _call_with_gpu
     played: list[list[dict[str, Any]]] = []
     for _ in range(rounds):
@@ -132,6 +134,8 @@ def play(
         build.seed(seed)
         outcomes = []
         for request in example["calls"]:
+            if "request" in request:
+                stage.enter("run", request["request"]["name"])
             method = _method(module, request.get("method", "forward"))
             outcomes.append(make(method, request, conditions.get("device"), wanted, conditions.get("aliases", False)))
         # Most rounds repeat the first, which is then held, and sent, only once.

@@ -5,7 +5,8 @@ from __future__ import annotations
 import mmap
 import os
 
-_LENGTH = 32
+_NAME_LENGTH = 32
+_LENGTH = 512
 _pages: list[mmap.mmap] = []
 
 
@@ -14,6 +15,8 @@ def report_to(descriptor: int) -> None:
     _pages.append(mmap.mmap(descriptor, _LENGTH))
 
 
-def enter(name: str) -> None:
+def enter(name: str, request: str = "") -> None:
+    """`request` names the saved request that is being made."""
+    text = name.encode().ljust(_NAME_LENGTH)[:_NAME_LENGTH] + request.encode()
     for page in _pages:
-        page[:] = name.encode().ljust(_LENGTH)[:_LENGTH]
+        page[:] = text.ljust(_LENGTH)[:_LENGTH]

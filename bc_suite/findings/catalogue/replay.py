@@ -135,6 +135,13 @@ KINDS = (
         verdict="unchecked",
     ),
     FindingKind("bad-golden", "error", "The golden or the snapshot can't be read", verdict="unchecked"),
+    FindingKind(
+        "requests-changed",
+        "error",
+        "A request was removed, changed or added after its golden was recorded",
+        verdict="unchecked",
+        about_torch=False,
+    ),
     FindingKind("worker-error", "error", "The worker could not do what it was asked", verdict="unchecked"),
     FindingKind("files-ignored", "note", "A folder also has files, folders or links that were passed over"),
     FindingKind("record-refused", "error", "`record` stored nothing: torch raised or died", verdict="unchecked"),

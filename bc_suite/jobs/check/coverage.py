@@ -11,7 +11,10 @@ from bc_suite.steps.trial import Trial
 class Gap(NamedTuple):
     """Something that was not compared. `detail` is a method's name, or why the bytecode was not."""
 
-    part: Literal["outputs", "method", "graph", "runs with grad on", "runs under no_grad", "gradients", "bytecode"]
+    part: Literal[
+        "outputs", "method", "graph", "runs with grad on", "runs under no_grad", "gradients", "bytecode",
+        "large outputs value by value",
+    ]  # fmt: skip
     detail: str = ""
 
     def __str__(self) -> str:
@@ -53,10 +56,14 @@ def gaps(archive: Archive, golden: Golden | None, compared: list[str]) -> list[G
     missing = [Gap("method", name) for name in code.unreached_methods(archive, called)]
     if "graph" not in compared:
         missing.append(Gap("graph"))
-    if not all("grad" in example.modes for example in golden.examples):
+    # The first requests are played in both modes, and stand for the rest.
+    thorough = [example for example in golden.examples if not example.once]
+    if not all("grad" in example.modes for example in thorough):
         missing.append(Gap("runs with grad on"))
-    if not all("no_grad" in example.modes for example in golden.examples):
+    if not all("no_grad" in example.modes for example in thorough):
         missing.append(Gap("runs under no_grad"))
     if not golden.has_gradients:
         missing.append(Gap("gradients"))
+    if golden.request_folder and any(tensor.sketch for tensor in golden.tensors):
+        missing.append(Gap("large outputs value by value", "the golden has sketches of them"))
     return missing

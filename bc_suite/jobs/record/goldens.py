@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from bc_suite.archive import mode, quantization
+from bc_suite.archive import code, mode, quantization
 from bc_suite.changes import training
 from bc_suite.findings import BcSuiteError, count, during, make
 from bc_suite.golden.record import Conditions, Example
 from bc_suite.inputs.conversion import Inputs
 from bc_suite.inputs.plan import Call, prepared
-from bc_suite.jobs.record import gradients, warm_up
+from bc_suite.jobs.record import abridging, gradients, warm_up
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.provoking import AddedCalls, Provoking, provoked
 from bc_suite.jobs.record.recorder import Recorded, Recorder
@@ -45,6 +45,8 @@ def make_golden(
     recorder.second.stop()
     placed = placement.for_recording(reader.torch, model.archive)
     under = _conditions(placed.conditions, model, options)
+    if options.grad or code.takes_gradients(model.archive):
+        examples = [replace(example, modes=["grad"]) if example.once else example for example in examples]
     if options.grad:
         examples = gradients.marked(recorder.first, model.path, examples, under)
     with during(reader.progress, "provoking known changes"):
@@ -69,7 +71,7 @@ def make_golden(
     has_said_why = any(note.id == "gradients-left-out" for note in notes)
     if options.grad and not golden.has_gradients and not has_said_why:
         notes.append(make("gradients-left-out", "no output requires grad, so no gradient was recorded"))
-    return recorded
+    return recorded._replace(golden=abridging.abridged(golden, whole=options.whole_outputs))
 
 
 def _conditions(usual: Conditions, model: ModelFile, options: RecordOptions) -> Conditions:

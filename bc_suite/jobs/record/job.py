@@ -13,18 +13,20 @@ from bc_suite.compare import evidence, runs
 from bc_suite.findings import BcSuiteError, Finding, Step, make
 from bc_suite.golden import store
 from bc_suite.golden.corpus import is_corpus
-from bc_suite.golden.record import Golden
+from bc_suite.golden.record import Example, Golden
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.golden.values import show
+from bc_suite.inputs import requests
 from bc_suite.inputs.conversion import Inputs
 from bc_suite.inputs.plan import MOST_EXAMPLES, Call, files_read
+from bc_suite.inputs.request_folder import RequestFolder
 from bc_suite.jobs.record import trust
 from bc_suite.jobs.record.auto import Missed, guess_plan
 from bc_suite.jobs.record.goldens import examples_of, make_golden
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.provoking import Provoking
 from bc_suite.jobs.record.recorder import Refused
-from bc_suite.jobs.record.results import Recording, describe_call
+from bc_suite.jobs.record.results import Recording, describe_calls
 from bc_suite.readers import envs
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
@@ -39,8 +41,21 @@ def record(reader: Reader, path: Path, examples: Iterable[Call | Sequence[Call]]
         input_files.append(options.plan)
     files.refuse_overwrite(store.companions(path), input_files)
     with _recordable(reader, path, options) as model:
-        golden, notes = _record(reader, model, planned, options, input_files, guessed=False)
+        made = _examples(reader, model, planned, options)
+        golden, notes = _record(reader, model, made, options, input_files, guessed=False)
     return _recording(path, golden, notes)
+
+
+def record_requests(reader: Reader, path: Path, folder: Path, method: str, options: RecordOptions) -> Recording:
+    """With a call of the method for each file or subfolder."""
+    found = RequestFolder.read(folder)
+    if Path(os.path.realpath(folder)) in Path(os.path.realpath(store.golden_path(path))).parents:
+        message = f"{folder} holds the model too, and its files would be taken for requests"
+        raise BcSuiteError(message, next_step="Give the requests a folder of their own.")
+    with _recordable(reader, path, options) as model:
+        examples = requests.examples(model.archive, found, method, options.seed)
+        golden, notes = _record(reader, model, examples, options, found.guards(path), guessed=False)
+    return _recording(path, golden, notes + requests.notes(found))
 
 
 def record_guessed(reader: Reader, path: Path, method: str | None, options: RecordOptions) -> Recording:
@@ -49,7 +64,9 @@ def record_guessed(reader: Reader, path: Path, method: str | None, options: Reco
         plan = guess_plan(reader, model, method=method, evaluate=options.eval, seed=options.seed)
         if plan.main_miss:
             raise _unguessed(path, plan.main_miss)
-        golden, notes = _record(reader, model, plan.examples, options, [], guessed=True)
+        golden, notes = _record(
+            reader, model, _examples(reader, model, plan.examples, options), options, [], guessed=True
+        )
     notes += [make("method-left-out", str(miss)) for miss in plan.missed]
     if evidence.is_blank(golden):
         notes.append(make("outputs-blank", evidence.BLANK))
@@ -96,19 +113,23 @@ def _recordable(reader: Reader, path: Path, options: RecordOptions) -> Iterator[
                 raise BcSuiteError(message, id="record-refused", next_step=step) from None
 
 
+def _examples(reader: Reader, model: ModelFile, planned: list[list[Call]], options: RecordOptions) -> list[Example]:
+    source = Inputs(options.seed, options.input_folder)
+    examples = examples_of(model, planned, source, options.seed)
+    for warning in dict.fromkeys(source.warnings):
+        reader.progress(Step(f"warning: {warning}"))
+    return examples
+
+
 def _record(
     reader: Reader,
     model: ModelFile,
-    planned: list[list[Call]],
+    examples: list[Example],
     options: RecordOptions,
     input_files: list[Path],
     *,
     guessed: bool,
 ) -> tuple[Golden, list[Finding]]:
-    source = Inputs(options.seed, options.input_folder)
-    examples = examples_of(model, planned, source, options.seed)
-    for warning in dict.fromkeys(source.warnings):
-        reader.progress(Step(f"warning: {warning}"))
     question = trust.ReleaseQuestion(reader, model, examples, gradients=options.grad)
     question.ask_if_likely()
     with _later_than(reader) as later:
@@ -135,9 +156,8 @@ def _later_than(reader: Reader) -> Reader:
 
 
 def _recording(path: Path, golden: Golden, notes: list[Finding]) -> Recording:
-    calls = list(map(describe_call, golden.calls))
-    stateful = any(len(call.results) > 1 for call in golden.calls)
-    return Recording(store.golden_path(path), golden.torch, calls, stateful, notes)
+    calls = describe_calls(golden)
+    return Recording(store.golden_path(path), golden.torch, calls, golden.keeps_state, notes, len(golden.requests))
 
 
 def _unguessed(path: Path, miss: Missed) -> BcSuiteError:
@@ -163,6 +183,10 @@ def _step_after(refused: Refused, archive: Archive) -> str | None:
         return refused.lack.finding(elsewhere).next_step
     if refused.call and code.takes_gradients(archive):
         return "It takes gradients itself. If its inputs must require grad, add --grad."
+    if refused.call and refused.call.request:
+        return (
+            "Correct that request, or move it away. If it is right, name the release that runs it today with --torch."
+        )
     if refused.call:
         return "If these inputs are right, name the release that runs it today with --torch."
     if archive.quirks:

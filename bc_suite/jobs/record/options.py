@@ -20,6 +20,7 @@ class RecordOptions:
     provoke: bool = True
     input_folder: Path = Path()
     plan: Path | None = None
+    whole_outputs: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**63:

@@ -80,13 +80,20 @@ _PROVOCATIONS = (
 
 def variations(examples: list[Example], *, retype: bool) -> Iterator[Variation]:
     """Each provocation is made in all of an example's inputs at once, and then in each alone."""
-    usable = [example for example in examples if not any(call.first.raises for call in example.calls)]
+    usable = [_own(example) for example in examples if not any(call.first.raises for call in example.calls)]
     for provocation in _PROVOCATIONS:
         if provocation.retypes and not retype:
             continue
         for example in usable:
             for varied in _provoked(example, provocation):
                 yield Variation(varied, provocation.description)
+
+
+def _own(example: Example) -> Example:
+    """A variation of a request is in no folder, so the golden must hold it. One is enough."""
+    if example.requests is None:
+        return example
+    return replace(example, requests=None, calls=[replace(example.calls[0], request=None)])
 
 
 def _provoked(example: Example, provocation: Provocation) -> Iterator[Example]:

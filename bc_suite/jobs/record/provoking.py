@@ -70,7 +70,7 @@ def provoked(
         for change, occurrences in met.items():
             if not _is_repaired(occurrences) and (are_remote(occurrences) or not how.unrepairable):
                 continue
-            given = [*examples, *result.examples]
+            given = [example for example in (*examples, *result.examples) if not example.once]
             found = search.provoker(change, occurrences, given, must_be_mended=has_unrepairable)
             place = occurrences[0].places[0]
             if found and found.example not in given:

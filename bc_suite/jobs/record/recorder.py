@@ -40,6 +40,8 @@ class Refused(BcSuiteError):
 
     def __init__(self, error: str, call: RecordedCall | None) -> None:
         lead = f"{call.method} raises" if call else "the archive does not load"
+        if call and call.request:
+            lead += f" for the request {call.request.name}"
         place = messages.place(error)
         self.cause = f"{lead}: {messages.reason(error)}"
         super().__init__(self.cause + (f"\n  at {place}" if place else ""), id="record-refused")
@@ -82,6 +84,8 @@ class Recorder:
     ) -> Recorded:
         """A call whose `results` hold phrases may raise an error with one."""
         asked = Replay(path, examples, rounds=rounds, conditions=conditions or Conditions())
+        if any(example.requests for example in examples):
+            asked = dataclasses.replace(asked, as_bytes=True)  # Digits for so many results would be slow.
         seen = _played(self.first, asked)
         comparison = Comparison(tolerance)
         results = seen

@@ -24,7 +24,9 @@ def guard_existing(reader: Reader, model: ModelFile, *, force: bool) -> None:
         return
     try:
         golden = model.own_golden()
-    except BcSuiteError:
+    except BcSuiteError as error:
+        if error.id == "requests-changed":
+            _guard_release(reader, model)
         golden = None  # It is malformed or another file's, so it says nothing of this one.
     is_other_release = golden is not None and releases.release_of(golden.torch) != reader.build.release
     if golden and (is_other_release or not force) and errors(verify(reader.worker, model, golden).findings()):
@@ -32,6 +34,18 @@ def guard_existing(reader: Reader, model: ModelFile, *, force: bool) -> None:
     if not force:
         loses = f", with its {count(len(golden.calls), 'call')}" if golden else ""
         raise BcSuiteError(f"{existing[0]} exists", next_step=f"Use --force to replace it{loses}.")
+
+
+def _guard_release(reader: Reader, model: ModelFile) -> None:
+    """Without its requests, a golden can't show whether this torch gives its results."""
+    release = releases.release_of(store.load(model.path).torch)
+    if release != reader.build.release:
+        message = (
+            f"{store.golden_path(model.path)} exists. It is from torch {release}, and this is {reader.build.release}"
+        )
+        raise BcSuiteError(
+            message, next_step=f"To replace it, name the release that you trust: --torch {release} --force."
+        )
 
 
 def _contradicted(reader: Reader, model: ModelFile, golden: Golden) -> BcSuiteError:
