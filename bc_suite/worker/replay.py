@@ -126,6 +126,7 @@ def play(
     wanted = differentiate if conditions.get("gradients") and mode == "grad" else None
     if example.get("once"):
         rounds, wanted = 1, None
+    is_inference = mode == "no_grad" and conditions.get("inference_mode", False)
     make = call if gpu.state.beacon is None else _call_with_gpu
     played: list[list[dict[str, Any]]] = []
     for _ in range(rounds):
@@ -137,7 +138,9 @@ def play(
             if "request" in request:
                 stage.enter("run", request["request"]["name"])
             method = _method(module, request.get("method", "forward"))
-            outcomes.append(make(method, request, conditions.get("device"), wanted, conditions.get("aliases", False)))
+            with build.inference_mode(is_inference):
+                outcome = make(method, request, conditions.get("device"), wanted, conditions.get("aliases", False))
+            outcomes.append(outcome)
         # Most rounds repeat the first, which is then held, and sent, only once.
         played.append(played[0] if played and outcomes == played[0] else outcomes)
     build.reset()

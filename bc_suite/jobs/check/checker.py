@@ -5,6 +5,7 @@ import re
 from bc_suite import files
 from bc_suite.compare import verdicts
 from bc_suite.findings import Finding, errors, make
+from bc_suite.findings.catalogue import KINDS
 from bc_suite.golden import store
 from bc_suite.golden.snapshot import GraphSnapshot
 from bc_suite.jobs.check import user_file
@@ -104,7 +105,7 @@ class Checker:
 
 
 def orphaned(orphan: Orphan) -> Result:
-    return Result(orphan.name, [], "fail", [make("fixture-orphaned", orphan.problem)])
+    return Result(orphan.name, [], KINDS[orphan.finding_id].verdict, [make(orphan.finding_id, orphan.problem)])
 
 
 def judge(subject: Subject, examination: Examination) -> Result:

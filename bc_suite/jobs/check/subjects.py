@@ -41,6 +41,7 @@ class Orphan(Subject):
     """A file whose archive, or whose entry in the index, is missing."""
 
     problem: str
+    finding_id: str = "fixture-orphaned"
 
 
 @dataclass(slots=True)
