@@ -191,6 +191,8 @@ class _Follower:
             case "aten::append", [list() as items, item]:
                 items.append(item)
                 return items
+            case "aten::_set_item", [container, str(key), value]:
+                _note_written(container, key, value)
             case "aten::select" | "aten::__getitem__" | "aten::index", [container, key] if _is_container(container):
                 return _item(container, key)
             case "aten::select", [list() | Measure() as items, key]:
@@ -208,6 +210,12 @@ def _note_alias(argument: object, name: str) -> None:
     for route in routes_of(argument):
         if not route.changed:
             route.slot.aliases.append(name)
+
+
+def _note_written(container: object, key: str, value: object) -> None:
+    for route in routes_of(container):
+        if not route.changed and key not in route.slot.items:
+            route.slot.written[key] = value
 
 
 def _assigned(body: list[ast.stmt]) -> list[str]:
@@ -249,6 +257,8 @@ def _is_container(value: object) -> bool:
 
 def _item(container: object, key: object) -> object:
     match container:
+        case Carried([route, *_]) if isinstance(key, str) and key in route.slot.written:
+            return route.slot.written[key]
         case Carried(routes):
             return Carried.of(_route_to_item(route, key) for route in routes)
         case Measure(tensor):

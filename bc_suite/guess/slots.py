@@ -48,6 +48,8 @@ class InputSlot:
     name: str
     type: Type
     items: dict[object, "InputSlot"] = field(default_factory=dict)
+    # What the code puts in a dict under keys that it has not read, and that the caller therefore need not give.
+    written: dict[str, object] = field(default_factory=dict)
     # The tensors that would suit the layers that it reaches, and those that would merely broadcast with a weight.
     forms: list[Form] = field(default_factory=list)
     weak_forms: list[Form] = field(default_factory=list)

@@ -161,3 +161,23 @@ def test_an_error_after_the_last_line_is_the_one_reported(few_trials, tmp_path):
     with Archive.open(crafted(tmp_path / "m.pt", "return x", [("x", "Tensor")])) as archive:
         (unguessed,) = guess.guess(archive, try_call, ["forward"]).unguessed
     assert (unguessed.closest, unguessed.rejection.error) == (["float32[1,8]"], "Unknown reference to ScriptClass")
+
+
+FILLS_ITS_DICT = """
+from typing import Dict
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = torch.nn.Linear(5, 2)
+
+    def forward(self, data: Dict[str, torch.Tensor]):
+        data["x"] = data["x"].relu()
+        data["hidden"] = data["y"].tanh()
+        return self.fc(data["hidden"]) + data["x"].sum()
+"""
+
+
+def test_a_key_that_the_code_writes_before_reading_it_is_no_input(worker, tmp_path):
+    (data,) = suggested(saved(worker, tmp_path / "m.pt", FILLS_ITS_DICT))
+    assert data.keys() == {"x", "y"} and data["y"] == "float32[1,5]"
