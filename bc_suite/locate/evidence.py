@@ -15,7 +15,7 @@ from bc_suite.locate.operands import Operands, stored_elements
 from bc_suite.readers import messages
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.requests import Request
-from bc_suite.readers.workers import Torch, Worker
+from bc_suite.readers.workers import Worker
 
 MOST_EMBEDDED_BYTES = 16 << 20
 # A repro of a gross change still allows another good release its rounding.
@@ -29,9 +29,9 @@ class _RunRepro(Request[bool], frozen=True):
     script: str
 
 
-def passes(script: str, torch: Torch) -> bool:
+def passes(script: str, like: Worker) -> bool:
     """Whether a repro exits 0, in a worker that has run nothing else."""
-    with Worker(torch) as fresh, torch.scratch_file() as path:
+    with like.fresh() as fresh, like.torch.scratch_file() as path:
         path.write_text(script, encoding="utf-8")
         try:
             return fresh.ask(_RunRepro(str(path)))
@@ -98,6 +98,6 @@ def _candidates(rerun: Rerun, discrepancy: Discrepancy) -> Iterator[str]:
 
 def verified_repro(rerun: Rerun, discrepancy: Discrepancy) -> str | None:
     for script in _candidates(rerun, discrepancy):
-        if passes(script, rerun.old_caller.worker.torch) and not passes(script, rerun.new_caller.worker.torch):
+        if passes(script, rerun.old_caller.worker) and not passes(script, rerun.new_caller.worker):
             return script
     return None

@@ -72,14 +72,20 @@ def _library(worker: Worker) -> Path:
     if releases.minor(build.version) < _OLDEST:
         step = f"Use a GPU, or torch {releases.show(_OLDEST)} or later."
         raise NoStandIn(f"torch {build.release} is too old for a stand-in", step)
+    return compiled(_SOURCE, worker)
+
+
+def compiled(source: Path, worker: Worker) -> Path:
+    """A shared library for the worker's torch, which is kept in the cache. Raises NoStandIn."""
+    build = worker.torch.build
     compiler = _compiler()
     torch = worker.run(Job(_TORCH_SIDE, "installation"), _Installation)
     # A build from source changes under one version, so the time of its core library is part of the name.
     built_at = [path.stat().st_mtime_ns for path in Path(torch.folder, "lib").glob("libtorch_cpu.*")]
-    identity = ascii([files.sha256(_SOURCE), compiler, build.version, torch.folder, built_at])
+    identity = ascii([files.sha256(source), compiler, build.version, torch.folder, built_at])
     library = cache_folder() / "stand-in" / f"{files.sha256(identity)[:16]}.so"
     if not library.exists():
-        _compile(compiler, torch, library)
+        _compile(compiler, torch, source, library)
     return library
 
 
@@ -92,12 +98,12 @@ def _compiler() -> str:
     raise NoStandIn("no C++ compiler for a stand-in", "Install g++.")
 
 
-def _compile(compiler: str, torch: _Installation, library: Path) -> None:
+def _compile(compiler: str, torch: _Installation, source: Path, library: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="bc-suite-") as scratch:
-        compiled = Path(scratch, library.name)
+        made = Path(scratch, library.name)
         command = [
             compiler, "-std=c++20", "-shared", "-fPIC", f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.cxx11_abi)}",
-            f"-I{torch.folder}/include", str(_SOURCE), "-o", str(compiled),
+            f"-I{torch.folder}/include", str(source), "-o", str(made),
             f"-L{torch.folder}/lib", "-ltorch_cpu", "-lc10",
         ]  # fmt: skip
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
@@ -105,7 +111,7 @@ def _compile(compiler: str, torch: _Installation, library: Path) -> None:
             step = "Name a compiler of C++20 in the variable CXX."
             raise NoStandIn(f"{compiler} can't compile the stand-in: {_first_error(done.stderr)}", step)
         try:
-            files.write_file(library, compiled)
+            files.write_file(library, made)
         except BcSuiteError as error:
             raise NoStandIn(str(error), "Set BC_SUITE_CACHE to a folder that you can write to.") from None
 

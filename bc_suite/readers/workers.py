@@ -157,6 +157,10 @@ class Worker:
         """Whether its process has an accelerator, which torch needs for that."""
         return self._setup.gpu is not None or self.torch.build.accelerator not in (None, "cuda")
 
+    def fresh(self) -> "Worker":
+        """Another that is set up as this one is."""
+        return Worker(self.torch, self._setup)
+
     def on(self, gpu: Gpu | None) -> "Worker":
         """A worker like this one that has that GPU. It stops when this one does."""
         if gpu is None or gpu == self._setup.gpu:

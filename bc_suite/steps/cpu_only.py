@@ -4,37 +4,43 @@ import re
 
 from bc_suite.compare import runs
 from bc_suite.findings import make
+from bc_suite.golden.record import Golden
 from bc_suite.readers import messages
 from bc_suite.readers.observation import Observation
 from bc_suite.steps import placement, seeds
 from bc_suite.steps.trial import Trial
 
-# A plain `aten` operator without a kernel is not among these: torch may have lost that kernel.
 _NEEDS_THE_CPU = re.compile(
-    r"same device|\bCPU\b.*\bcuda|\bcuda\b.*\bCPU|Only dense CPU tensors can be pinned"
-    r"|(only|be) (supported |implemented )?(on|for) (the )?CPU|not implemented for '\w+'",
+    r"same device|\bCPU\b.*\bcuda|\bcuda\b.*\bCPU|(only|be) (supported |implemented )?(on|for) (the )?CPU"
+    r"|not implemented for '\w+'",
     re.IGNORECASE,
 )
-_NO_KERNEL = re.compile(r"Could not run '(\w+::[\w.]+)' with arguments from the '(\w*)CUDA' backend")
+_NO_KERNEL = re.compile(r"Could not run '(\S+)' with arguments from the '(\w+)' backend")
+# Any other operator that has no kernel is a failure: torch may have lost it.
 _NEVER_ON_A_GPU = re.compile(r"^(?!aten::)|mkldnn|fbgemm|histogram")
 
 
 def settled(trial: Trial, seen: Observation) -> tuple[Trial, Observation]:
     """As they are; or else a trial on the CPU that says why, and what that gave. Raises WorkerDied."""
-    reason = _reason(trial, seen) if trial.conditions.device != "cpu" else None
+    if trial.golden is None or trial.conditions.device == "cpu":
+        return trial, seen
+    reason = _reason(trial, trial.golden, seen)
     if reason is None:
         return trial, seen
     on_cpu = trial.under(placement.on_cpu(trial.conditions), make("cpu-only", f"it ran on the CPU, since {reason}"))
     return on_cpu, on_cpu.observe(graph=True)
 
 
-def _reason(trial: Trial, seen: Observation) -> str | None:
-    for error in seen.errors():
-        if _needs_the_cpu(messages.reason(error)):
-            return f"on a GPU it raises: {messages.reason(error)[:200]}"
-    golden = trial.golden
-    if golden is None or golden.needs_accelerator or seen.load_error is not None:
-        return None
+def _reason(trial: Trial, golden: Golden, seen: Observation) -> str | None:
+    if golden.needs_accelerator:
+        return "only the CPU's tensors can be pinned"
+    errors = [seen.load_error]
+    for play in runs.plays(golden, seen):
+        if play.outcome.error and not messages.mentions(play.outcome.error, play.expected.raises):
+            errors.append(play.outcome.error)
+        errors.append(play.outcome.gradient_error)
+    if any(_needs_the_cpu(messages.reason(error)) for error in filter(None, errors)):
+        return "it makes tensors there, or calls a kernel that only the CPU has"
     if runs.differences(golden, seen, trial.comparison) and seeds.matter(trial):
         return "a GPU draws other random numbers"
     return None
@@ -44,5 +50,5 @@ def _needs_the_cpu(reason: str) -> bool:
     missing = _NO_KERNEL.search(reason)
     if missing is None:
         return bool(_NEEDS_THE_CPU.search(reason))
-    operator, kind_of_tensor = missing.groups()
-    return kind_of_tensor == "Quantized" or bool(_NEVER_ON_A_GPU.search(operator))
+    operator, backend = missing.groups()
+    return backend == "QuantizedCUDA" or (backend.endswith("CUDA") and bool(_NEVER_ON_A_GPU.search(operator)))

@@ -22,16 +22,20 @@ from bc_suite.steps.placement import Placement
 
 @dataclass
 class Trial:
-    """One archive under one reader. What `tolerance` states goes before the golden's own."""
+    """One archive under one reader. What `tolerance` states goes before the golden's own.
+
+    It runs in the golden's conditions, unless others are `given`.
+    """
 
     worker: Worker
     path: Path
     golden: Golden | None
     tolerance: Tolerance | None = None
+    given: Placement | None = None
 
     @cached_property
     def placement(self) -> Placement:
-        return placement.for_checking(self.worker.torch, self.path, self.golden)
+        return self.given or placement.for_checking(self.worker.torch, self.path, self.golden)
 
     @property
     def conditions(self) -> Conditions:
@@ -69,9 +73,7 @@ class Trial:
         return dataclasses.replace(self.comparison, across_devices=False)
 
     def under(self, other: Conditions, *notes: Finding) -> "Trial":
-        trial = dataclasses.replace(self)
-        trial.placement = Placement(other, notes)
-        return trial
+        return dataclasses.replace(self, given=Placement(other, notes))
 
     def replay(
         self, examples: list[Example] | None = None, *, loader: LoaderName = "source", graph: bool = False

@@ -256,13 +256,14 @@ def _decode_tensor(spec: dict[str, Any], device: str | None) -> Any:
         return _quantized(tensor.to(getattr(torch, dtype[1:])), spec)
     if tensor.dtype != getattr(torch, dtype):
         tensor = tensor.to(getattr(torch, dtype))
+    if "device" in spec:
+        # Before it is laid out, since a copy to another device closes the gaps between elements.
+        tensor = tensor.to(_device(spec["device"]))
     if "strides" in spec:
         room = 1 + sum((size - 1) * stride for size, stride in zip(shape, spec["strides"]))
         tensor = tensor.new_zeros(max(room, 0)).as_strided(shape, spec["strides"]).copy_(tensor)
     if "layout" in spec:
         tensor = getattr(tensor, "to_" + spec["layout"].replace("sparse_coo", "sparse").lstrip("_"))()
-    if "device" in spec or device:
-        tensor = tensor.to(_device(device if device and spec.get("device") != "meta" else spec["device"]))
     return tensor.requires_grad_() if spec.get("requires_grad") else tensor
 
 

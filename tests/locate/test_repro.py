@@ -29,24 +29,24 @@ def cloning(value, kind="Tensor"):
     ],
     ids=str,
 )
-def test_a_script_passes_for_the_right_value_alone(torch, value):
+def test_a_script_passes_for_the_right_value_alone(worker, value):
     call, operands = cloning(value)
     wrong = from_array(np.roll(value.array(), 1))
-    assert passes(script(call, operands, Expectation({"result": value}), "2.13"), torch)
+    assert passes(script(call, operands, Expectation({"result": value}), "2.13"), worker)
     wrong_value = replace(value, values=wrong.values, data=wrong.data)
-    assert not passes(script(call, operands, Expectation({"result": wrong_value}), "2.13"), torch)
+    assert not passes(script(call, operands, Expectation({"result": wrong_value}), "2.13"), worker)
 
 
-def test_containers_and_hostile_text(torch):
+def test_containers_and_hostile_text(worker):
     text = "\"\"\"'''\n\\ import os"
     call = LoneCall(f"aten::{text}", "torch.values(a0)", ("Dict[str, float]",), 3)
     operands = [Dict([(text, Float("inf"))])]
-    assert passes(script(call, operands, Expectation({"result": List([Float("inf")])}), "2.13"), torch)
-    assert not passes(script(call, operands, Expectation({"result": List([1.0])}), "2.13"), torch)
+    assert passes(script(call, operands, Expectation({"result": List([Float("inf")])}), "2.13"), worker)
+    assert not passes(script(call, operands, Expectation({"result": List([1.0])}), "2.13"), worker)
 
 
-def test_the_format_version_decides_what_a_call_means(torch):
+def test_the_format_version_decides_what_a_call_means(worker):
     operands, truncated = [from_array(np.array([7]))], Expectation({"result": from_array(np.array([3]))})
     for version, in_function, truncates in [(3, False, True), (3, True, False), (4, False, False)]:
         call = LoneCall("aten::div", "torch.div(a0, 2)", ("Tensor",), version, in_function)
-        assert passes(script(call, operands, truncated, "1.5"), torch) == truncates
+        assert passes(script(call, operands, truncated, "1.5"), worker) == truncates

@@ -28,13 +28,15 @@ from bc_suite.steps.verification import verify
 class Baseline:
     """The golden that a model is held to, and the manifest entry that would give it again.
 
-    `reached` is how much of the code its calls reach, if that has been measured.
+    `reached` is how much of the code its calls reach, if that has been measured. `detours` say that a GPU which fails
+    had it recorded on the CPU.
     """
 
     golden: Golden
     entry: ModelEntry
     inputs: InputSource
     reached: reach.Share | None = None
+    detours: tuple[Finding, ...] = ()
 
 
 def can_adopt(task: Task, survey: Survey, release: str | None) -> bool:
@@ -136,7 +138,8 @@ class _Recording:
 
         if inputs == "guessed" and self.survey.has_weights and evidence.is_blank(golden):
             raise setbacks.blank(self.task, entry.sequences[0][0])
-        return Baseline(golden, entry, inputs, share_reached(self.reader, self.model, golden))
+        detours = placement.for_recording(self.reader.torch, self.model.archive).notes
+        return Baseline(golden, entry, inputs, share_reached(self.reader, self.model, golden), detours)
 
     def _input_source(self) -> InputSource:
         if self.task.has_own_inputs:

@@ -26,7 +26,7 @@ from bc_suite.steps.model_file import ModelFile
 from bc_suite.steps.outputs import files_of
 from bc_suite.steps.verification import Verification, verify
 
-_MACHINES_FAULT = ("missing-device", "missing-operator", "no-torch", "usage")
+_MACHINES_FAULT = ("missing-device", "device-fault", "missing-operator", "no-torch", "usage")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from bc_suite.jobs.migrate.judge import Judge
 from bc_suite.jobs.migrate.options import MigrateOptions
 from bc_suite.jobs.migrate.output import Place
 from bc_suite.jobs.migrate.results import Migrated
-from bc_suite.jobs.migrate.rows import Rows, refused_row
+from bc_suite.jobs.migrate.rows import Rows, refused_row, with_detours
 from bc_suite.jobs.migrate.schedule import Releases, Turns
 from bc_suite.jobs.migrate.setbacks import Setback
 from bc_suite.jobs.migrate.state import State
@@ -26,7 +26,16 @@ from bc_suite.readers.reader import Reader
 from bc_suite.steps.model_file import ModelFile, open_model
 
 # The machine may be to blame for these, so a row that has one withdraws nothing, and is tried again next time.
-_TRANSIENT = ("hang", "crash", "worker-error", "missing-device", "missing-operator", "file-in-the-way")
+_TRANSIENT = (
+    "hang",
+    "crash",
+    "worker-error",
+    "missing-device",
+    "device-fault",
+    "gpu-not-used",
+    "missing-operator",
+    "file-in-the-way",
+)
 
 
 @dataclass
@@ -168,7 +177,8 @@ class Migration:
             except Setback as setback:
                 turns.after_failure(setback, self._releases.at_hand)
             else:
-                model.state.keep_baseline(recorded)
+                if not recorded.detours:
+                    model.state.keep_baseline(recorded)
                 return recorded
         return None if turns.left else turns.setback
 
@@ -185,6 +195,7 @@ class Migration:
             self.entries[task.name] = outcome.entry
             ruling = judge.with_golden(outcome)
             row = model.place.fill(ruling.row, ruling.contents) if ruling.contents else ruling.row
+        row = with_detours(row, outcome)
         if row.output:
             row = usage.explained(row, task, opened, outcome.golden)
         self.rows[task.name] = row

@@ -65,6 +65,13 @@ def refused_row(task: Task, error: BcSuiteError) -> Migrated:
     )
 
 
+def with_detours(row: Migrated, baseline: Baseline) -> Migrated:
+    """Says where a GPU that fails had the model run on the CPU, under either torch."""
+    findings = _worth_showing([*row.findings, *baseline.detours]) if baseline.detours else row.findings
+    detours = [finding.message for finding in findings if finding.id == "gpu-not-used"]
+    return replace(row, findings=findings, caveats=[*row.caveats, *detours])
+
+
 @dataclass(frozen=True)
 class Rows:
     """The rows that one model can get. `production` is the release that the command names, if it names one."""
@@ -179,9 +186,12 @@ class Rows:
         result = passing.result
         accepted = dict.fromkeys(risk.name for risk in assessment.accepted)
         conditions = [*result.conditions, *(f"{name} accepted" for name in accepted)]
+        caveats = [*_on_outputs(baseline.golden), *self._left_open(result), *self._on_release(baseline)]
         if any(finding.id == "fixed-device" for finding in result.findings):
             conditions.append('map_location="cpu" where there is no GPU')
-        caveats = [*_on_outputs(baseline.golden), *self._left_open(result), *self._on_release(baseline)]
+            trial = passing.verification.trial
+            if trial.worker.torch.build.gpus and not trial.conditions.uses_gpu:
+                caveats.append("it is made for a GPU, and was compared only on the CPU")
         return replace(
             self._blank(baseline),
             outcome="safe",

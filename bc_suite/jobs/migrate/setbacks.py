@@ -23,6 +23,7 @@ _OTHER_RELEASE = "set release to the one that runs it today."
 _CORRECT_ENTRY = "Correct that entry, or delete it to have it chosen afresh."
 _REMEDIES = {
     "missing-device": "add to_cpu = true; or run this on a machine with that device.",
+    "device-fault": 'set device = "cpu"; or free the GPU, or name a torch that supports it.',
     "missing-operator": 'add imports = ["ops.py"], or load_libraries = ["ops.so"] with trusted_libraries.',
     "result-varies": "add rtol and atol, if that much drift is acceptable.",
 }
@@ -89,7 +90,7 @@ def bad_setting(task: Task, error: BcSuiteError, build: Build) -> Setback:
     wishes = task.wishes
     if wishes.engine and wishes.engine not in build.engines:
         keys = ["engine"]
-    elif error.id == "missing-device":
+    elif error.id in ("missing-device", "device-fault"):
         keys = ["device"]
     else:
         keys = ["trusted_libraries", "load_libraries", "imports"]

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,10 +25,12 @@ from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import BcSuiteError, Finding, make
 from bc_suite.golden.record import Conditions, Example, Expected
 from bc_suite.jobs.record.provocations import Variation, variations
+from bc_suite.readers.gpus import DeviceFault
 from bc_suite.readers.observation import Outcome, WorkerDied
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.replay import replay
 from bc_suite.readers.workers import Worker
+from bc_suite.steps import placement
 from bc_suite.steps.known_inputs import known_inputs
 from bc_suite.steps.model_file import ModelFile
 
@@ -133,11 +136,20 @@ class _Search:
     ) -> None:
         self._model = model
         self._release = trusted.build.release
-        self._conditions = conditions
+        self._trusted = trusted
+        self._as_recorded = conditions
         self._how = how
         self._lifetime = lifetime
-        self._original = _Runner(lifetime.enter_context(Worker(trusted.torch)), model.path, conditions)
         self._copies: dict[frozenset[str], _Runner] = {}
+
+    @cached_property
+    def _conditions(self) -> Conditions:
+        """The same for both releases, so on the CPU unless the later one has the GPU too."""
+        return placement.within_reach(self._how.later.torch, self._model.archive, self._as_recorded).conditions
+
+    @cached_property
+    def _original(self) -> _Runner:
+        return _Runner(self._lifetime.enter_context(Worker(self._trusted.torch)), self._model.path, self._conditions)
 
     def provoker(
         self, change: Change, occurrences: list[Occurrence], given: list[Example], *, must_be_mended: bool
@@ -156,6 +168,8 @@ class _Search:
                 is_acceptable = variation.example in given or not must_be_mended
                 if is_acceptable or not _parting([variation], self._original, repaired):
                     return variation
+        except DeviceFault:
+            raise
         except BcSuiteError:
             pass  # The later torch can't be started with the user's libraries, or the file can't be repaired.
         return None

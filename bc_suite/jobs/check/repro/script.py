@@ -12,7 +12,7 @@ from textwrap import indent
 from msgspec.structs import replace
 
 from bc_suite.compare import digests
-from bc_suite.golden.record import Conditions, Example, RecordedCall, Tolerance
+from bc_suite.golden.record import NO_TF32, Conditions, Example, RecordedCall, Tolerance
 from bc_suite.golden.values import STRETCH, List, map_tensors
 from bc_suite.jobs.check.repro import actions, requirements
 from bc_suite.jobs.check.repro.calls import FailedCall
@@ -150,7 +150,8 @@ class Script:
         lines.append(f"torch.manual_seed({example.seed})")
         for earlier in example.calls[: failure.step]:
             lines += self._unheeded(earlier, example)
-        lines += [self._inputs(failure.call), *_expecting(failure.expected.raises, self._invocation(failure.call))]
+        inputs = self._inputs(replace(failure.call, on_cpu=failure.outcome.on_cpu))
+        lines += [inputs, *_expecting(failure.expected.raises, self._invocation(failure.call))]
         if failure.difference.id == "gradient-values":
             lines.append(f"gradients = differentiate(output, inputs, {example.seed})")
         return self._text(lines + requirements.lines(failure, tolerance))
@@ -193,8 +194,11 @@ class Script:
 
     def _inputs(self, call: RecordedCall) -> str:
         device = self.conditions.device or "cpu"
-        inputs = map_tensors(List(call.inputs), lambda tensor: replace(tensor, device=device))
-        return f"inputs = {requirements.spelled(List(call.inputs) if device == 'cpu' else inputs)}"
+        inputs = list(call.inputs)
+        for position, value in enumerate(inputs):
+            if device != "cpu" and position not in (call.on_cpu or []):
+                inputs[position] = map_tensors(value, lambda tensor: replace(tensor, device=device))
+        return f"inputs = {requirements.spelled(List(inputs))}"
 
     def _invocation(self, call: RecordedCall) -> str:
         if self.loader == "bytecode":
@@ -212,6 +216,8 @@ class Script:
     def _text(self, lines: list[str]) -> str:
         if self.conditions.engine_chosen:
             lines = [f"torch.backends.quantized.engine = {self.conditions.engine!r}", *lines]
+        if self.conditions.tf32 == NO_TF32:
+            lines = ['os.environ["NVIDIA_TF32_OVERRIDE"] = "0"', *lines]
         if self.conditions.unoptimised:
             lines = ["torch._C._set_graph_executor_optimize(False)", *lines]
         if self.conditions.threads > 1:
