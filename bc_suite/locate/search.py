@@ -15,6 +15,7 @@ from bc_suite.locate.sweep import Sweep
 from bc_suite.readers import lacks
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.workers import Torch, Worker
+from bc_suite.steps import placement
 from bc_suite.steps.narrowing import narrowed
 from bc_suite.steps.trial import Trial
 
@@ -59,6 +60,11 @@ def locate(
         golden = narrowed(golden, Trial(new_worker, path, golden, tolerance))
         old_trial = Trial(old_worker, path, golden, tolerance)
         new_trial = Trial(new_worker, path, golden, tolerance)
+        for note in (*old_trial.placement.notes, *new_trial.placement.notes):
+            progress(Step(f"warning: {note.message}"))
+        if not new_trial.conditions.uses_gpu:
+            # Or whatever differs between two devices would be blamed on a call.
+            old_trial = old_trial.under(placement.on_cpu(old_trial.conditions))
         try:
             with sweep.opened(archive, golden, old_trial, new_trial, progress) as calls:
                 return _Search(golden, old_trial, new_trial, calls, location).run()
