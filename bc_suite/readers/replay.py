@@ -63,9 +63,9 @@ class _Spoiler(msgspec.Struct):
         examples[self.example] = msgspec.structs.replace(examples[self.example], calls=calls)
         return replace(asked, examples=examples)
 
-    def put_back(self, asked: Replay, rest: Observation) -> Observation:
+    def put_back(self, examples: list[Example], rest: Observation) -> Observation:
         """`rest` is what the replay gave without it."""
-        numbers = [number for number, example in enumerate(asked.examples) for _ in example.modes]
+        numbers = [number for number, example in enumerate(examples) for _ in example.modes]
         plays = []
         for number, played in zip(numbers, rest.examples, strict=False):
             own = [Outcome(error=self.error)] if number == self.example else []
@@ -127,18 +127,25 @@ def replay_all(worker: Worker, replays: list[Replay]) -> list[Observation]:
     observations: list[Observation] = []
     for gpu, neighbours in groupby(replays, lambda asked: Gpu.under(asked.conditions)):
         left = list(neighbours)
+        runner = worker.on(gpu)
         while left:
             # A worker goes no further than a call that spoils its GPU.
-            for answer in _ask(worker.on(gpu), left):
-                observations.append(_observation(worker, left.pop(0), answer))
+            for answer in _ask(runner, left):
+                observations.append(_observation(runner, left.pop(0), answer))
     return observations
 
 
 def _observation(worker: Worker, asked: Replay, answer: _Replayed) -> Observation:
-    if answer.spoiler is None:
-        return answer.observation(on_gpu=asked.conditions.uses_gpu)
-    (rest,) = replay_all(worker, [answer.spoiler.left_out(asked)])
-    return answer.spoiler.put_back(asked, rest)
+    """Each call that spoils the GPU is left out of another replay, in a new process, and then given its error."""
+    spoiled = []
+    while answer.spoiler:
+        spoiled.append(answer.spoiler)
+        asked = answer.spoiler.left_out(asked)
+        (answer,) = _ask(worker, [asked])
+    seen = answer.observation(on_gpu=asked.conditions.uses_gpu)
+    for spoiler in reversed(spoiled):
+        seen = spoiler.put_back(asked.examples, seen)
+    return seen
 
 
 def replay(
