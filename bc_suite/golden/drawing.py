@@ -59,12 +59,18 @@ def _elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> byt
     part = np.finfo(carrier).dtype if carrier.kind == "c" else carrier
     order = shuffled(count * carrier.itemsize // part.itemsize, draw.seed)
     if draw.among:
-        return np.array(draw.among, dtype=part)[order % len(draw.among)].tobytes()
+        in_turn = np.tile(np.array(draw.among, dtype=part), order.size // len(draw.among) + 1)
+        return in_turn.take(order).tobytes()
     low, high = draw.span
-    numbers = low + (high - low) * (order + 0.5) / order.size
+    numbers = order + 0.5  # The rest is done in place, which is several times quicker for a large one.
+    numbers *= high - low
+    numbers /= order.size
+    numbers += low
     step = step_of(dtype)
     if step:
-        numbers = np.floor(numbers / step) * step
+        numbers /= step
+        np.floor(numbers, out=numbers)
+        numbers *= step
     return numbers.astype(part).tobytes()
 
 

@@ -37,7 +37,6 @@ class Node(msgspec.Struct):
     kind: str
     outputs: list[tuple[int, str]]
     inputs: list[int] = []
-    constant: Value = None
     schema: str | None = None
     arguments: list[list[Value]] | None = None
     attributes: dict[str, Value] = {}
@@ -51,7 +50,10 @@ class Node(msgspec.Struct):
 
 
 class Block(msgspec.Struct):
+    """Its `constants`, each with its number, are not among its `nodes`."""
+
     inputs: list[tuple[int, str]]
+    constants: list[tuple[int, Value]]
     nodes: list[Node]
     outputs: list[int]
 
@@ -119,10 +121,12 @@ class _Printer:
     def name_self(self, value: int) -> None:
         self._text[value] = "self"
 
+    def _note_literal(self, value: int, text: str) -> None:
+        self._text[value] = text
+        self._literal.add(value)
+
     def _folded(self, node: Node) -> str | None:
-        """The text of a node that is a constant, whether or not this reader folded it."""
-        if node.kind == "prim::Constant":
-            return unmangled(show(node.constant))
+        """The text of a node that another reader folds into a constant."""
         if not self._literal.issuperset(node.inputs):
             return None
         items = ", ".join(self._text[value] for value in node.inputs)
@@ -176,11 +180,12 @@ class _Printer:
             yield from self.block(inner, indent + "    ", "yield")
 
     def block(self, block: Block, indent: str, keyword: str) -> Iterator[str]:
+        for number, constant in block.constants:
+            self._note_literal(number, unmangled(show(constant)))
         for node in block.nodes:
             literal = self._folded(node)
             if literal is not None:
-                self._text[node.result] = literal
-                self._literal.add(node.result)
+                self._note_literal(node.result, literal)
             elif node.kind == "prim::GetAttr" and node.attributes["name"] not in self._assigned:
                 # An attribute that is never assigned is the same wherever it is read, and readers differ in where.
                 self._text[node.result] = self._attribute_path(node)

@@ -9,7 +9,7 @@ from typing import Any, Iterator
 
 import torch
 
-from . import values
+from . import build, values
 
 # Before 1.8 there is no inlined graph, or a node can't give its schema.
 AVAILABLE = hasattr(torch._C.Node, "schema") and hasattr(getattr(torch._C, "ScriptMethod", None), "inlined_graph")
@@ -43,43 +43,12 @@ def _attribute(node: Any, name: str) -> Any:
         return kind
 
 
-def _constant(node: Any) -> Any:
+def _constant(node: Any, value: Any) -> Any:
     try:
-        return values.encode(node.output().toIValue(), elements=False)
+        return values.encode(value.toIValue(), elements=False)
     except (AttributeError, RuntimeError, TypeError, ValueError):
         names = node.attributeNames()
         return _attribute(node, names[0]) if names else None
-
-
-def _typed(graph_values: Any, base: int) -> list[list[Any]]:
-    return [[base + value.unique(), str(value.type())] for value in graph_values]
-
-
-def _node(node: Any, base: int) -> dict[str, Any]:
-    kind = node.kind()
-    if kind == "prim::Constant":
-        return {"kind": kind, "outputs": [[base + node.output().unique(), ""]], "constant": _constant(node)}
-    # torch's iterators end by throwing a C++ exception, which costs more than all their items. islice stops before it.
-    described = {
-        "kind": kind,
-        "outputs": _typed(islice(node.outputs(), node.outputsSize()), base),
-        "inputs": [base + value.unique() for value in islice(node.inputs(), node.inputsSize())],
-    }
-    schema = node.schema()
-    if schema != "(no schema)":
-        described["schema"] = schema
-        described["arguments"] = _arguments(schema)
-    blocks = []
-    if not kind.startswith(_WITHOUT_BLOCKS):
-        blocks = [_block(block, base) for block in node.blocks()]
-    for name in node.attributeNames():
-        if node.kindOf(name) == "g":
-            blocks.append(_block(node.g(name), base + (1 << 32)))
-        else:
-            described.setdefault("attributes", {})[name] = _attribute(node, name)
-    if blocks:
-        described["blocks"] = blocks
-    return described
 
 
 def _nodes(block: Any, end: Any) -> Iterator[Any]:
@@ -91,24 +60,69 @@ def _nodes(block: Any, end: Any) -> Iterator[Any]:
             return
 
 
-def _block(block: Any, base: int = 0) -> dict[str, Any]:
-    """`base` is added to value numbers, since a subgraph starts its own again."""
-    if isinstance(block, torch._C.Graph):
-        first, last = block.param_node(), block.return_node()
-    else:
-        first, last = block.paramNode(), block.returnNode()
-    return {
-        "inputs": _typed(islice(block.inputs(), first.outputsSize()), base),
-        "nodes": [_node(node, base) for node in _nodes(block, last)],
-        "outputs": [base + value.unique() for value in islice(block.outputs(), last.inputsSize())],
-    }
+class _Describer:
+    """Of one method. It numbers the values itself, since torch numbers those of each subgraph afresh.
+
+    torch's iterators end by throwing a C++ exception, which costs more than all their items. `islice` stops before it.
+    """
+
+    def __init__(self) -> None:
+        self._numbers: dict[Any, int] = {}
+
+    def _number(self, value: Any) -> int:
+        return self._numbers.setdefault(value, len(self._numbers))
+
+    def _used(self, inputs: Any, count: int) -> list[int]:
+        return list(map(self._number, islice(inputs, count)))
+
+    def _typed(self, outputs: Any, count: int) -> list[list[Any]]:
+        return [[self._number(value), str(value.type())] for value in islice(outputs, count)]
+
+    def _node(self, node: Any, kind: str) -> dict[str, Any]:
+        described = {
+            "kind": kind,
+            "outputs": self._typed(node.outputs(), node.outputsSize()),
+            "inputs": self._used(node.inputs(), node.inputsSize()),
+        }
+        schema = node.schema()
+        if schema != "(no schema)":
+            described["schema"] = schema
+            described["arguments"] = _arguments(schema)
+        blocks = []
+        if not kind.startswith(_WITHOUT_BLOCKS):
+            blocks = [self.block(block, block.paramNode(), block.returnNode()) for block in node.blocks()]
+        for name in node.attributeNames():
+            if node.kindOf(name) == "g":
+                blocks.append(self.graph(node.g(name)))
+            else:
+                described.setdefault("attributes", {})[name] = _attribute(node, name)
+        if blocks:
+            described["blocks"] = blocks
+        return described
+
+    def block(self, block: Any, first: Any, last: Any) -> dict[str, Any]:
+        inputs = self._typed(block.inputs(), first.outputsSize())
+        constants, nodes = [], []
+        for node in _nodes(block, last):
+            kind = node.kind()
+            if kind == "prim::Constant":
+                value = node.output()
+                constants.append([self._number(value), _constant(node, value)])
+            else:
+                nodes.append(self._node(node, kind))
+        outputs = self._used(block.outputs(), last.inputsSize())
+        return {"inputs": inputs, "constants": constants, "nodes": nodes, "outputs": outputs}
+
+    def graph(self, graph: Any) -> dict[str, Any]:
+        return self.block(graph, graph.param_node(), graph.return_node())
 
 
 def _inlined(method: Any) -> Any:
     """Inlining begins with a copy, which is needless where the method calls no other."""
     graph = method.graph
     if graph.findNode("prim::CallMethod") or graph.findNode("prim::CallFunction"):
-        return method.inlined_graph
+        with build.optimiser(on=True):
+            return method.inlined_graph
     return graph
 
 
@@ -118,6 +132,5 @@ def describe(module: Any) -> dict[str, Any] | None:
     compiled = module._c
     methods = {}
     for name in compiled._method_names():
-        graph = _inlined(compiled._get_method(name))  # Its nodes die with it, so it is held by a name.
-        methods[name] = _block(graph)
+        methods[name] = _Describer().graph(_inlined(compiled._get_method(name)))
     return methods

@@ -10,12 +10,14 @@ SELF, X = 100, 101
 
 
 def constant(number, value):
-    return Node("prim::Constant", [(number, "")], constant=value)
+    return number, value
 
 
-def body(*nodes):
+def body(*steps):
     """The statements of a method of `x` that returns what its last node gives."""
-    block = Block([(SELF, "Net"), (X, "Tensor")], list(nodes), [nodes[-1].result])
+    nodes = [step for step in steps if isinstance(step, Node)]
+    constants = [step for step in steps if step not in nodes]
+    block = Block([(SELF, "Net"), (X, "Tensor")], constants, nodes, [nodes[-1].result])
     return [line.strip() for line in canonical({"forward": block}).splitlines()[1:]]
 
 
