@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+import msgspec
 
 from bc_suite.archive import lift, write
 from bc_suite.archive.read import Archive
@@ -26,6 +27,7 @@ from bc_suite.readers.launcher import WAIT_POLICY
 from bc_suite.readers.pool import cores
 from bc_suite.readers.reader import open_torch
 from bc_suite.readers.requests import Job
+from bc_suite.readers.stand_in import NoStandIn, StandIn
 from bc_suite.readers.workers import Worker
 from bc_suite.report import terminal
 from quality import locating
@@ -94,17 +96,26 @@ def _on_one_core() -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def _loads(subject: Subject, scratch: Path) -> list[dict[str, object]]:
+def _for_pinning(worker: Worker) -> tuple[Job, ...] | None:
+    """What a process must run before it can pin memory. None if `check` makes no pinned call here."""
+    if worker.torch.build.accelerator:
+        return ()
+    sibling = StandIn().beside(worker)
+    return None if isinstance(sibling, NoStandIn) else sibling.torch.setup.jobs
+
+
+def _loads(subject: Subject, scratch: Path, for_pinning: tuple[Job, ...] | None) -> list[dict[str, object]]:
     """What `check` has torch do for one fixture."""
     golden = store.load(subject.path)
     conditions = golden.conditions or Conditions()
-    examples = [] if golden.needs_accelerator else golden.examples
+    examples = [] if golden.needs_accelerator and for_pinning is None else golden.examples
     load: dict[str, object] = {
         "path": str(subject.path),
         "lite": False,
         "rounds": golden.rounds,
         "gradients": golden.has_gradients,
         "threads": conditions.threads,
+        "first": msgspec.to_builtins(for_pinning) if golden.needs_accelerator and for_pinning else [],
         "examples": [example.without_results() for example in examples],
     }
     with Archive.open(subject.path) as archive:
@@ -117,8 +128,10 @@ def _loads(subject: Subject, scratch: Path) -> list[dict[str, object]]:
 
 def _bare(worker: Worker, subjects: list[Subject], plan: Path) -> list[str]:
     """The command of a process that makes the same loads and calls as a check of `subjects`."""
+    for_pinning = _for_pinning(worker)
     for subject in subjects:
-        worker.run(Job(str(_JOBS / "plan.py"), "add", {"loads": _loads(subject, plan.parent)}), type(None))
+        loads = _loads(subject, plan.parent, for_pinning)
+        worker.run(Job(str(_JOBS / "plan.py"), "add", {"loads": loads}), type(None))
     worker.run(Job(str(_JOBS / "plan.py"), "write", {"path": str(plan)}), type(None))
     return [sys.executable, str(_JOBS / "bare.py"), str(plan)]
 

@@ -85,7 +85,9 @@ def beyond(expected: NDArray[Any], seen: NDArray[Any], bounds: Bounds) -> NDArra
     if not _are_floats(expected, seen):
         return wrong
     for piece in pieces(wrong.size):
-        if wrong[piece].any():
+        if bounds == EXACT:
+            wrong[piece] &= ~(np.isnan(expected[piece]) & np.isnan(seen[piece]))
+        elif wrong[piece].any():
             left, right = _in_float64(expected[piece]), _in_float64(seen[piece])
             with np.errstate(all="ignore"):
                 wrong[piece] &= ~np.isclose(right, left, bounds.rtol, bounds.atol, equal_nan=True)

@@ -112,12 +112,13 @@ class Tensor(_Tagged, tag="tensor"):
 
     def array(self) -> NDArray[Any]:
         """The elements, flat. Raises ValueError if they don't fit the dtype and shape."""
+        carrier = _carrier(self.dtype)
         if self.data is not None:
-            elements = np.frombuffer(self.data, self.carrier)
-        elif self.carrier.kind == "c":
-            elements = np.array(self.values, dtype=np.finfo(self.carrier).dtype).view(self.carrier)
+            elements = np.frombuffer(self.data, carrier)
+        elif carrier.kind == "c":
+            elements = np.array(self.values, dtype=np.finfo(carrier).dtype).view(carrier)
         else:
-            elements = np.array(self.values, dtype=self.carrier)
+            elements = np.array(self.values, dtype=carrier)
         if elements.size != prod(self.shape):
             raise ValueError(f"{elements.size} values for the shape {self.shape}")
         return elements

@@ -79,7 +79,7 @@ class _Describer:
         return [[self._number(value), str(value.type())] for value in islice(outputs, count)]
 
     def _node(self, node: Any, kind: str) -> dict[str, Any]:
-        described = {
+        described: dict[str, Any] = {
             "kind": kind,
             "outputs": self._typed(node.outputs(), node.outputsSize()),
             "inputs": self._used(node.inputs(), node.inputsSize()),

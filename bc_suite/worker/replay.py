@@ -189,8 +189,7 @@ def _replay(
         if graph:
             stage.enter("graph")
             try:
-                with build.optimiser(on=True):
-                    answer["graphs"] = graphs.describe(module)
+                answer["graphs"] = graphs.describe(module)
             except Exception as error:
                 answer["graph_error"] = message(error)
         for example in examples:

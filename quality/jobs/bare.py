@@ -16,7 +16,7 @@ from typing import Any
 gc.disable()
 import torch  # noqa: E402
 
-from bc_suite.worker import after_loading, values  # noqa: E402
+from bc_suite.worker import after_loading, jobs, values  # noqa: E402
 
 
 def tensors_in(value: Any) -> list[Any]:
@@ -84,7 +84,12 @@ def play(path: str, lite: bool, rounds: int, gradients: bool, threads: int, play
 warnings.simplefilter("ignore")
 with open(sys.argv[1], "rb") as plan:
     loads = pickle.load(plan)
+done = []
 for load in loads:
+    for job in load.pop("first"):
+        if job not in done:
+            jobs.run(**job)
+            done.append(job)
     with contextlib.suppress(Exception):
         play(**load)
 os._exit(0)

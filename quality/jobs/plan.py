@@ -48,7 +48,8 @@ def add(loads: list[dict[str, Any]]) -> None:
 
 
 def write(path: str) -> None:
-    """All that was added since the last time."""
+    """All that was added since the last time. What needs the stand-in comes last, so that nothing else has it."""
+    _loads.sort(key=lambda load: bool(load["first"]))
     with open(path, "wb") as file:
         pickle.dump(_loads, file)
     _loads.clear()
