@@ -67,4 +67,7 @@ def _at_places(
     for occurrence in occurrences:
         places += occurrence.places
     detail = "\n".join(f"also {place}" for place in places[1:])
-    return Finding(change.id, severity, message, place=places[0], detail=detail or None, next_step=next_step)
+    others = tuple(places[1:]) or None
+    return Finding(
+        change.id, severity, message, places[0], detail=detail or None, next_step=next_step, other_places=others
+    )

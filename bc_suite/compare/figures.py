@@ -30,7 +30,7 @@ class OutputFigures:
     `worst` is the call with the `largest` error, `typical` is the median, and `magnitude` the greatest recorded value.
     In `not_finite` calls, NaN or an infinity came or went, which those leave out. `top_class` is None unless the output
     can be class scores. `errors` has each call's, or None where its values could not be compared. Those of `estimated`
-    calls are from a sketch, and may be higher.
+    calls are from a sketch, and may be higher. `top_changes` says of each call whether a top class changes.
     """
 
     JSON_KEYS: ClassVar = (
@@ -47,6 +47,7 @@ class OutputFigures:
     estimated: int
     top_class: TopClass | None
     errors: list[float | None] = field(repr=False)
+    top_changes: list[bool] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,8 @@ def _deviations(golden: Golden, seen: Observation) -> Iterator[tuple[CallAt, _Ou
 def _summed_up(output: _Output, by_call: dict[str, Deviation], calls: list[str]) -> OutputFigures:
     errors = {name: deviation.error for name, deviation in by_call.items()}
     worst = max(errors, key=errors.__getitem__)
+    top_class = _top_class(list(by_call.values()))
+    with_other_top = {name for name, deviation in by_call.items() if top_class and deviation.tops_changed}
     return OutputFigures(
         method=output.method,
         output=output.path,
@@ -127,8 +130,9 @@ def _summed_up(output: _Output, by_call: dict[str, Deviation], calls: list[str])
         magnitude=max(deviation.magnitude for deviation in by_call.values()),
         not_finite=sum(deviation.not_finite for deviation in by_call.values()),
         estimated=sum(deviation.is_estimate for deviation in by_call.values()),
-        top_class=_top_class(list(by_call.values())),
+        top_class=top_class,
         errors=[errors.get(name) for name in calls],
+        top_changes=[name in with_other_top for name in calls],
     )
 
 

@@ -11,7 +11,8 @@ from bc_suite.findings.kind import Severity
 class Finding:
     """One thing that a command saw. `id` is stable; the wording is not.
 
-    `repro` is a script that needs only torch, and exits 1 under one that has the fault.
+    `repro` is a script that needs only torch, and exits 1 under one that has the fault. `other_places` are those,
+    besides `place`, that `detail` lists.
     """
 
     id: str
@@ -25,6 +26,7 @@ class Finding:
     operator: str | None = None
     known_break: str | None = None
     repro: str | None = None
+    other_places: tuple[str, ...] | None = None
 
 
 def make(

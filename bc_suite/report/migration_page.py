@@ -11,11 +11,21 @@ import jinja2
 
 from bc_suite.findings import Finding, errors
 from bc_suite.jobs.migrate import Migrated, MigrationOutcome, MigrationReport
-from bc_suite.report import migration, terminal
+from bc_suite.report import figures, migration, terminal
+from bc_suite.report.error_plot import ErrorPlot, error_plot
 
 _MOST_DIFF_LINES = 400
+_MOST_PLOTS = 4
 _FOLDERS_OF_A_PATH = re.compile(r"(?<![\w.:/<)\]])/(?:[^\s/'\"]+/)+")
+_KEY = re.compile(r'\[".*"\]')
 _WITHHELD = "The details may quote your inputs, so only the command's own report has them."
+
+
+@dataclass(frozen=True)
+class _ShownOutput:
+    label: str
+    facts: list[str]
+    plot: ErrorPlot
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class _ShownRow:
     findings: list[str]
     repairs: list[str]
     diff: list[str]
+    outputs: list[_ShownOutput]
 
 
 def html(report: MigrationReport) -> str:
@@ -47,6 +58,7 @@ def html(report: MigrationReport) -> str:
         rows=list(map(_shown, rows)),
         summary=migration.summary(report),
         reached=migration.reached,
+        tally=figures.tally,
         describe_reach=migration.describe_reach,
         has_guessed_outputs=migration.has_guessed_outputs(report),
     )
@@ -71,7 +83,23 @@ def _shown(row: Migrated) -> _ShownRow:
         cause = ", ".join(dict.fromkeys(finding.id for finding in errors(row.findings)))
         next_step = _WITHHELD
     repairs = [_text(repair, "repair") for repair in row.repairs]
-    return _ShownRow(row, migration.remarks(row, cause), next_step, findings, repairs, _shortened(row.diff))
+    remarks = migration.remarks(row, cause)
+    return _ShownRow(row, remarks, next_step, findings, repairs, _shortened(row.diff), _outputs(row))
+
+
+def _outputs(row: Migrated) -> list[_ShownOutput]:
+    """A request goes by its number: the name of its file may be a person's."""
+    if row.figures is None:
+        return []
+    shown = []
+    for output in row.figures.outputs[:_MOST_PLOTS]:
+        worst = f"{row.figures.unit} {output.errors.index(output.largest) + 1}"
+        facts = [figures.errors(output, row.figures, worst), *figures.remarks(output, row.figures)]
+        label = figures.label(output)
+        if row.inputs != "guessed":
+            label = _KEY.sub("[str]", label)  # It may have come from an input.
+        shown.append(_ShownOutput(label, facts, error_plot(output, row.figures)))
+    return shown
 
 
 def _text(finding: Finding, label: str = "") -> str:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,9 +23,20 @@ from bc_suite.steps.lifting import LEGACY_DROPPED
 _MOST_PLACES = 50
 
 
+class CodeLine(NamedTuple):
+    source: str
+    number: int
+    text: str
+
+
 @dataclass(frozen=True)
 class Share:
-    """How much of the code that is worth reaching some calls reach. `unreached` are the first lines of the rest."""
+    """How much of the code that is worth reaching some calls reach.
+
+    `unreached` are the places where the rest begins, and `missed` its lines.
+    """
+
+    JSON_KEYS: ClassVar = ("percent", "lines", "of_lines", "branches", "of_branches", "unreached")
 
     percent: int
     lines: int
@@ -32,6 +44,7 @@ class Share:
     branches: int
     of_branches: int
     unreached: list[str]
+    missed: list[CodeLine] = field(default_factory=list, repr=False)
 
 
 @dataclass(frozen=True)
@@ -45,14 +58,26 @@ class Reached:
         """For a call in the archive that was measured."""
         return self.branching.map.holding(call.node) in self.entered
 
+    @property
+    def is_all(self) -> bool:
+        return self.entered.issuperset(self.branching.worth_reaching(self.entered))
+
     def share(self) -> Share:
         wanted = self.branching.worth_reaching(self.entered)
         reached = [block for block in wanted if block in self.entered]
-        unreached = [block.place for block in wanted if block not in self.entered]
+        unreached = [block for block in wanted if block not in self.entered][:_MOST_PLACES]
         lines, of_lines = _lines(reached), _lines(wanted)
         # Rounded down, so that 100 means all.
         percent = 100 * lines // of_lines if of_lines else 100
-        return Share(percent, lines, of_lines, _branches(reached), _branches(wanted), unreached[:_MOST_PLACES])
+        places = [block.place for block in unreached]
+        missed = [line for block in unreached for line in _code_lines(block)]
+        return Share(percent, lines, of_lines, _branches(reached), _branches(wanted), places, missed)
+
+
+def _code_lines(block: CodeBlock) -> list[CodeLine]:
+    source = block.function.source
+    texts = source.text.split("\n")
+    return [CodeLine(source.name, statement.lineno, texts[statement.lineno - 1]) for statement in block.statements]
 
 
 def _lines(blocks: list[CodeBlock]) -> int:
@@ -72,10 +97,11 @@ def measure(
         return None
     numbers: set[int] = set()
     with marked_copy(worker.torch, archive, branching.map) as name:
-        for example in examples:
-            calls = example.without_results().calls * rounds
+        for probe in _probes(name, examples, conditions, rounds):
+            if not probe.fresh and Reached(branching, branching.map.numbered(numbers)).is_all:
+                continue
             try:
-                answer = worker.ask(Probe(name, replace(example, calls=calls), conditions, fresh=True))
+                answer = worker.ask(probe)
             except WorkerDied:
                 return None
             if answer.load_error is not None:
@@ -84,6 +110,17 @@ def measure(
                 numbers.update(call.entered)
     worker.stop()  # It still holds the copy.
     return Reached(branching, branching.map.numbered(numbers))
+
+
+def _probes(name: str, examples: list[Example], conditions: Conditions, rounds: int) -> Iterator[Probe]:
+    """A folder's requests go one by one to the same module, since a probe holds its inputs as text."""
+    for example in examples:
+        asked = example.without_results()
+        if not example.once:
+            yield Probe(name, replace(asked, calls=asked.calls * rounds), conditions, fresh=True)
+            continue
+        for step, call in enumerate(asked.calls):
+            yield Probe(name, replace(asked, calls=[call]), conditions, fresh=step == 0)
 
 
 def branching_of(archive: Archive) -> Branching | None:

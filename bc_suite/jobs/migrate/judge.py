@@ -14,6 +14,7 @@ from bc_suite.findings import BcSuiteError, errors
 from bc_suite.golden.record import Conditions, Golden
 from bc_suite.jobs import check, upgrade
 from bc_suite.jobs.migrate.baseline import Baseline, share_reached
+from bc_suite.jobs.migrate.listings import listings
 from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.rows import Blame, Checked, Rows
 from bc_suite.jobs.migrate.schedule import Releases
@@ -63,6 +64,12 @@ class Judge:
 
     def with_golden(self, baseline: Baseline) -> Ruling:
         original = self._checked(self.model, self._as_wished(baseline.golden))
+        ruling = self._ruling(baseline, original)
+        row = ruling.row
+        code = listings(self.model.archive, row.repairs, row.findings, row.reached)
+        return replace(ruling, row=replace(row, figures=original.result.figures, listings=code))
+
+    def _ruling(self, baseline: Baseline, original: Checked) -> Ruling:
         must_change = original.result.verdict == "fail" or baseline.entry.to_cpu
         if not must_change and original.result.verdict != "pass":
             return Ruling(self.rows.unchecked(baseline, original))
@@ -80,6 +87,9 @@ class Judge:
             if repaired.result.verdict == "pass":
                 return self._unless_at_risk(baseline, original, repaired, attempt.repaired, report)
             failures = errors(repaired.result.findings)
+        seen = original.verification.seen
+        if baseline.reached is None and seen and not any(seen.errors()):
+            baseline = replace(baseline, reached=share_reached(self.target, self.model, baseline.golden))
         return Ruling(self.rows.blocked(baseline, original, report, failures, self._located(baseline, original)))
 
     def _as_wished(self, golden: Golden) -> Golden:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from bc_suite.compare.difference import Rule
+from bc_suite.compare.figures import Figures
 from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, EXIT_UNCHECKED, Finding
+from bc_suite.jobs.migrate.listings import Listing
 from bc_suite.steps.reach import Share
 
 MigrationOutcome = Literal["safe", "repaired", "unverified", "blocked"]
@@ -17,15 +19,15 @@ class Migrated:
 
     `writer` is the range of releases that could have written it, and `trusted` the one whose results it was compared
     with. `conditions` must hold for the outcome to; `caveats` say what the comparison leaves open.
-    `reached` is how much of its code the `calls` run.
+    `reached` is how much of its code the `calls` run, and `figures` say how far off its outputs are before any repair.
 
     For the page, which people share: `outlines` are the `calls` without their values, and `may_quote_inputs` says
-    that the cause and the findings may hold text of the user's own.
+    that the cause and the findings may hold text of the user's own. `listings` have its changed and unreached lines.
     """
 
     JSON_KEYS: ClassVar = (
         "archive", "name", "outcome", "output", "writer", "trusted", "inputs", "cause", "next_step", "conditions",
-        "caveats", "calls", "findings", "repairs", "diff", "decided_by", "reached",
+        "caveats", "calls", "findings", "repairs", "diff", "decided_by", "reached", "figures",
     )  # fmt: skip
 
     archive: str
@@ -45,6 +47,8 @@ class Migrated:
     repairs: list[Finding] = field(default_factory=list)
     diff: str = ""
     decided_by: list[Rule] = field(default_factory=list)
+    figures: Figures | None = None
+    listings: list[Listing] = field(default_factory=list)
     outlines: list[str] = field(default_factory=list)
     may_quote_inputs: bool = False
 

@@ -226,15 +226,17 @@ class Rows:
         )
         if baseline is None:
             return replace(row, may_quote_inputs=self.task.has_own_inputs or self.survey.golden_release is not None)
-        calls = baseline.golden.calls
+        golden = baseline.golden
+        # The names of requests are the user's text too.
+        has_text = golden.request_folder is not None or any(map(outlines.has_text, golden.calls))
         return replace(
             row,
             trusted=baseline.entry.release,
             inputs=baseline.inputs,
             reached=baseline.reached,
-            calls=list(map(record.describe_call, calls)),
-            outlines=list(map(outlines.of_call, calls)),
-            may_quote_inputs=baseline.inputs != "guessed" and any(map(outlines.has_text, calls)),
+            calls=record.describe_calls(golden),
+            outlines=record.describe_calls(golden, outlines.of_call),
+            may_quote_inputs=baseline.inputs != "guessed" and has_text,
         )
 
     def _only_results_differ(self, failures: list[Finding], original: Checked) -> bool:

@@ -8,10 +8,10 @@ from bc_suite.jobs.record.job import record, record_guessed, record_requests, re
 from bc_suite.jobs.record.options import RecordOptions
 from bc_suite.jobs.record.provoking import Provoking
 from bc_suite.jobs.record.recorder import Recorder, Refused
-from bc_suite.jobs.record.results import Recording, describe_call, describe_calls
+from bc_suite.jobs.record.results import Recording, describe_calls
 
 __all__ = [
     "Call", "Inputs", "Missed", "Provoking", "RecordOptions", "Recorder", "Recording", "Refused",
-    "describe_call", "describe_calls", "examples_of", "files_read", "guess_plan", "make_golden", "read_plan",
+    "describe_calls", "examples_of", "files_read", "guess_plan", "make_golden", "read_plan",
     "record", "record_guessed", "record_requests", "refuse_too_many",
 ]  # fmt: skip
