@@ -216,9 +216,9 @@ class _Run:
         due = [case for case in sorted(operators) if not self.freezer.is_settled(case, release)]
         with Chooser.beside(self.freezer.torches.recorder(release)) as chooser:
             for done, case in enumerate(due, 1):
-                family = self._planner(release).chosen_in_family(operators[case])
+                planner, operator = self._planner(release), operators[case]
                 try:
-                    calls = chooser.choose(operators[case], family)
+                    calls = chooser.choose(operator, planner.chosen_in_family(operator), planner.variety(operator))
                 except Vacuous as vacuous:
                     self.freezer.refuse_vacuous(case, str(vacuous))
                     continue

@@ -9,6 +9,7 @@ import random
 import sys
 import types
 import unittest
+import zlib
 from typing import Any, Callable, Iterator, NamedTuple
 
 import torch
@@ -18,6 +19,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 _SAMPLES_PER_ENTRY = 120
 _SAMPLES_PER_LAYER = 12
 _CALLS_PER_OVERLOAD = 8
+_VARIETY_PER_OVERLOAD = 40
 _MOST_ELEMENTS = 1000
 _IDEAL_ELEMENTS = 12
 # Numbers that choose a behaviour, so that each value is worth a call.
@@ -46,6 +48,13 @@ def _trait(name: str, value: Any) -> str:
     if isinstance(value, (bool, str)) or value is None or (name in _MODES and isinstance(value, (int, float))):
         return f"{name}={value}"
     return f"{name} given"
+
+
+def _outline(value: Any) -> Any:
+    """All of an argument but a tensor's elements and dtype."""
+    if isinstance(value, (list, tuple)):
+        return [_outline(item) for item in value]
+    return value.shape if isinstance(value, torch.Tensor) else value
 
 
 def _is_bland(value: Any) -> bool:
@@ -89,6 +98,7 @@ class _Listener(TorchDispatchMode):  # type: ignore[misc]
         self.sampled = ""
         self._private = private
         self.calls: dict[str, dict[frozenset[str], Captured]] = {}
+        self.variety: dict[str, dict[str, Captured]] = {}
         self._depth = 0
 
     def _note(self, operator: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -100,12 +110,21 @@ class _Listener(TorchDispatchMode):  # type: ignore[misc]
             return
         if (given.get("eps") or 0) < 0:  # It only makes NaNs.
             return
+        overload = f"{schema.name}.{schema.overload_name}".rstrip(".")
         traits = frozenset(_trait(name, value) for name, value in given.items())
-        cost = _cost(given, min(self._depth, 2) + (not self.sampled.endswith(name)))
-        known = self.calls.setdefault(f"{schema.name}.{schema.overload_name}".rstrip("."), {})
+        remoteness = min(self._depth, 2) + (not self.sampled.endswith(name))
+        cost = _cost(given, remoteness)
+        known = self.calls.setdefault(overload, {})
         is_better = traits not in known or cost < known[traits].cost
-        if is_better and all(tensor.isfinite().all() for tensor in tensors):
-            known[traits] = Captured(cost, traits, {name: _copied(value) for name, value in given.items()})
+        outline = repr({name: _outline(value) for name, value in given.items()})
+        outlined = self.variety.setdefault(overload, {})
+        if (not is_better and outline in outlined) or not all(tensor.isfinite().all() for tensor in tensors):
+            return
+        arguments = {name: _copied(value) for name, value in given.items()}
+        if is_better:
+            known[traits] = Captured(cost, traits, arguments)
+        # Among calls that are equally remote, any order will do but that of their making.
+        outlined.setdefault(outline, Captured(remoteness + zlib.crc32(outline.encode()) / 2**32, traits, arguments))
 
     def __torch_dispatch__(self, operator: Any, classes: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -185,8 +204,17 @@ def _encoded(value: Any) -> Any:
     return encoded
 
 
-def capture(private: list[str]) -> dict[str, list[dict[str, Any]]]:
-    """By overload, a few calls that differ in their modes and dtypes: each as its arguments by name.
+def _spelled(calls: list[Captured]) -> list[dict[str, Any]]:
+    return [{name: _encoded(value) for name, value in call.arguments.items()} for call in calls]
+
+
+def _nearest(calls: list[Captured]) -> list[Captured]:
+    return sorted(calls, key=lambda call: call.cost)[:_VARIETY_PER_OVERLOAD]
+
+
+def capture(private: list[str]) -> dict[str, dict[str, list[dict[str, Any]]]]:
+    """Calls by overload, each as its arguments by name: the `best` few, which differ in their modes and dtypes, and a
+    `variety` of shapes and numbers.
 
     Of the operators whose names start with an underscore, only those in `private` are noted.
     """
@@ -200,8 +228,6 @@ def capture(private: list[str]) -> dict[str, list[dict[str, Any]]]:
         _run_operator(listener, info)
     for info in module_db:
         _run_layer(listener, info)
-    chosen = {overload: _varied(list(calls.values())) for overload, calls in sorted(listener.calls.items()) if calls}
-    return {
-        overload: [{name: _encoded(value) for name, value in call.arguments.items()} for call in calls]
-        for overload, calls in chosen.items()
-    }
+    best = {overload: _spelled(_varied(list(calls.values()))) for overload, calls in listener.calls.items() if calls}
+    variety = {overload: _spelled(_nearest(list(calls.values()))) for overload, calls in listener.variety.items()}
+    return {"best": best, "variety": variety}

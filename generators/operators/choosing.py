@@ -14,7 +14,7 @@ from bc_suite.schemas.schema import Schema
 from generators.operators import draws, guesses, invariants, variants
 from generators.operators.attempts import Attempt, attempt, marked
 from generators.operators.hints import hint
-from generators.operators.samples import Given, Invocation, Sample, has_out, is_builtin, mutates_first
+from generators.operators.samples import Given, Invocation, Sample, has_out, is_builtin, is_copy_of_another
 
 Captured = Mapping[str, list[dict[str, Value]]]
 
@@ -65,11 +65,6 @@ def _survives_rounding(single: Attempt, double: Attempt) -> bool:
 
 def inputs_of(schema: Schema) -> set[tuple[str, str]]:
     return {(argument.name, argument.type) for argument in schema.arguments if not argument.is_out}
-
-
-def is_copy_of_another(schema: Schema) -> bool:
-    is_copying = schema.name.endswith("_copy") and schema.name != "index_copy"
-    return mutates_first(schema) or is_copying or has_out(schema)
 
 
 @dataclass

@@ -46,6 +46,7 @@ _ONLY_ORDINARY_VALUES = re.compile(
     r"|lstm|gru|rnn|attention|grid_sampler|upsample|pool|hist|quantize|^to$|type_as|unique|searchsorted|bucketize"
     r"|polynomial|weight_norm|interpolate"
 )
+_PASS_ON_NAN = re.compile(r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest")
 
 # Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.
 _ONE_LEVEL = Tolerance(rtol=0.01, atol=0.04)
@@ -57,10 +58,18 @@ def tolerance(operator: Schema) -> Tolerance | None:
     return _ONE_LEVEL if operator.operator in ("aten::quantized_gru", "aten::quantized_lstm") else None
 
 
+def is_view(schema: Schema) -> bool:
+    return "(a" in schema.returns and "!" not in schema.returns
+
+
 def takes_any_value(schema: Schema) -> bool:
     """Whether it computes on its elements, and says what it gives for unusual ones."""
-    is_view = "(a" in schema.returns and "!" not in schema.returns
-    return not is_view and not _ONLY_ORDINARY_VALUES.search(schema.name)
+    return not is_view(schema) and not _ONLY_ORDINARY_VALUES.search(schema.name)
+
+
+def passes_on_nan(schema: Schema) -> bool:
+    """Whether a NaN in its input must come out, though the other special values are left to a library."""
+    return takes_any_value(schema) or _PASS_ON_NAN.search(schema.name) is not None
 
 
 def factored(sample: Sample) -> Sample:
@@ -78,6 +87,11 @@ def has_library_strides(sample: Sample, outputs: list[Tensor]) -> bool:
 
 def returns_positions(schema: Schema) -> bool:
     return schema.name in _RETURNS_POSITIONS or (len(schema.return_types) == 2 and "indices" in schema.returns)
+
+
+def settles_ties(sample: Sample) -> bool:
+    """Whether today's torch promises the first of equal elements."""
+    return sample.schema.name in ("argmax", "argmin", "max", "min") or sample.arguments.get("stable") is True
 
 
 def by_value(sample: Sample) -> Sample:

@@ -19,8 +19,8 @@ from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import Schema, parse
 from generators.operators import exemptions, guesses, invariants
 from generators.operators.attempts import JOBS
-from generators.operators.choosing import Captured, Chosen, Family
-from generators.operators.samples import Invocation
+from generators.operators.choosing import Chosen, Family
+from generators.operators.samples import Invocation, Sample
 
 GROUP = "operators"
 WRITERS = ("1.4.0", "1.6.0", "1.8.1", "1.10.2", "1.12.1", "2.0.1", "2.5.1", releases.REFERENCE, "2.16.0")
@@ -35,6 +35,13 @@ class OperatorCase:
     name: str
     invocations: list[Invocation]
     tolerance: Tolerance | None
+
+
+class Samples(msgspec.Struct):
+    """By overload, the calls that torch's own tests make: the best few, and a wider variety that is read on demand."""
+
+    best: dict[str, list[dict[str, Value]]]
+    variety: dict[str, msgspec.Raw]
 
 
 def case_name(operator: str) -> str:
@@ -77,7 +84,7 @@ class Planner:
         return families
 
     @cached_property
-    def _captured(self) -> Captured:
+    def _samples(self) -> Samples:
         """Running torch's sample databases takes a minute, so what they gave is kept in the user's cache."""
         torch = self.worker.torch
         job = Job(str(_CAPTURE), "capture", {"private": exemptions.IN_SAVED_MODELS})
@@ -86,12 +93,19 @@ class Planner:
         if not path.exists():
             with Worker(torch.shared(RunSettings(timeout=_CAPTURE_SECONDS))) as patient:
                 write_file(path, msgspec.json.encode(patient.run(job, object)))
-        return msgspec.json.decode(path.read_bytes(), type=dict[str, list[dict[str, Value]]])
+        return msgspec.json.decode(path.read_bytes(), type=Samples)
+
+    def variety(self, operator: str) -> list[Sample]:
+        samples = []
+        for schema in self.schemas[operator]:
+            calls = msgspec.json.decode(self._samples.variety.get(schema.full_name, b"[]"), type=list[dict[str, Value]])
+            samples += [Sample(schema, arguments) for arguments in calls]
+        return samples
 
     def chosen_in_family(self, operator: str) -> list[Chosen]:
         family = guesses.family(self.schemas[operator][0])
         if family not in self._chosen:
-            self._chosen[family] = Family(self.worker, self._captured).choose(self._families[family])
+            self._chosen[family] = Family(self.worker, self._samples.best).choose(self._families[family])
         return self._chosen[family]
 
     def chosen(self, operator: str) -> list[Chosen]:

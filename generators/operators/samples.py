@@ -93,6 +93,11 @@ def mutates_first(schema: Schema) -> bool:
     return bool(schema.positional) and "!" in schema.positional[0].written_type
 
 
+def is_copy_of_another(schema: Schema) -> bool:
+    is_copying = schema.name.endswith("_copy") and schema.name != "index_copy"
+    return mutates_first(schema) or is_copying or has_out(schema)
+
+
 def _literal(value: Value) -> str:
     match value:
         case values.List(items):

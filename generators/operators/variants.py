@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bc_suite.golden import values
 from bc_suite.golden.values import Tensor, Value
+from bc_suite.schemas.schema import Argument, Schema
 from generators.cases import ramp, tensor
 from generators.operators.samples import Sample
 
@@ -102,12 +103,17 @@ def retyped(sample: Sample, dtype: str) -> Sample:
     return sample.with_tensors(cast)
 
 
+def choices_for(schema: Schema, argument: Argument) -> Sequence[Value]:
+    """The values of a flag or an enum; none for any other argument."""
+    if argument.name in _NOT_MODES or (schema.operator, argument.name) in _UNCHECKED_MODES:
+        return ()
+    return (True, False) if argument.type.removesuffix("?") == "bool" else _MODES.get(argument.name, ())
+
+
 def modes(sample: Sample, known: Sequence[Sample]) -> Iterator[Sample]:
     """The call with each value of each flag that none of the `known` calls gives it."""
     for argument in sample.schema.arguments:
-        choices = (True, False) if argument.type.removesuffix("?") == "bool" else _MODES.get(argument.name, ())
-        if argument.name in _NOT_MODES or (sample.schema.operator, argument.name) in _UNCHECKED_MODES:
-            continue
+        choices = choices_for(sample.schema, argument)
         used = {str(call.arguments.get(argument.name, argument.default)) for call in known}
         yield from (sample.changed({argument.name: choice}) for choice in choices if str(choice) not in used)
 

@@ -5,8 +5,8 @@ from math import prod
 
 from bc_suite.schemas.schema import Schema
 from generators.operators import draws, guesses, variants
-from generators.operators.choosing import Chosen, inputs_of, is_copy_of_another
-from generators.operators.samples import Sample
+from generators.operators.choosing import Chosen, inputs_of
+from generators.operators.samples import Sample, is_copy_of_another
 from generators.paths.hints import hinted
 from generators.paths.operands import operands_of
 
@@ -36,7 +36,7 @@ def _with_exact_scalars(sample: Sample) -> Sample:
     return sample.changed(exact)
 
 
-def _plain(sample: Sample) -> Sample:
+def plain(sample: Sample) -> Sample:
     """A `dtype` argument would hide the operands' own."""
     sample = variants.at_defaults(sample, (*_DROPPED, "dtype") if operands_of(sample) else _DROPPED)
     return replace(
@@ -53,7 +53,7 @@ def bases(schema: Schema, family: list[Chosen]) -> list[Sample]:
     if is_copy_of_another(schema):  # It has borrowed only one of the original's calls, which may be a poor one.
         originals = [call for call in family if not is_copy_of_another(call.sample.schema)]
         calls += [call for call in originals if inputs_of(call.sample.schema) == inputs_of(schema)]
-    samples = [_plain(_as_call_of(schema, own, call.sample)) for call in sorted(calls, key=_oddness)]
+    samples = [plain(_as_call_of(schema, own, call.sample)) for call in sorted(calls, key=_oddness)]
     by_body: dict[str, Sample] = {}
     for sample in samples:
         by_body.setdefault(sample.invocation().body, sample)

@@ -4,19 +4,25 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from bc_suite.golden.drawing import HALF_DTYPES
+from bc_suite.golden.values import Tensor
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import Schema
 from generators.operators import draws
-from generators.operators.choosing import Chosen, is_copy_of_another
-from generators.operators.samples import Invocation, Sample, has_out, is_builtin
-from generators.paths import trials, vacuity, wishes
-from generators.paths.bases import bases
+from generators.operators.choosing import Chosen
+from generators.operators.samples import Sample, has_out, is_builtin
+from generators.paths import modes, trials, vacuity, wishes
+from generators.paths.bases import bases, plain
+from generators.paths.effort import effort_for
+from generators.paths.mixes import Mixer
 from generators.paths.operands import operands_of
 from generators.paths.survey import Survey, survey
 from generators.paths.trials import Call
@@ -43,19 +49,18 @@ class Kept(NamedTuple):
         return Evidence(self.call.invocation.inputs, self.outcome.output)
 
 
+def _is_finite(tensor: Tensor) -> bool:
+    return not tensor.has_elements or bool(np.isfinite(tensor.array()).all())
+
+
 def _is_storable(call: Call, outcome: Outcome) -> bool:
     if outcome.error is not None or call.is_differentiated != bool(outcome.gradients):
         return False
+    # A window with no element in it, for one, has no position either, and its gradient is written out of bounds.
+    if call.is_differentiated and not all(map(_is_finite, outcome.tensors)):
+        return False
     halves = [tensor for tensor in outcome.tensors if tensor.dtype in HALF_DTYPES]
     return all(prod(tensor.shape) <= trials.MOST_IN_HALF for tensor in halves)
-
-
-def _wishes(surveys: list[Survey], *, is_first_overload: bool) -> Iterator[Wish]:
-    first, *others = surveys
-    yield from wishes.of_first_call(first, is_first_overload=is_first_overload)
-    if not has_out(first.sample.schema):
-        for other in others[:1] if is_copy_of_another(first.sample.schema) else others:
-            yield from wishes.of_other_mode(other)
 
 
 def _maps_tensors(schema: Schema) -> bool:
@@ -85,10 +90,13 @@ class Chooser:
         with Worker(here.shared(settings)) as worker, Worker(there.shared(settings)) as elsewhere:
             yield cls(worker, elsewhere)
 
-    def _surveys(self, samples: list[Sample]) -> list[Survey]:
-        """The first is of a call that does something, if any is."""
-        surveys = [survey(self.worker, sample) for sample in samples]
-        return sorted(surveys, key=lambda each: not each.is_telling(self.worker))
+    def _survey(self, samples: list[Sample]) -> Survey:
+        """Of the first call that does something, if any does."""
+        for sample in samples:
+            surveyed = survey(self.worker, sample)
+            if surveyed.is_telling(self.worker):
+                return surveyed
+        return survey(self.worker, samples[0])
 
     def _holds(self, call: Call, outcome: Outcome) -> bool:
         """Whether it hardly depends on rounding, the CPU, uninitialised memory or the strides of its operands."""
@@ -124,40 +132,65 @@ class Chooser:
                 return kept
         return next((kept for kept in untelling if self._holds(*kept)), None)
 
-    def _grant(self, wanted: Iterable[Wish]) -> Iterator[Kept]:
-        invocations: list[Invocation] = []
-        for wish in wanted:
-            kept = self._granted(wish)
-            if kept and not any(map(kept.call.invocation.is_same_call, invocations)):
-                invocations.append(kept.call.invocation)
-                yield kept
+    def _add(self, wish: Wish, granted: list[Kept]) -> bool:
+        """Whether the wish gave a call that was not among them."""
+        kept = self._granted(wish)
+        if kept is None or any(kept.call.invocation.is_same_call(each.call.invocation) for each in granted):
+            return False
+        granted.append(kept)
+        return True
 
-    def _of_overload(self, schema: Schema, family: list[Chosen], *, is_first_overload: bool) -> list[Call]:
+    def _grant(self, wanted: Iterable[Wish]) -> list[Kept]:
+        granted: list[Kept] = []
+        for wish in wanted:
+            self._add(wish, granted)
+        return granted
+
+    def _mix(self, first: Survey, samples: list[Sample], variety: list[Sample], granted: list[Kept]) -> None:
+        effort = effort_for(first)
+        known = [first.sample, *(sample for sample in samples if sample is not first.sample)]
+        chosen = modes.choose(self.worker, known, [plain(each) for each in variety if operands_of(each)], effort.modes)
+        if effort.has_views:
+            chosen += modes.around(self.worker, first)
+        Mixer(self.worker, chosen).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
+
+    def _refute_impostors(self, samples: list[Sample], evidence: list[Evidence]) -> list[Kept]:
+        """One more call, if an identity or a constant would pass the others. Raises Vacuous."""
+        schema = samples[0].schema
+        impostor = vacuity.impostor(schema, evidence)
+        if impostor is None:
+            return []
+        surveys = [survey(self.worker, sample) for sample in samples if operands_of(sample)]
+        for kept in map(self._granted, wishes.against_impostors(surveys)):
+            if kept and vacuity.impostor(schema, [*evidence, kept.evidence]) is None:
+                return [kept]
+        raise Vacuous(f"{impostor} would pass every call of {schema.full_name}")
+
+    def _of_overload(
+        self, schema: Schema, family: list[Chosen], variety: list[Sample], *, is_first: bool
+    ) -> list[Kept]:
         samples = bases(schema, family)
         if draws.is_random(schema):  # Its calls return moments, which no constant has.
-            return [kept.call for kept in self._grant(wishes.without_tensors(samples[0]))]
+            return self._grant(wishes.without_tensors(samples[0]))
         if all(operand.is_out for operand in operands_of(samples[0])):
-            surveys, wanted = [], wishes.without_tensors(samples[0])
+            granted = self._grant(wishes.without_tensors(samples[0]))
         else:
-            surveys = self._surveys(samples)
-            wanted = _wishes(surveys, is_first_overload=is_first_overload)
-        granted = list(self._grant(wanted))
+            first = self._survey(samples)
+            granted = self._grant(wishes.of_first_call(first, is_first_overload=is_first))
+            self._mix(first, samples, [sample for sample in variety if sample.schema == schema], granted)
         evidence = _evidence_of(schema, family) + [kept.evidence for kept in granted]
-        impostor = vacuity.impostor(schema, evidence)
-        for kept in self._grant(wishes.against_impostors(surveys)) if impostor else ():
-            if vacuity.impostor(schema, [*evidence, kept.evidence]) is None:
-                return [each.call for each in (*granted, kept)]
-        if impostor:
-            raise Vacuous(f"{impostor} would pass every call of {schema.full_name}")
-        return [kept.call for kept in granted]
+        return granted + self._refute_impostors(samples, evidence)
 
-    def choose(self, operator: str, family: list[Chosen]) -> list[Call]:
-        """`family` are the calls that were chosen for the operator and its other forms. Raises Vacuous."""
+    def choose(self, operator: str, family: list[Chosen], variety: list[Sample]) -> list[Call]:
+        """`family` are the calls that were chosen for the operator and its other forms, and `variety` more of its own.
+
+        Raises Vacuous.
+        """
         if _BY_ENGINE.match(operator) or vacuity.FIXED_PROPERTIES.fullmatch(operator.partition("::")[2]):
             return []
         own = [call.sample.schema for call in family if call.sample.schema.operator == operator and not call.is_alias]
         overloads = [schema for schema in dict.fromkeys(own) if not is_builtin(schema) or _maps_tensors(schema)]
         calls = []
         for position, schema in enumerate(sorted(overloads, key=has_out)):
-            calls += self._of_overload(schema, family, is_first_overload=position == 0)
+            calls += [kept.call for kept in self._of_overload(schema, family, variety, is_first=position == 0)]
         return calls

@@ -42,6 +42,10 @@ def both_ways(shape: list[int]) -> list[int] | None:
     return _in_order(shape, [1, 3, 2, 0]) if len(shape) == 4 and shape[1] == 1 and prod(shape[2:]) > 1 else None
 
 
+def as_image(shape: list[int]) -> list[int] | None:
+    return channels_last(shape) or both_ways(shape)
+
+
 def _laid_out(sample: Sample, layout: Layout, positions: Collection[int]) -> Sample:
     tensors: list[Tensor] = []
     for position, operand in enumerate(operands_of(sample)):

@@ -90,6 +90,20 @@ def cast(tensor: Tensor, dtype: str) -> Tensor:
         return structs.replace(values.from_array(elements.astype(carrier).reshape(tensor.shape)), dtype=dtype)
 
 
+def with_dtypes(sample: Sample, dtypes: Sequence[str]) -> Sample:
+    """One for each operand. A drawn one is drawn again by the same rule."""
+    tensors = []
+    for operand, dtype in zip(operands_of(sample), dtypes, strict=True):
+        old = operand.tensor
+        new = values.drawn(old.drawn, dtype, old.shape) if old.drawn else cast(old, dtype)
+        tensors.append(structs.replace(new, strides=old.strides, layout=old.layout))
+    return with_operands(sample, tensors)
+
+
+def writes_at_positions(sample: Sample) -> bool:
+    return _WRITES_AT_POSITIONS.search(sample.schema.name) is not None
+
+
 def _must_be_drawn(sample: Sample, operand: Operand) -> bool:
     """Two threads share the work of even the smallest unpooling, whose samples repeat positions."""
     return operand.name == "indices" and "unpool" in sample.schema.name
@@ -97,7 +111,7 @@ def _must_be_drawn(sample: Sample, operand: Operand) -> bool:
 
 def _like_its_own(sample: Sample, operand: Operand, shape: list[int], seed: int) -> Tensor:
     """Positions or a mask, in a new shape."""
-    if operand.name in _POSITIONS and _WRITES_AT_POSITIONS.search(sample.schema.name):
+    if operand.name in _POSITIONS and writes_at_positions(sample):
         draw = Draw(seed, span=(0, prod(shape)))
     elif operand.tensor.dtype == "bool":
         draw = Draw(seed, among=(0, 1))

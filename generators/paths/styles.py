@@ -1,5 +1,7 @@
 """The numbers that a call's data are drawn from. No span is centred on zero, where sums would cancel."""
 
+import re
+
 import numpy as np
 
 from bc_suite.golden.drawing import HALF_DTYPES, Draw, Level
@@ -14,10 +16,16 @@ _UNIT = Draw(span=(0.05, 0.95))
 _WIDE = Draw(span=(-6.5, 7.9))
 _DIVISORS = (2, 3, 4, 6, 1, -2, -3, -6)
 _SPECIAL: tuple[Level, ...] = ("nan", "inf", "-inf", 0, 1, -1, 0.5, 2.5, -3, 6)
+# The size of their results depends on the values.
+_TAKES_SIZES = re.compile(r"repeat|bincount|one_hot")
 
 
 def _is_integer(dtype: str) -> bool:
     return "int" in dtype
+
+
+def is_whole(dtype: str) -> bool:
+    return dtype == "bool" or _is_integer(dtype)
 
 
 def usual(operand: Operand, place: int, dtype: str) -> Draw:
@@ -42,7 +50,7 @@ def wide(operand: Operand, place: int, dtype: str) -> Draw:
 
 
 def unit(operand: Operand, place: int, dtype: str) -> Draw:
-    return Draw(among=(0, 1, 1)) if dtype == "bool" or _is_integer(dtype) else _UNIT
+    return Draw(among=(0, 1, 1)) if is_whole(dtype) else _UNIT
 
 
 def near_one(operand: Operand, place: int, dtype: str) -> Draw:
@@ -59,7 +67,7 @@ def few(operand: Operand, place: int, dtype: str) -> Draw:
 
 def convertible(operand: Operand, place: int, dtype: str) -> Draw:
     """What every dtype can be made to hold."""
-    if dtype == "bool" or _is_integer(dtype):
+    if is_whole(dtype):
         return Draw(among=(0, 1) if dtype == "bool" else (0, 1, 2, 100, 127))
     return Draw(among=(0, -0.75, 0.5, 1, 1.5, 2.5, 3.75, 100, 126.5))
 
@@ -73,27 +81,63 @@ def kept(operand: Operand, place: int, dtype: str) -> None:
 
 
 def special(operand: Operand, place: int, dtype: str) -> Draw:
-    return few(operand, place, dtype) if dtype == "bool" or _is_integer(dtype) else Draw(among=_SPECIAL)
+    return few(operand, place, dtype) if is_whole(dtype) else Draw(among=_SPECIAL)
 
 
 def with_rare(level: Level) -> Style:
     """In the first operand. A reduction of many special values gives NaN whatever it does with each."""
 
     def style(operand: Operand, place: int, dtype: str) -> Draw:
-        return _UNIT if place else Draw(among=(level, *range(1, 8)))
+        if place:
+            return unit(operand, place, dtype)
+        return Draw(among=(0 if is_whole(dtype) else level, *range(1, 8)))
 
     return style
+
+
+def negative(operand: Operand, place: int, dtype: str) -> Draw:
+    """A maximum that starts from zero shows."""
+    if place or dtype == "bool" or dtype.startswith("uint"):
+        return usual(operand, place, dtype)
+    return Draw(span=(-7.9, -1.1))
+
+
+def tiny(operand: Operand, place: int, dtype: str) -> Draw:
+    """Where `log(1 + x)` and its kin lose their digits, and an epsilon counts."""
+    if is_whole(dtype):
+        return Draw(among=(0, 0, 0, 0, 1))
+    if dtype in HALF_DTYPES:
+        return Draw(among=(2**-12, -(2**-11), 3 * 2**-13, 2**-9))
+    return Draw(span=(-6e-7, 8e-7))
+
+
+def shifted(operand: Operand, place: int, dtype: str) -> Draw:
+    """Close together and far from zero: an exponential overflows, and a sum of squares cancels."""
+    if place or dtype == "bool":
+        return usual(operand, place, dtype)
+    if is_whole(dtype) or dtype in HALF_DTYPES:
+        return Draw(among=(120, 121, 123, 126))
+    return Draw(span=(300, 303))
+
+
+def round_numbers(operand: Operand, place: int, dtype: str) -> Draw:
+    """A complex number is often on an axis, where the branch cuts lie."""
+    if dtype == "bool" or dtype.startswith("uint"):
+        return few(operand, place, dtype)
+    return Draw(among=(0, 0, 1, -1, 2, -3) if is_whole(dtype) else (0, 0, 1, -1, 2, -3, 0.5, -0.5))
 
 
 def extreme(operand: Operand, place: int, dtype: str) -> Draw:
     """Where a formula overflows, or an integer is more than a narrower type or a float holds."""
     if dtype in HALF_DTYPES:
         return Draw(among=(12, -12, 200, -200, 40960 if dtype == "float16" else 1.5 * 2.0**127, 2**-12))
+    if dtype == "bool":
+        return few(operand, place, dtype)
     if not _is_integer(dtype):
         return Draw(among=(25, -25, 100, -100, 1e4, -1e4, 1e20, 1e-6))
     most = int(np.iinfo(dtype).max)
     positive = (most, most - 2, most // 2 + 2, most // 3, 3)
-    return Draw(among=positive if dtype.startswith("uint") else (*positive, -most, -most // 5))
+    return Draw(among=positive if dtype.startswith("uint") else (*positive, -most - 1, -most, -most // 5))
 
 
 def around_scalars(sample: Sample) -> list[Style]:
@@ -106,7 +150,7 @@ def around_scalars(sample: Sample) -> list[Style]:
     def style(operand: Operand, place: int, dtype: str) -> Draw:
         if dtype in HALF_DTYPES:
             return Draw(among=tuple(cast(from_array(np.array(scalars, "float64")), dtype).array().tolist()))
-        if dtype == "bool" or _is_integer(dtype):
+        if is_whole(dtype):
             least = -100 if dtype.startswith("int") else 0
             return Draw(among=tuple(min(max(round(scalar), least), 100) for scalar in scalars))
         return Draw(among=tuple(scalars))
@@ -115,9 +159,26 @@ def around_scalars(sample: Sample) -> list[Style]:
 
 
 ORDINARY: tuple[Style, ...] = (usual, wide, unit, few, near_one)
+OF_MIXES: tuple[Style, ...] = (usual, unit, near_one)
+_RARE_NAN, _RARE_ZERO, _RARE_MINUS_INFINITY = with_rare("nan"), with_rare(0), with_rare("-inf")
+# torch says what the gradient is for these.
+DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, shifted, round_numbers, _RARE_ZERO)
+
+
+def unusual(sample: Sample) -> list[Style]:
+    """Those for which the result of the call is specified."""
+    schema = sample.schema
+    if schema.namespace != "aten" or not invariants.passes_on_nan(schema):
+        return []
+    if schema.name == "mode":  # Whether NaNs count as equal is left open.
+        return [negative, few]
+    if not invariants.takes_any_value(schema):
+        return [negative, wide, _RARE_NAN]
+    styles = [*DIFFERENTIABLE, few, tiny, special, _RARE_NAN, _RARE_MINUS_INFINITY, *around_scalars(sample)]
+    return styles if _TAKES_SIZES.search(schema.name) else [*styles, extreme]
 
 
 def for_call(sample: Sample) -> list[Style]:
     """In the order in which to try them."""
-    unusual: list[Style] = [special] if invariants.takes_any_value(sample.schema) else []
-    return [*ORDINARY, *around_scalars(sample), *unusual]
+    last_resort: list[Style] = [special] if invariants.takes_any_value(sample.schema) else []
+    return [*ORDINARY, *around_scalars(sample), *last_resort]

@@ -60,7 +60,7 @@ def _run(worker: Worker, samples: Iterable[Sample]) -> list[Outcome]:
     return trials.run(worker, [Call(sample).invocation for sample in samples])
 
 
-def _first_way(worker: Worker, growths: Iterable[Growth]) -> Way | None:
+def first_way(worker: Worker, growths: Iterable[Growth]) -> Way | None:
     for candidate in growths:
         short, longer = _run(worker, [candidate.at(length, styles.usual) for length in (_SHORT, _LONGER)])
         # A result for each element, as `unbind` has, is too much to store.
@@ -127,15 +127,15 @@ def survey(worker: Worker, sample: Sample) -> Survey:
     leader = growth.leader_of(sample)
     if leader is None:
         return Survey(sample, plain, None, [], is_elementwise=False)
-    flat = _first_way(worker, growth.flat(sample, leader))
+    flat = first_way(worker, growth.flat(sample, leader))
     if flat and _is_elementwise(worker, flat.growth):
         matrix = _first_shaped(worker, [growth.folded(flat.growth, 3, None)], 5)
         image = _first_shaped(worker, [growth.folded(flat.growth, 2, None, 2, 3)], _SHORT)
         return Survey(sample, matrix or plain, image, [flat], is_elementwise=True)
     if flat and not leader.shape:
         plain = _first_shaped(worker, [flat.growth], _SHORT) or plain
-    last = _first_way(worker, growth.along(sample, leader, len(leader.shape) - 1))
-    first = _first_way(worker, growth.along(sample, leader, 0))
+    last = first_way(worker, growth.along(sample, leader, len(leader.shape) - 1))
+    first = first_way(worker, growth.along(sample, leader, 0))
     ways = {way.growth.shapes: way for way in (flat, last, first) if way}
     image = _first_shaped(worker, growth.images(sample, leader), _SHORT)
     one_channel = _first_shaped(worker, growth.images(sample, leader), 1) if len(leader.shape) == 4 else None

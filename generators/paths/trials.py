@@ -26,7 +26,7 @@ from generators.operators.samples import Invocation, Sample, has_out, mutates_fi
 CONDITIONS = Conditions(gradients=True, aliases=True, threads=2)
 _MOST_SPELLED = 8
 # One step of a half type is more than a wrong element in a sum would be, so such results are stored whole.
-MOST_IN_HALF = 300
+MOST_IN_HALF = 400
 # How much of its tolerance a result may use up here; and how many deviations of its noise a digest must allow.
 _SHARE = 0.25
 _SHARE_IN_HALF = 0.5
@@ -44,7 +44,9 @@ class Call:
 
     @cached_property
     def invocation(self) -> Invocation:
-        sample = invariants.specified(replace(self.sample, copies_first=False))
+        sample = replace(self.sample, copies_first=False)
+        if not invariants.settles_ties(sample):
+            sample = invariants.specified(sample)
         if invariants.is_transform(sample.schema):
             sample = replace(sample, returned="result.contiguous()")
         elif sample.returned != "result" and "indices" in sample.schema.returns:

@@ -1,18 +1,15 @@
 """The calls that an overload should have, each as alternatives of which the first that serves is kept."""
 
-import re
 from collections.abc import Iterable, Iterator
 from math import isqrt
-
-from msgspec import structs
 
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES, Level
 from generators.cases import tensor
 from generators.operators import draws, invariants
-from generators.operators.samples import Computed, Given, Sample, has_out
+from generators.operators.samples import Computed, Given, Sample, has_out, is_copy_of_another
 from generators.paths import layouts, styles
-from generators.paths.operands import Style, cast, filled, operands_of, with_operands
+from generators.paths.operands import Style, cast, filled, operands_of, with_dtypes
 from generators.paths.survey import Survey, Way
 from generators.paths.trials import Call
 
@@ -26,20 +23,24 @@ DTYPES = {
 _MAIN_DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "bool", "uint8", "int8", "int32", "int64")
 _FEW_DTYPES = ("float64", "bfloat16", "int32")
 _DIFFERENTIATED = ("float64", "complex64")
-_SPECIAL_IN = ("float32", "float64", "bfloat16")
-_EXTREME_IN = ("float32", "float16", "bfloat16", "int64", "int32")
+_FLOATS = ("float32", "bfloat16", "float64", "float16", "complex64")
+# Each with its dtypes, of which an in-place form gets the first two.
+_EDGES: dict[Style, tuple[str, ...]] = {
+    styles.special: _FLOATS,
+    styles.extreme: ("float32", "int64", *_FLOATS[1:], "int32", "int16", "int8", "uint8"),
+    styles.tiny: ("float32", "float64", "complex64"),
+    styles.round_numbers: ("complex64", "int32"),
+}
 _MIXED = (("int64", "float32"), ("bfloat16", "float32"), ("uint8", "int8"), ("float32", "float64"))
-# A NaN in their input must come out, though the other special values are left to a library.
-_PASS_ON_NAN = re.compile(r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest")
 
 # Elements: two turns of the widest vector loop and a tail; enough for a half type's sum to stall; two parallel grains.
-_VECTORS, _VECTORS_IN_HALF, _LONG_SUM, _PARALLEL = 259, 67, 4099, 66_001
+_VECTORS, _VECTORS_IN_HALF, _LONG_SUM, PARALLEL = 259, 67, 4099, 66_001
 # Results in a half type are stored whole, so all but an operator's main calls make do with one turn.
 _VECTOR_IN_HALF = 35
 _FACTORY_SIZES = ("size", "steps", "window_length", "n", "row", "end")
 
 
-def _both(samples: Iterable[Sample], *, with_gradients: bool) -> Wish:
+def with_and_without_gradients(samples: Iterable[Sample], *, with_gradients: bool) -> Wish:
     for sample in samples:
         # torch refuses a gradient for some of the later operands, such as running statistics.
         operands = len(operands_of(sample)) if with_gradients else 0
@@ -64,17 +65,14 @@ def _vectors(survey: Survey, dtype: str, among: list[Style], in_half: int = _VEC
 
 def _in_dtype(survey: Survey, dtype: str, in_half: int = _VECTOR_IN_HALF) -> Wish:
     samples = _vectors(survey, dtype, styles.for_call(survey.sample), in_half)
-    yield from _both(samples, with_gradients=dtype in _DIFFERENTIATED)
+    yield from with_and_without_gradients(samples, with_gradients=dtype in _DIFFERENTIATED)
     yield Call(filled(survey.sample, styles.kept, dtype))
 
 
-def _with_operand_as(samples: Iterable[Sample], position: int, dtype: str) -> Wish:
+def _with_last_as(samples: Iterable[Sample], dtype: str) -> Wish:
     for sample in samples:
-        tensors = [operand.tensor for operand in operands_of(sample)]
-        old = tensors[position]
-        new = values.drawn(old.drawn, dtype, old.shape) if old.drawn else cast(old, dtype)
-        tensors[position] = structs.replace(new, strides=old.strides)
-        yield Call(with_operands(sample, tensors))
+        dtypes = [operand.tensor.dtype for operand in operands_of(sample)]
+        yield Call(with_dtypes(sample, [*dtypes[:-1], dtype]))
 
 
 def _mixed(survey: Survey) -> Iterator[Wish]:
@@ -82,21 +80,21 @@ def _mixed(survey: Survey) -> Iterator[Wish]:
     sample = survey.sample
     has_two = sum(operand.is_data and not operand.is_out for operand in operands_of(sample)) > 1
     if has_out(sample.schema):
-        yield _with_operand_as(layouts.all_at_once(survey.plain, layouts.transposed), -1, "float64")
+        yield _with_last_as(layouts.all_at_once(survey.plain, layouts.transposed), "float64")
     elif sample.schema.full_name == "aten::to.dtype":
         for dtype in _MAIN_DTYPES:
             for converted in _by_dtype_argument(next(_vectors(survey, dtype, [styles.convertible])), _MAIN_DTYPES):
                 yield map(Call, [converted])
     elif has_two and survey.is_elementwise:
         for first, last in _MIXED:
-            yield _with_operand_as(_vectors(survey, first, [styles.wide]), -1, last)
+            yield _with_last_as(_vectors(survey, first, [styles.wide]), last)
 
 
 def _with_rare_values(survey: Survey) -> Iterator[Wish]:
     schema = survey.sample.schema
     if survey.is_elementwise or schema.name == "mode":
         return
-    levels: tuple[Level, ...] = ("nan",) if _PASS_ON_NAN.search(schema.name) else ()
+    levels: tuple[Level, ...] = ("nan",) if invariants.passes_on_nan(schema) else ()
     if invariants.takes_any_value(schema):
         levels = ("nan", "inf", "-inf")
     for level in levels:
@@ -104,13 +102,12 @@ def _with_rare_values(survey: Survey) -> Iterator[Wish]:
 
 
 def _at_edges(survey: Survey) -> Iterator[Wish]:
-    if not invariants.takes_any_value(survey.sample.schema) or survey.sample.schema.name == "mode":
-        return
-    for dtype in _SPECIAL_IN:
-        yield map(Call, _vectors(survey, dtype, [styles.special]))
-    # Where the result's size depends on the values, a large one would be a size.
-    for dtype in () if re.search("repeat|bincount|one_hot", survey.sample.schema.name) else _EXTREME_IN:
-        yield map(Call, _vectors(survey, dtype, [styles.extreme]))
+    schema = survey.sample.schema
+    for style, dtypes in _EDGES.items():
+        if style not in styles.unusual(survey.sample):
+            continue
+        for dtype in dtypes[:2] if is_copy_of_another(schema) else dtypes:
+            yield map(Call, _vectors(survey, dtype, [style]))
 
 
 def _with_scalar(survey: Survey) -> Iterator[Wish]:
@@ -125,11 +122,13 @@ def _with_scalar(survey: Survey) -> Iterator[Wish]:
 def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
     ways = survey.ways if fully else survey.ways[:1]
     for way in ways:
-        yield _both(_at(way, _PARALLEL, None), with_gradients=fully and way is ways[-1] and not survey.is_elementwise)
+        yield with_and_without_gradients(
+            _at(way, PARALLEL, None), with_gradients=fully and way is ways[-1] and not survey.is_elementwise
+        )
     if not fully or survey.is_elementwise:
         return
     for way in ways[:1]:
-        yield map(Call, _at(way, _PARALLEL, "int64"))
+        yield map(Call, _at(way, PARALLEL, "int64"))
         for dtype in HALF_DTYPES:
             yield map(Call, _at(way, _LONG_SUM, dtype, [styles.unit]))
 
@@ -142,18 +141,23 @@ def _short(survey: Survey) -> Iterator[Wish]:
             yield map(Call, [way.growth.at(1, styles.usual)])
 
 
-def _laid_out(survey: Survey, *, fully: bool) -> Iterator[Wish]:
+def _laid_out(survey: Survey) -> Iterator[Wish]:
     samples = list(layouts.all_at_once(survey.plain, layouts.transposed))
+    samples += layouts.one_at_a_time(survey.plain, layouts.with_gaps)
     if survey.image:
         samples += layouts.all_at_once(survey.image, layouts.channels_last)
-    if fully:
-        samples += layouts.one_at_a_time(survey.plain, layouts.with_gaps)
-    if fully and survey.image:
         samples += layouts.one_at_a_time(survey.image, layouts.channels_last)
-    if fully and survey.one_channel:
+    if survey.one_channel:
         samples += layouts.one_at_a_time(survey.one_channel, layouts.both_ways)
     for sample in samples:
-        yield _both([sample], with_gradients=True)
+        yield with_and_without_gradients([sample], with_gradients=True)
+
+
+def _over_its_input(survey: Survey) -> Iterator[Wish]:
+    """An `out` may be the first operand itself, and be written while that is still read."""
+    if {"self", "out"} <= survey.sample.tensors.keys() and survey.is_elementwise:
+        over = {"out": Computed(survey.sample.text_of("self"))}
+        yield (Call(sample.changed(over)) for sample in _vectors(survey, "float32", [styles.usual]))
 
 
 def _retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) -> Sample:
@@ -194,7 +198,7 @@ def without_tensors(sample: Sample) -> Iterator[Wish]:
     else:
         samples = [
             *_by_dtype_argument(_of_size(sample, _VECTORS_IN_HALF)),
-            _of_size(sample, _PARALLEL),
+            _of_size(sample, PARALLEL),
             _of_size(sample, 0),
         ]
     for each in samples:
@@ -211,9 +215,10 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
         yield _in_dtype(survey, dtype, _VECTORS_IN_HALF if is_first_overload else _VECTOR_IN_HALF)
     yield from _mixed(survey)
     yield from _large(survey, fully=not is_out)
-    yield from _laid_out(survey, fully=True)
+    yield from _laid_out(survey)
     yield map(Call, _vectors(survey, "float32", styles.around_scalars(survey.sample)))
     if is_out:
+        yield from _over_its_input(survey)
         return
     yield from _short(survey)
     yield from _with_rare_values(survey)
@@ -224,14 +229,6 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     signed = _retyped_in_code(survey.plain, "torch.quint8", "torch.qint8")
     if signed != survey.plain:
         yield map(Call, [signed])
-
-
-def of_other_mode(survey: Survey) -> Iterator[Wish]:
-    """For a call that differs from its overload's first in a flag or an optional argument."""
-    for dtype in _FEW_DTYPES:
-        yield _in_dtype(survey, dtype)
-    yield from _large(survey, fully=False)
-    yield from _laid_out(survey, fully=False)
 
 
 def against_impostors(surveys: list[Survey]) -> Iterator[Wish]:
