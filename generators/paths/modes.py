@@ -25,8 +25,7 @@ _OFFSET = "torch.cat([{0}, {0}])[{0}.size(0):]"
 
 def _has_side_of_one(sample: Sample) -> bool:
     """Or no sides at all. Many a wrong stride or loop goes unseen then."""
-    shape = operands_of(sample)[0].shape
-    return not shape or 1 in shape
+    return any(not operand.shape or 1 in operand.shape for operand in operands_of(sample)[:1])
 
 
 def _traits(sample: Sample) -> set[Trait]:
