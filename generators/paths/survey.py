@@ -18,6 +18,7 @@ from generators.paths.trials import Call
 
 _SHORT, _LONGER = 19, 37
 _MOST_RESULTS = 200_000
+_MOST_TRIED = 1_000_000
 # Their time grows with the square of a length, or faster, though their results don't.
 _SLOW = re.compile(r"multilabel|attention|^cov|corrcoef|matrix_exp|eig|svd|pinv|lstsq|nuclear|matrix_rank|linalg_cond")
 _MOST_WHEN_SLOW = 131
@@ -62,6 +63,8 @@ def _run(worker: Worker, samples: Iterable[Sample]) -> list[Outcome]:
 
 def first_way(worker: Worker, growths: Iterable[Growth]) -> Way | None:
     for candidate in growths:
+        if candidate.elements_at(_LONGER) > _MOST_TRIED:
+            continue
         short, longer = _run(worker, [candidate.at(length, styles.usual) for length in (_SHORT, _LONGER)])
         # A result for each element, as `unbind` has, is too much to store.
         if short.error or longer.error or len(short.tensors) != len(longer.tensors):
