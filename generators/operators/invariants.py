@@ -46,6 +46,7 @@ _ONLY_ORDINARY_VALUES = re.compile(
     r"|lstm|gru|rnn|attention|grid_sampler|upsample|pool|hist|quantize|^to$|type_as|unique|searchsorted|bucketize"
     r"|polynomial|weight_norm|interpolate"
 )
+_BY_LAPACK = re.compile(r"linalg_(?!vector_norm|cross|vecdot)|svd|qr|^lu_|cholesky|solve|inverse$|det$|nuclear")
 _PASS_ON_NAN = re.compile(r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest")
 
 # Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.
@@ -56,6 +57,10 @@ def tolerance(operator: Schema) -> Tolerance | None:
     if draws.is_random(operator):
         return draws.TOLERANCE
     return _ONE_LEVEL if operator.operator in ("aten::quantized_gru", "aten::quantized_lstm") else None
+
+
+def is_by_lapack(schema: Schema) -> bool:
+    return _BY_LAPACK.search(schema.name) is not None
 
 
 def is_view(schema: Schema) -> bool:

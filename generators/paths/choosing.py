@@ -110,10 +110,14 @@ class Chooser:
             (near,) = trials.run(self.worker, [trials.nudged(call.invocation)])
             if not trials.are_near(outcome, near):
                 return False
-        is_contiguous = not any(operand.tensor.strides for operand in operands_of(call.sample))
-        if is_contiguous and not dtypes & {"float32", "complex64", *HALF_DTYPES}:
+        if any(operand.tensor.strides for operand in operands_of(call.sample)):
+            (dense,) = trials.run(self.worker, [trials.contiguous(call.invocation)])
+            if dense.error is None and not trials.are_near(outcome, dense):
+                return False
+        rounded = dtypes & {"float32", "complex64", *HALF_DTYPES}
+        if not rounded:
             return True
-        if dtypes & set(HALF_DTYPES) and outcome == again and not _BY_LIBRARY.search(call.sample.schema.name):
+        if rounded <= set(HALF_DTYPES) and outcome == again and not _BY_LIBRARY.search(call.sample.schema.name):
             return True
         (wide,) = trials.run(self.worker, [trials.widened(call.invocation)])
         return wide.error is not None or trials.are_near(outcome, wide)

@@ -12,8 +12,6 @@ _IN_NETWORKS = re.compile(
     r"|upsample|grid_sampler|pad|nll_loss|cross_entropy|^(sum|mean|a?max|a?min|arg(max|min)|var|std|prod|all|any|cumsum"
     r"|sort|topk|cat|index|index_(put|select|add)|gather|scatter(_add|_reduce)?|masked_fill|clone)$"
 )
-# A library does their work, whatever the layout and the size.
-_BY_LAPACK = re.compile(r"linalg_(?!vector_norm|cross|vecdot)|fft_|svd|qr|lu_|cholesky|solve|inverse|det$|nuclear")
 
 
 class Effort(NamedTuple):
@@ -34,7 +32,7 @@ def effort_for(survey: Survey) -> Effort:
         return Effort(modes=0, calls=0, calls_per_mode=1)
     if is_copy_of_another(schema) or invariants.is_view(schema) or schema.namespace != "aten":
         return Effort(modes=6, calls=3, calls_per_mode=1)
-    if _BY_LAPACK.search(schema.name):
+    if invariants.is_by_lapack(schema) or invariants.is_transform(schema):
         return Effort(modes=10, calls=6, calls_per_mode=1)
     if _IN_NETWORKS.search(schema.name):
         return Effort(modes=24, calls=50, calls_per_mode=3, has_views=True)

@@ -119,6 +119,15 @@ def _accepted_dtypes(worker: Worker, sample: Sample) -> list[Dtypes]:
     return [dtypes for dtypes in offered if dtypes in accepted]
 
 
+def _has_sure_gradient(sample: Sample, dtype: str, style: Style | None) -> bool:
+    if styles.is_whole(dtype) or style not in (None, *styles.DIFFERENTIABLE):
+        return False
+    if invariants.is_by_lapack(sample.schema):  # Its rounding all goes one way, which a digest's sums don't allow for.
+        return dtype == "float64"
+    has_ties = dtype in HALF_DTYPES or style in styles.WITH_TIES
+    return not (has_ties and "quantile" in sample.schema.name)
+
+
 def _way(worker: Worker, sample: Sample, axis: Axis) -> Way | None:
     leader = growth.leader_of(sample)
     if leader is None:
@@ -155,8 +164,7 @@ class Mixer:
         laying = pick(_LAYINGS + _LAYINGS_OF_IMAGES if has_image else _LAYINGS)
         unusual = self._styles[mode]
         style = pick([None, pick(unusual)]) if unusual else None
-        may_differentiate = not styles.is_whole(dtypes.first) and style in (None, *styles.DIFFERENTIABLE)
-        is_differentiated = may_differentiate and pick([True, False])
+        is_differentiated = _has_sure_gradient(sample, dtypes.first, style) and pick([True, False])
         return Mix(mode, dtypes, pick(_AXES), pick(_LENGTHS), laying, style, is_differentiated)
 
     def _sizes(self, mix: Mix) -> Iterator[tuple[Growth, int]]:

@@ -161,8 +161,9 @@ def around_scalars(sample: Sample) -> list[Style]:
 ORDINARY: tuple[Style, ...] = (usual, wide, unit, few, near_one)
 OF_MIXES: tuple[Style, ...] = (usual, unit, near_one)
 _RARE_NAN, _RARE_ZERO, _RARE_MINUS_INFINITY = with_rare("nan"), with_rare(0), with_rare("-inf")
+WITH_TIES: tuple[Style, ...] = (shifted, round_numbers, _RARE_ZERO)
 # torch says what the gradient is for these.
-DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, shifted, round_numbers, _RARE_ZERO)
+DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, *WITH_TIES)
 
 
 def unusual(sample: Sample) -> list[Style]:

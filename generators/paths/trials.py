@@ -1,8 +1,8 @@
 """Trying a call, and judging whether its result would hold on another machine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
@@ -89,17 +89,25 @@ def run(worker: Worker, invocations: Sequence[Invocation]) -> list[Outcome]:
     return run(worker, invocations[:middle]) + run(worker, invocations[middle:])
 
 
+def _with_tensors(invocation: Invocation, change: Callable[[Tensor], Tensor]) -> Invocation:
+    return structs.replace(invocation, inputs=[values.map_tensors(value, change) for value in invocation.inputs])
+
+
+def contiguous(invocation: Invocation) -> Invocation:
+    return _with_tensors(invocation, partial(structs.replace, strides=None))
+
+
 def widened(invocation: Invocation) -> Invocation:
-    """The same call in float64, on contiguous tensors."""
+    """The same call in float64."""
 
     def widen(tensor: Tensor) -> Tensor:
         if tensor.carrier.kind not in "fc":
-            return structs.replace(tensor, strides=None)
+            return tensor
         wide = np.result_type(tensor.carrier, "float64")
         data = tensor.array().astype(wide).tobytes()
-        return structs.replace(tensor, dtype=wide.name, strides=None, drawn=None, values=None, data=data)
+        return structs.replace(tensor, dtype=wide.name, drawn=None, values=None, data=data)
 
-    return structs.replace(invocation, inputs=[values.map_tensors(value, widen) for value in invocation.inputs])
+    return _with_tensors(invocation, widen)
 
 
 def nudged(invocation: Invocation) -> Invocation:
@@ -110,7 +118,7 @@ def nudged(invocation: Invocation) -> Invocation:
             return tensor
         return structs.replace(tensor, drawn=None, data=(tensor.array() * _NUDGE).tobytes())
 
-    return structs.replace(invocation, inputs=[values.map_tensors(value, nudge) for value in invocation.inputs])
+    return _with_tensors(invocation, nudge)
 
 
 def _is_near(tensor: Tensor, other: Tensor) -> bool:
