@@ -31,9 +31,11 @@ from generators.paths.wishes import Wish
 
 _MEMORY_CAP = 3000
 # The engine, which each CPU may choose for itself, decides how these round.
-_BY_ENGINE = re.compile(r"quantized::.*(conv|linear|matmul|embedding|lstm|gru|rnn|cell)|aten::quantized_(lstm|gru)")
+_BY_ENGINE = re.compile(
+    r"quantized::.*(conv|linear|matmul|embedding|lstm|gru|rnn|cell)|aten::quantized_(lstm|gru)|aten::quantize.*dynamic"
+)
 # Only torch's own kernels are the same on every CPU that they are the same on here.
-_BY_LIBRARY = re.compile(r"conv|mm_?$|mv_?$|matmul|linear|dot|einsum|lstm|gru|rnn|attention|gelu|inner|linalg|cov")
+_BY_LIBRARY = re.compile(r"conv|mm_?$|mv_?$|matmul|linear|dot|einsum|lstm|gru|rnn|attention|gelu|inner|linalg|cov|corr")
 
 
 class Vacuous(Exception):
