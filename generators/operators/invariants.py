@@ -47,7 +47,7 @@ _ONLY_ORDINARY_VALUES = re.compile(
     r"|polynomial|weight_norm|interpolate"
 )
 _BY_LAPACK = re.compile(r"linalg_(?!vector_norm|cross|vecdot)|svd|qr|^lu_|cholesky|solve|inverse$|det$|nuclear")
-_PASS_ON_NAN = re.compile(r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest")
+_PASS_ON_NON_FINITE = re.compile(r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest")
 
 # Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.
 _ONE_LEVEL = Tolerance(rtol=0.01, atol=0.04)
@@ -72,9 +72,9 @@ def takes_any_value(schema: Schema) -> bool:
     return not is_view(schema) and not _ONLY_ORDINARY_VALUES.search(schema.name)
 
 
-def passes_on_nan(schema: Schema) -> bool:
-    """Whether a NaN in its input must come out, though the other special values are left to a library."""
-    return takes_any_value(schema) or _PASS_ON_NAN.search(schema.name) is not None
+def passes_on_non_finite(schema: Schema) -> bool:
+    """Whether a NaN or an infinity among positive numbers must come out, whatever library does the work."""
+    return takes_any_value(schema) or _PASS_ON_NON_FINITE.search(schema.name) is not None
 
 
 def factored(sample: Sample) -> Sample:

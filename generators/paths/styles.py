@@ -169,12 +169,12 @@ DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, *WITH_TIES)
 def unusual(sample: Sample) -> list[Style]:
     """Those for which the result of the call is specified."""
     schema = sample.schema
-    if schema.namespace != "aten" or not invariants.passes_on_nan(schema):
+    if schema.namespace != "aten" or not invariants.passes_on_non_finite(schema):
         return []
     if schema.name == "mode":  # Whether NaNs count as equal is left open.
         return [negative, few]
     if not invariants.takes_any_value(schema):
-        return [negative, wide, _RARE_NAN]
+        return [negative, wide, _RARE_NAN, _RARE_MINUS_INFINITY]
     styles = [*DIFFERENTIABLE, few, tiny, special, _RARE_NAN, _RARE_MINUS_INFINITY, *around_scalars(sample)]
     return styles if _TAKES_SIZES.search(schema.name) else [*styles, extreme]
 

@@ -92,13 +92,12 @@ def _mixed(survey: Survey) -> Iterator[Wish]:
 
 def _with_rare_values(survey: Survey) -> Iterator[Wish]:
     schema = survey.sample.schema
-    if survey.is_elementwise or schema.name == "mode":
+    if survey.is_elementwise or schema.name == "mode" or not invariants.passes_on_non_finite(schema):
         return
-    levels: tuple[Level, ...] = ("nan",) if invariants.passes_on_nan(schema) else ()
-    if invariants.takes_any_value(schema):
-        levels = ("nan", "inf", "-inf")
+    levels: tuple[Level, ...] = ("nan", "inf", "-inf")
     for level in levels:
-        yield map(Call, [filled(survey.image or survey.plain, styles.with_rare(level), "float32")])
+        for dtype in ("float32",) if invariants.takes_any_value(schema) else ("float32", *HALF_DTYPES):
+            yield map(Call, [filled(survey.image or survey.plain, styles.with_rare(level), dtype)])
 
 
 def _at_edges(survey: Survey) -> Iterator[Wish]:
