@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bc_suite import files
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden import drawing, jsontext, versioned
+from bc_suite.golden import drawing, jsontext, packing, versioned
 from bc_suite.golden.record import FORMAT, Example, Golden, RecordedCall, SideFile
 from bc_suite.golden.values import STRETCH, Tensor, TensorSketch, from_array
 
@@ -91,7 +91,7 @@ def load(archive: Path) -> Golden:
     path = golden_path(archive)
     text = files.read_text(path, id=_ID)
     try:
-        golden = versioned.decode(text, Golden, FORMAT)
+        golden = versioned.decode(packing.unpacked(text), Golden, FORMAT)
         side = _read_side_file(path, golden.side_file) if golden.side_file else b""
         for tensor in golden.tensors:
             _fill(tensor, side)
@@ -226,7 +226,9 @@ def as_files(archive: Path, golden: Golden, graph: str | None = None) -> dict[Pa
         golden.side_file = SideFile(name=_side_file_name(archive, digest), sha256=digest)
         contents[archive.with_name(golden.side_file.name)] = data
     # Nobody reads seeds and digests, so such a call takes one line, and half the bytes.
-    contents[golden_path(archive)] = jsontext.dumps(msgspec.to_builtins(golden), dense=golden.is_abridged) + "\n"
+    text = jsontext.dumps(msgspec.to_builtins(golden), dense=golden.is_abridged) + "\n"
+    is_packed = golden.writer and golden.is_abridged and not golden.side_file
+    contents[golden_path(archive)] = packing.packed(text, golden.format) if is_packed else text
     return contents
 
 

@@ -56,3 +56,16 @@ def test_a_golden_that_could_not_be_held_to_is_refused(edit, cause, archive):
     with pytest.raises(BcSuiteError, match=cause) as raised:
         store.load(archive)
     assert raised.value.id == "bad-golden"
+
+
+def test_a_golden_of_seeds_and_digests_is_packed_and_refused_if_damaged(corpus, tmp_path):
+    golden = store.load(corpus.folder / "2.13.0/op-abs-paths.pt")
+    archive = tmp_path / "model.pt"
+    store.save(archive, golden)
+    path = store.golden_path(archive)
+    assert store.load(archive) == golden and "drawn" not in path.read_text()
+    envelope = json.loads(path.read_text())
+    for packed in (envelope["packed"][:400], envelope["packed"][400:]):
+        path.write_text(json.dumps(envelope | {"packed": packed}))
+        with pytest.raises(BcSuiteError, match="unpack"):
+            store.load(archive)
