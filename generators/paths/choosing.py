@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bc_suite.golden.drawing import HALF_DTYPES
-from bc_suite.golden.values import Tensor
+from bc_suite.golden.values import Tensor, tensors_in
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.workers import Worker
@@ -58,6 +58,8 @@ def _is_finite(tensor: Tensor) -> bool:
 def _is_storable(call: Call, outcome: Outcome) -> bool:
     if outcome.error is not None or call.is_differentiated != bool(outcome.gradients):
         return False
+    if any(tensor.data and not tensor.drawn for tensor in tensors_in(*call.invocation.inputs)):
+        return False  # It is too large to be spelled out.
     # A window with no element in it, for one, has no position either, and its gradient is written out of bounds.
     if call.is_differentiated and not all(map(_is_finite, outcome.tensors)):
         return False

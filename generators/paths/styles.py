@@ -90,7 +90,9 @@ def with_rare(level: Level) -> Style:
     def style(operand: Operand, place: int, dtype: str) -> Draw:
         if place:
             return unit(operand, place, dtype)
-        return Draw(among=(0 if is_whole(dtype) else level, *range(1, 8)))
+        # Which parts of a complex product are NaN depends on how a library multiplies.
+        rare = level if "float" in dtype else 0
+        return Draw(among=(rare, *range(1, 8)))
 
     return style
 
