@@ -1,19 +1,26 @@
 """The one rule for writing in an output folder.
 
 A file is replaced or removed only if the ledger shows that bc-suite wrote those very bytes there, from the same source.
+It is one file, and no folder, since a model server takes each folder in its repository for a model.
 """
 
+import json
 import os
+import stat
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+import msgspec
 
 from bc_suite import files
 from bc_suite.files import Content
 from bc_suite.findings import BcSuiteError
 
-FOLDER = ".bc-suite-written"
+NAME = ".bc-suite-written.jsonl"
+OutputKind = Literal["model", "side file", "folder"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,23 @@ class LedgerEntry:
     name: str
     origin: Origin
     digests: dict[str, list[str]] = field(default_factory=dict)
+    kind: OutputKind = "model"
     format: Literal[1] = 1
+
+    @property
+    def line(self) -> str:
+        # Unlike msgspec, json can hold the stray bytes of a file's name.
+        return json.dumps(msgspec.to_builtins(self)) + "\n"
+
+
+def _read(path: Path) -> dict[str, LedgerEntry]:
+    """The last line on each output counts. One that can't be read vouches for nothing, which leaves its files alone."""
+    entries = {}
+    for line in files.read_bytes(path).splitlines() if path.exists() else []:
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            entry = msgspec.convert(json.loads(line), LedgerEntry)
+            entries[entry.name] = entry
+    return entries
 
 
 class Ledger:
@@ -43,7 +66,9 @@ class Ledger:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.require_inside(folder / FOLDER / "entry")
+        self._path = folder / NAME
+        self.require_inside(self._path)
+        self._entries = _read(self._path)
 
     def origin_of(self, source: Path, sha256: str) -> Origin:
         return Origin(os.path.relpath(source, self.folder), sha256)
@@ -64,17 +89,26 @@ class Ledger:
             raise BcSuiteError(message, next_step="Remove it, or give -o another folder.")
 
     def entry(self, name: str) -> LedgerEntry | None:
-        """One that can't be read vouches for nothing, which leaves its files alone."""
-        return files.read_record(self._record(name), LedgerEntry)
+        return self._entries.get(name)
 
     def entries(self) -> list[LedgerEntry]:
-        entries = [files.read_record(path, LedgerEntry) for path in (self.folder / FOLDER).glob("*.json")]
-        return list(filter(None, entries))
+        return [self._entries[name] for name in sorted(self._entries)]
 
     def note(self, entry: LedgerEntry, mode: int) -> None:
-        record = self._record(entry.name)
-        files.clear_partials(record)
-        files.write_record(record, entry, mode)
+        """Adds a line, which costs the same however many outputs there are."""
+        self._path.touch(mode & files.PUBLIC)
+        present = stat.S_IMODE(self._path.stat().st_mode)
+        if present & ~mode:
+            self._path.chmod(present & mode)
+        with self._path.open("a") as file:
+            file.write("\n" + entry.line)  # A killed run may have left half a line.
+        self._entries[entry.name] = entry
+
+    def tidy(self) -> None:
+        """Leaves one line for each output."""
+        files.clear_partials(self._path)
+        if self._path.exists():
+            files.write_file(self._path, "".join(entry.line for entry in self.entries()))
 
     def written(self, name: str) -> list[Path]:
         """Those files of an output that are still as bc-suite wrote them."""
@@ -91,7 +125,9 @@ class Ledger:
             return entry.origin
         return None
 
-    def put(self, name: str, origin: Origin, contents: Mapping[Path, Content], mode: int) -> list[Path]:
+    def put(
+        self, name: str, origin: Origin, contents: Mapping[Path, Content], mode: int, kind: OutputKind = "model"
+    ) -> list[Path]:
         """Makes these the output's files, in the order given. If anything is in the way, gives that and writes none."""
         ours = [] if self.rival(name, origin) else self.written(name)
         digests = {path: files.sha256(content) for path, content in contents.items()}
@@ -111,7 +147,7 @@ class Ledger:
         # Noted first, old and new, so that the ledger is right wherever a kill falls.
         new = {path.name: [digests[path]] for path in to_write}
         either = {path.name: [files.sha256(path), *new.get(path.name, [])] for path in ours}
-        self.note(LedgerEntry(name, origin, new | either), mode)
+        self.note(LedgerEntry(name, origin, new | either, kind), mode)
         for path in to_write:
             files.clear_partials(path)
         files.write_files(to_write, mode)
@@ -119,7 +155,7 @@ class Ledger:
             if path not in to_write:
                 path.unlink()
         if ours:
-            self.note(LedgerEntry(name, origin, new), mode)
+            self.note(LedgerEntry(name, origin, new, kind), mode)
         return []
 
     def withdraw(self, name: str, origin: Origin) -> None:
@@ -129,10 +165,7 @@ class Ledger:
         # The main file first, so that it never stands without the rest.
         for path in sorted(self.written(name), key=lambda path: path != self.folder / name):
             path.unlink()
-        self._record(name).unlink(missing_ok=True)
-
-    def _record(self, name: str) -> Path:
-        return self.folder / FOLDER / f"{files.sha256(name)[:16]}.json"
+        self._entries.pop(name, None)
 
     def _digest(self, path: Path) -> str | None:
         if self.link_on_the_way(path) or not path.is_file() or not os.access(path, os.R_OK):

@@ -6,14 +6,14 @@ import warnings
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from bc_suite.findings import Advice, BcSuiteError, Option, Step, count, errors
+from bc_suite.findings import Advice, BcSuiteError, Option, count, errors
 from bc_suite.golden.record import Tolerance
 from bc_suite.jobs.check import Checker, CheckOptions, Fixture, OldTorches, Result, Subject, matching, select
 from bc_suite.known_breaks import KnownBreaks
@@ -99,8 +99,16 @@ def _summary(reports: list[pytest.TestReport]) -> Iterator[str]:
             yield f"{reason} --bc-suite-strict makes that an error."
 
 
-def _show_step(step: Step) -> None:
-    terminal.show([step.text], err=True)
+def _warn(text: str) -> None:
+    """A remark on a passing archive fails it only under a filter that names its class, and not under `-W error`."""
+    warning = BcSuiteWarning(terminal.plain(text))
+    try:
+        warnings.warn(warning, stacklevel=1)
+    except BcSuiteWarning:
+        for action, _, category, _, _ in warnings.filters:
+            if action == "error" and category is BcSuiteWarning:
+                raise
+        warnings.showwarning(warning, BcSuiteWarning, __file__, 0, line="")
 
 
 class Suite:
@@ -109,6 +117,8 @@ class Suite:
     def __init__(self, config: pytest.Config, named: list[str]) -> None:
         self._option = config.option
         self._folder = config.invocation_params.dir
+        capture = config.pluginmanager.getplugin("capturemanager")
+        self._uncaptured = capture.global_and_fixture_disabled if capture else nullcontext
         self._stack = ExitStack()
         config.add_cleanup(self._stack.close)
         try:
@@ -124,9 +134,11 @@ class Suite:
     @cached_property
     def _worker(self) -> Worker | BcSuiteError:
         try:
-            torch = self._stack.enter_context(open_torch(self._settings, _show_step))
+            # An install takes minutes, and pytest would hold back what is said of it.
+            with self._uncaptured(), terminal.progress_lines("bc-suite") as progress:
+                torch = self._stack.enter_context(open_torch(self._settings, progress))
             for note in loader_note(torch.build):
-                warnings.warn(note.message, BcSuiteWarning, stacklevel=1)
+                _warn(note.message)
         except BcSuiteError as error:
             return error
         return self._stack.enter_context(Worker(torch))
@@ -221,7 +233,7 @@ class ArchiveItem(pytest.Item):
             pytest.xfail("too new for this torch")
 
     def _warn(self, text: str) -> None:
-        warnings.warn(terminal.plain(f"{self._result.archive}: {text}"), BcSuiteWarning, stacklevel=1)
+        _warn(f"{self._result.archive}: {text}")
 
     def _add_properties(self) -> None:
         result = self._result

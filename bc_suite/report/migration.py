@@ -1,11 +1,13 @@
 """The table of `migrate`."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from typing import get_args
 
 from bc_suite.compare.figures import Figures
 from bc_suite.findings import Finding, count
+from bc_suite.folders import named
 from bc_suite.jobs.migrate import Migrated, MigrationOutcome, MigrationReport
 from bc_suite.report import figures, terminal
 from bc_suite.report.checks import describe_rules
@@ -34,11 +36,24 @@ def lines(report: MigrationReport, *, verbose: bool) -> Iterator[Line]:
     yield ""
     for finding in report.findings:
         yield from prose(f"{finding.severity.title()} [{finding.id}]: {finding.message}", "")
+        if finding.severity == "error" and finding.next_step:
+            yield f"  Next: {finding.next_step}"
     if has_guessed_outputs(report):
         yield f"Guessed inputs vouch only for themselves. Add real ones to {report.manifest} and run this again."
     if report.page:
         yield f"Findings and code diffs: {report.page}"
     yield [(summary(report), "bold")]
+    yield from prose(_as_replacement(report), "")
+    yield f"Keep in CI: {report.check_command}"
+
+
+def _as_replacement(report: MigrationReport) -> str:
+    output = os.path.dirname(report.manifest) or "."
+    if report.replaces_input:
+        copied = f", with {count(len(report.copied), 'other file')} copied" if report.copied else ""
+        return f"{output} can replace {report.source}{copied}."
+    reason = f"it lacks {named(report.lacks)}" if report.lacks else "see above"
+    return f"{output} cannot replace {report.source} yet: {reason}."
 
 
 def summary(report: MigrationReport) -> str:
@@ -48,7 +63,7 @@ def summary(report: MigrationReport) -> str:
 
 
 def has_guessed_outputs(report: MigrationReport) -> bool:
-    return any(row.inputs == "guessed" and row.output for row in report.results)
+    return any(row.inputs in ("guessed", "config") and row.output for row in report.results)
 
 
 def remarks(row: Migrated, cause: str | None) -> str:

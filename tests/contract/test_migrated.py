@@ -12,7 +12,8 @@ from tests.contract.surface import HERE
 
 STORED = HERE / "stored/56835d3"
 OUTCOMES = {"cut.pt": "blocked", "frontend.pt": "repaired", "mine.pt": "safe", "vision/guessed.pt": "safe"}
-PASSES = {"migrated/frontend.pt": "pass", "migrated/mine.pt": "pass", "migrated/vision/guessed.pt": "pass"}
+# The manifest lists the blocked model, which is not there.
+VERDICTS = {f"migrated/{name}": "unchecked" if name == "cut.pt" else "pass" for name in OUTCOMES}
 
 
 @pytest.fixture(autouse=True)
@@ -50,8 +51,8 @@ def users_entries(folder):
     return {name: models[name] for name in ("frontend.pt", "mine.pt", "skipped.pt")}
 
 
-def test_it_passes_a_check(cli):
-    assert verdicts(cli) == PASSES
+def test_its_models_pass_a_check(cli):
+    assert verdicts(cli) == VERDICTS
 
 
 @pytest.mark.parametrize("hidden_state", ["kept", "deleted"])
@@ -67,7 +68,7 @@ def test_a_rerun_keeps_what_the_user_wrote(cli, hidden_state):
     assert "# Agreed with the serving team.\n" in Path("migrated/migrate.toml").read_text()
     assert Path("migrated/digits.npy").read_bytes() == (STORED / "migrated/digits.npy").read_bytes()
     assert not Path("migrated/skipped.pt").exists()
-    assert verdicts(cli) == PASSES
+    assert verdicts(cli) == VERDICTS
 
 
 def test_a_rerun_replaces_what_that_release_wrote(cli):
@@ -75,7 +76,7 @@ def test_a_rerun_replaces_what_that_release_wrote(cli):
     shutil.copy("sources/skipped.pt", "sources/vision/guessed.pt")
     assert outcomes(migrate_again(cli)) == OUTCOMES
     assert Path("migrated/vision/guessed.pt").read_bytes() == Path("sources/skipped.pt").read_bytes()
-    assert verdicts(cli) == PASSES
+    assert verdicts(cli) == VERDICTS
 
 
 def test_a_rerun_through_python():

@@ -53,6 +53,36 @@ KINDS = [
         verdict="unchecked",
     ),
     FindingKind("model-skipped", "note", "The manifest leaves a file out, so it has no row"),
+    FindingKind("not-judged", "note", "Files or models that are not served as TorchScript were copied as they are"),
+    FindingKind(
+        "file-not-copied",
+        "error",
+        "A file or folder of the input could not be copied, so the output can't replace it",
+        verdict="unchecked",
+    ),
+    FindingKind(
+        "model-missing",
+        "error",
+        "The manifest of a migrated folder lists a model that is not there, and is not skipped",
+        next_step="Run migrate again, which restores it or says why not. To do without it, set skip = true there.",
+        verdict="unchecked",
+        about_torch=False,
+    ),
+    FindingKind(
+        "bad-config",
+        "error",
+        "A Triton config.pbtxt is malformed, or does not fit its model",
+        next_step="Correct the config in the input folder.",
+        verdict="unchecked",
+    ),
+    FindingKind("version-empty", "warning", "A version folder of a Triton model has no model file in the input"),
+    FindingKind(
+        "stray-folder",
+        "error",
+        "The output has a folder that Triton would load as a model or a version, and the input lacks",
+        next_step="Move it out of the output folder, or delete it.",
+        verdict="unchecked",
+    ),
     FindingKind(
         "file-in-the-way",
         "warning",
@@ -62,7 +92,7 @@ KINDS = [
     FindingKind(
         "output-left-over",
         "warning",
-        "The output folder holds a model that an earlier run wrote, and this one did not check",
+        "The output folder holds a file that an earlier run wrote, and this one did not check",
         next_step="Delete it if it is no longer wanted.",
     ),
 ]

@@ -8,10 +8,11 @@ from pathlib import Path, PurePath
 from bc_suite import releases
 from bc_suite.files import StrPath
 from bc_suite.findings import BcSuiteError
-from bc_suite.folders import Found, Search
+from bc_suite.folders import Search
 from bc_suite.golden import store
 from bc_suite.golden.corpus import Corpus, Twin, is_corpus
 from bc_suite.golden.names import file_or_fixture
+from bc_suite.jobs.check import listed_models
 from bc_suite.keywords import matcher
 
 
@@ -38,7 +39,7 @@ class UserFile(Subject):
 
 @dataclass(slots=True)
 class Orphan(Subject):
-    """A file whose archive, or whose entry in the index, is missing."""
+    """A file whose archive, or whose entry in the index, is missing; or an archive that a manifest lists in vain."""
 
     problem: str
     finding_id: str = "fixture-orphaned"
@@ -115,13 +116,30 @@ def _at(path: Path, search: Search) -> Iterator[Subject]:
     if inside := _fixtures_at(path):
         yield from inside
         return
-    for found in search.walk(path) if path.is_dir() else [Found("archive", path)]:
+    if path.is_dir():
+        yield from _in_folder(path, search)
+    else:
+        yield UserFile(str(path), path)
+
+
+def _in_folder(folder: Path, search: Search) -> Iterator[Subject]:
+    everything = list(search.walk(folder))
+    listed = listed_models.within(folder, search.manifests)
+    explained = set(map(store.golden_path, listed.missing))
+    for found in everything:
         if found.kind == "corpus":
             yield from fixtures(Corpus.open(found.path))
-        elif found.kind == "orphaned golden":
-            yield Orphan(str(found.path), found.path, "this golden's archive is missing")
-        else:
+        elif found.path in listed.copied:
+            search.copied.append(found.path)
+        elif found.kind == "archive":
             yield UserFile(str(found.path), found.path)
+        elif found.path not in explained:
+            yield Orphan(str(found.path), found.path, "this golden's archive is missing")
+    # What now stands in a model's place may not look like one.
+    for path in sorted(listed.verified - {found.path for found in everything}):
+        yield UserFile(str(path), path)
+    for path, manifest in listed.missing.items():
+        yield Orphan(str(path), path, f"{manifest} lists this model, and it is not there", "model-missing")
 
 
 def _labels(subject: Subject) -> tuple[str, ...]:

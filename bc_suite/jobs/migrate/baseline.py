@@ -8,7 +8,7 @@ from msgspec import structs
 from bc_suite import releases
 from bc_suite.archive import quantization
 from bc_suite.compare import evidence
-from bc_suite.findings import BcSuiteError, Finding, errors
+from bc_suite.findings import BcSuiteError, Finding, during, errors
 from bc_suite.golden.record import Conditions, Example, Expected, Golden, RecordedCall
 from bc_suite.jobs import record, upgrade
 from bc_suite.jobs.migrate import setbacks, usage
@@ -16,11 +16,13 @@ from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, PlannedExample
 from bc_suite.jobs.migrate.results import InputSource
 from bc_suite.jobs.migrate.survey import Survey
 from bc_suite.jobs.migrate.task import Task, calls_of
+from bc_suite.jobs.migrate.triton import serving
+from bc_suite.jobs.migrate.triton.config import ModelConfig
 from bc_suite.readers.observation import WorkerDied
 from bc_suite.readers.reader import Reader
 from bc_suite.readers.settings import RunSettings
 from bc_suite.steps import placement, reach
-from bc_suite.steps.model_file import ModelFile
+from bc_suite.steps.model_file import ModelFile, open_model
 from bc_suite.steps.verification import verify
 
 
@@ -44,7 +46,13 @@ def can_adopt(task: Task, survey: Survey, release: str | None) -> bool:
     wishes = task.wishes
     if survey.golden_release is None or wishes.sequences or wishes.eval is not None or wishes.grad or wishes.engine:
         return False
-    return release is not None and releases.minor(release) == releases.minor(survey.golden_release)
+    if release is None or releases.minor(release) != releases.minor(survey.golden_release):
+        return False
+    if task.config is None:
+        return True
+    with open_model(task.source) as model:
+        golden = model.own_golden()
+        return golden is not None and serving.is_as_served(task, task.config, model.archive, golden)
 
 
 def adopted(task: Task, golden: Golden) -> Baseline:
@@ -58,13 +66,15 @@ def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader, targ
     question = usage.question(task, model)
     if question:
         raise question
+    if task.config:
+        serving.require_possible(task, task.config, model.archive)
     own_golden = model.own_golden()
     settings = task.settings(trusted.settings, trusted=True)
     if own_golden:
         settings = _as_deployed(settings, own_golden, trusted)
     elif settings.engine is None and _needs_qnnpack(model, trusted, target):
         settings = replace(settings, engine=quantization.QNNPACK)
-    with Reader(settings, parent=trusted) as reader, ExitStack() as stack:
+    with Reader(settings, trusted.progress, parent=trusted) as reader, ExitStack() as stack:
         try:
             _ = reader.build
         except BcSuiteError as error:
@@ -85,7 +95,8 @@ def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader, targ
 
 def share_reached(reader: Reader, model: ModelFile, golden: Golden) -> reach.Share | None:
     under = placement.for_checking(reader.torch, model.path, golden).conditions
-    reached = reach.measure(reader.worker, model.archive, golden.examples, under, golden.rounds)
+    with during(reader.progress, "measuring what the calls reach"):
+        reached = reach.measure(reader.worker, model.archive, golden.examples, under, golden.rounds)
     return reached.share() if reached else None
 
 
@@ -114,6 +125,8 @@ class _Recording:
 
     def baseline(self) -> Baseline:
         entry = structs.replace(self.task.wishes, release=self.reader.build.release)
+        if self._declared and not self.task.has_own_inputs:
+            entry.inputs, entry.examples = None, []  # An earlier run guessed them.
         examples = []
         if self.own_golden:
             failures = self._failures_against(self.own_golden)
@@ -121,30 +134,49 @@ class _Recording:
                 return self._despite(failures, self.own_golden)
             examples = list(map(_to_record_again, self.own_golden.examples))
         else:
-            if entry.eval is None and self.survey.behaves_as_training:
+            if entry.eval is None and self.survey.behaves_as_training and not self.task.config:
                 entry.eval = True
-            if not entry.sequences:
+            if not entry.sequences and not self._declared:
                 entry.examples = self._guessed(entry)
         from_entry = self._examples(entry)
         inputs = self._input_source()
         # A change without a repair is judged apart from the golden, where the manifest can accept it.
         provoking = record.Provoking(self.target, retype=inputs == "guessed", unrepairable=False)
         options = self._options(entry)
+        examples = self._as_served(examples + from_entry, options)
         try:
-            golden = record.make_golden(self.reader, self.model, examples + from_entry, options, provoking).golden
+            golden = record.make_golden(self.reader, self.model, examples, options, provoking).golden
         except record.Refused as refusal:
             number = _number_of(refusal.call, from_entry) if self.task.wishes.sequences else None
             raise setbacks.refused(self.task, refusal, self.reader.build.release, number) from refusal
 
-        if inputs == "guessed" and self.survey.has_weights and evidence.is_blank(golden):
-            raise setbacks.blank(self.task, entry.sequences[0][0])
+        if self._declared:
+            serving.require_outputs(self.task, self._declared, self.model.archive, golden)
+        if inputs in ("guessed", "config") and self.survey.has_weights and evidence.is_blank(golden):
+            raise setbacks.blank(self.task, entry.sequences[0][0] if entry.sequences else None)
         detours = placement.for_recording(self.reader.torch, self.model.archive).notes
         return Baseline(golden, entry, inputs, share_reached(self.reader, self.model, golden), detours)
+
+    @property
+    def _declared(self) -> ModelConfig | None:
+        """Its config, if that gives its inputs."""
+        config = self.task.config
+        return config if config and not config.unread else None
+
+    def _as_served(self, examples: list[Example], options: record.RecordOptions) -> list[Example]:
+        if self.task.config and not options.grad:
+            examples = [structs.replace(example, modes=["no_grad"]) for example in examples]
+        if self._declared is None:
+            return examples
+        declared = serving.declared_examples(self.task, self._declared, self.reader, self.model, examples)
+        return examples + [example for example in declared if example not in examples]
 
     def _input_source(self) -> InputSource:
         if self.task.has_own_inputs:
             return "manifest"
-        return "golden" if self.own_golden else "guessed"
+        if self.own_golden:
+            return "golden"
+        return "config" if self._declared else "guessed"
 
     def _failures_against(self, own_golden: Golden) -> list[Finding]:
         """The golden's results are given up only for a release that the user has named for this very model."""
@@ -191,10 +223,12 @@ class _Recording:
         own, tolerance = Conditions(), None
         if self.own_golden:
             own, tolerance = self.own_golden.conditions or own, self.own_golden.tolerance
+        config = self.task.config
         return record.RecordOptions(
             tolerance=entry.tolerance or tolerance,
-            eval=own.eval if entry.eval is None else entry.eval,
+            eval=not config and (own.eval if entry.eval is None else entry.eval),
             grad=entry.grad or own.gradients,
+            inference_mode=config.inference_mode if config else own.inference_mode,
         )
 
 

@@ -10,7 +10,9 @@ import msgspec
 
 from bc_suite import files
 from bc_suite.jobs.migrate import state
-from bc_suite.jobs.migrate.output import PAGE, PAGE_ORIGIN
+from bc_suite.jobs.migrate.cache import Cache
+from bc_suite.jobs.migrate.output import PAGE_ORIGIN
+from bc_suite.jobs.migrate.results import PAGE
 from bc_suite.ledger import Ledger, LedgerEntry
 
 _PAGE_START = b'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
@@ -34,15 +36,15 @@ class _Golden(msgspec.Struct):
     sha256: str
 
 
-def take_over(ledger: Ledger) -> None:
+def take_over(ledger: Ledger, cache: Cache) -> None:
     has_earlier_state = False
-    for path in sorted((ledger.folder / state.FOLDER).glob(f"*/{state.FILE}")):
+    for path in sorted(cache.folder.glob(f"*/{state.FILE}")):
         earlier = files.read_record(path, _State)
         if earlier:
             has_earlier_state = True
             _take_over_model(ledger, earlier, path)
     if has_earlier_state and ledger.entry(PAGE) is None:
-        _take_over_page(ledger)
+        _take_over_page(ledger, cache)
 
 
 def _take_over_model(ledger: Ledger, earlier: _State, path: Path) -> None:
@@ -55,12 +57,12 @@ def _take_over_model(ledger: Ledger, earlier: _State, path: Path) -> None:
     ledger.note(LedgerEntry(earlier.name, origin, digests), files.mode_for([earlier.row.archive]))
 
 
-def _take_over_page(ledger: Ledger) -> None:
+def _take_over_page(ledger: Ledger, cache: Cache) -> None:
     """Nothing shows that nobody has edited the middle of it, so a copy is kept."""
     page = ledger.folder / PAGE
     if page.is_symlink() or not page.is_file():
         return
     text = page.read_bytes()
     if text.startswith(_PAGE_START) and _PAGE_TITLE in text and text.endswith(_PAGE_END):
-        files.write_file(ledger.folder / state.FOLDER / f"earlier-{PAGE}", text, files.PRIVATE)
+        files.write_file(cache.path(f"earlier-{PAGE}"), text, files.PRIVATE)
         ledger.note(LedgerEntry(PAGE, PAGE_ORIGIN, {PAGE: [files.sha256(text)]}), files.PRIVATE)

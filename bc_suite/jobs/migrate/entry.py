@@ -26,6 +26,7 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
     """One model's settings. What is left out is worked out."""
 
     skip: bool = False
+    copy: bool = False
     release: str | None = None
     eval: bool | None = None
     grad: bool = False
@@ -33,6 +34,7 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
     device: Annotated[str, msgspec.Meta(pattern=r"^(cpu|cuda(:\d{1,3})?)$")] | None = None
     to_cpu: bool = False
     no_optimiser: bool = False
+    max_batch: Annotated[int, msgspec.Meta(ge=1)] | None = None
     rtol: _Margin | None = None
     atol: _Margin | None = None
     min_cosine: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None

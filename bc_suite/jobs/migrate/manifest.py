@@ -10,11 +10,12 @@ import msgspec
 
 from bc_suite import files, releases
 from bc_suite.findings import BcSuiteError
+from bc_suite.folders import MANIFEST
 from bc_suite.jobs.migrate.entry import ModelEntry, PlannedExample
 from bc_suite.jobs.migrate.manifest_edit import with_entries
 from bc_suite.jobs.migrate.manifest_lines import ManifestLines
 
-NAME = "migrate.toml"
+NAME = MANIFEST
 FORMAT = 1
 _HEAD = f"""\
 # What bc-suite migrate chose for each model. Edit an entry, then run the command again.
@@ -28,6 +29,7 @@ _HEAD = f"""\
 #   accept = ["tie-order"]                     write it although other inputs may meet this change
 #   load_libraries = ["ops.so"], imports = ["ops.py"]
 #   skip = true                                leave the file out
+#   copy = true                                copy it as it is, unjudged
 #
 # Give each key a line of its own. Files are looked for beside this one.
 format = {FORMAT}

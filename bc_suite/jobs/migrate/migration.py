@@ -10,6 +10,7 @@ from bc_suite.findings import BcSuiteError, Step, count
 from bc_suite.findings.catalogue import KINDS
 from bc_suite.jobs.migrate import baseline, setbacks, usage
 from bc_suite.jobs.migrate.baseline import Baseline
+from bc_suite.jobs.migrate.cache import Cache
 from bc_suite.jobs.migrate.entry import ModelEntry
 from bc_suite.jobs.migrate.judge import Judge
 from bc_suite.jobs.migrate.options import MigrateOptions
@@ -21,6 +22,7 @@ from bc_suite.jobs.migrate.setbacks import Setback
 from bc_suite.jobs.migrate.state import State
 from bc_suite.jobs.migrate.survey import Survey, survey
 from bc_suite.jobs.migrate.task import Task
+from bc_suite.jobs.migrate.triton import serving
 from bc_suite.ledger import Ledger
 from bc_suite.readers.reader import Reader
 from bc_suite.steps.model_file import ModelFile, open_model
@@ -52,11 +54,14 @@ class _Pending:
 class Migration:
     """One run. `rows` and `entries`, by name, fill as it goes, so that an interrupted one can still save them."""
 
-    def __init__(self, target: Reader, ledger: Ledger, options: MigrateOptions, lifetime: ExitStack) -> None:
+    def __init__(
+        self, target: Reader, ledger: Ledger, cache: Cache, options: MigrateOptions, lifetime: ExitStack
+    ) -> None:
         self.rows: dict[str, Migrated] = {}
         self.entries: dict[str, ModelEntry] = {}
         self._target = target
         self._ledger = ledger
+        self._cache = cache
         self._production = options.production()
         self._releases = Releases(target, options, lifetime)
         self._total = 0
@@ -82,7 +87,9 @@ class Migration:
             place = Place.of(self._ledger, task)
             with self._contained(task, place):
                 place.require_no_rival()
-                state = State(task, self._target.settings, self._production)
+                if isinstance(task.served_under, BcSuiteError):
+                    raise task.served_under
+                state = State(task, self._cache, self._target.settings, self._production)
                 self._ledger.require_inside(state.recorded)
                 self.entries[task.name] = state.entry or task.wishes
                 if state.survey is None:
@@ -198,6 +205,8 @@ class Migration:
         row = with_detours(row, outcome)
         if row.output:
             row = usage.explained(row, task, opened, outcome.golden)
+        if task.config:
+            row = serving.explained(row, task, task.config, opened.archive, outcome.golden)
         self.rows[task.name] = row
         if row.outcome == "unverified" or any(finding.id in _TRANSIENT for finding in row.findings):
             return

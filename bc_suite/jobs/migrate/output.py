@@ -13,7 +13,6 @@ from bc_suite.jobs.migrate.results import Migrated
 from bc_suite.jobs.migrate.task import Task
 from bc_suite.ledger import Ledger, Origin
 
-PAGE = "migrate.html"
 # The page tells of the last run, whatever that was given.
 PAGE_ORIGIN = Origin("", "")
 
@@ -84,13 +83,14 @@ def in_the_way(obstacles: list[Path]) -> Finding:
     return make("file-in-the-way", f"{names} {kind}, and no migration wrote it")
 
 
-def remarks(ledger: Ledger, tasks: list[Task], rows: list[Migrated]) -> list[Finding]:
-    """On the models in the output folder that this run does not vouch for."""
+def remarks(ledger: Ledger, tasks: list[Task], copied: list[Path], rows: list[Migrated]) -> list[Finding]:
+    """On the files in the output folder that this run does not vouch for."""
     vouched_for = {row.name for row in rows if row.output}
     verified = {task.relative.as_posix() for task in tasks if task.name in vouched_for}
+    current = {*verified, *(path.as_posix() for path in copied)}
     left_over = []
     for entry in ledger.entries():
-        if entry.name not in verified and entry.name != PAGE and _holds(ledger, entry.name):
+        if entry.name not in current and entry.origin.path and _holds(ledger, entry.name):
             left_over.append(entry.name)
     findings = []
     if left_over:

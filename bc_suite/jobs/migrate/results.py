@@ -5,12 +5,13 @@ from typing import ClassVar, Literal
 
 from bc_suite.compare.difference import Rule
 from bc_suite.compare.figures import Figures
-from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, EXIT_UNCHECKED, Finding
+from bc_suite.findings import EXIT_INCOMPATIBLE, EXIT_OK, EXIT_UNCHECKED, Finding, errors
 from bc_suite.jobs.migrate.listings import Listing
 from bc_suite.steps.reach import Share
 
+PAGE = "migrate.html"
 MigrationOutcome = Literal["safe", "repaired", "unverified", "blocked"]
-InputSource = Literal["guessed", "manifest", "golden"]
+InputSource = Literal["guessed", "config", "manifest", "golden"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,9 +59,13 @@ class MigrationReport:
     """The migration of the folder `source` to `torch`.
 
     `findings` are about the run as a whole. `page` is where the HTML page is, unless something was in its way.
+    `copied` are the input's files that the output has unjudged, and `lacks` those that it should have and does not.
+    `check_command` holds the output to its goldens.
     """
 
-    JSON_KEYS: ClassVar = ("torch", "manifest", "page", "results", "findings")
+    JSON_KEYS: ClassVar = (
+        "torch", "manifest", "page", "results", "findings", "copied", "lacks", "replaces_input", "check_command",
+    )  # fmt: skip
 
     torch: str
     source: str
@@ -68,10 +73,19 @@ class MigrationReport:
     results: list[Migrated]
     findings: list[Finding]
     page: str | None = None
+    copied: list[str] = field(default_factory=list)
+    lacks: list[str] = field(default_factory=list)
+    check_command: str = ""
+
+    @property
+    def replaces_input(self) -> bool:
+        """Whether the output has all that the input has, but for what is skipped, and no left-overs of earlier runs."""
+        has_left_overs = any(finding.id == "output-left-over" for finding in self.findings)
+        return self.exit_code == EXIT_OK and not has_left_overs
 
     @property
     def exit_code(self) -> int:
         outcomes = {result.outcome for result in self.results}
         if "blocked" in outcomes:
             return EXIT_INCOMPATIBLE
-        return EXIT_UNCHECKED if "unverified" in outcomes else EXIT_OK
+        return EXIT_UNCHECKED if "unverified" in outcomes or errors(self.findings) else EXIT_OK

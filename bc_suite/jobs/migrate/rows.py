@@ -262,6 +262,8 @@ class Rows:
         return _NO_REPAIR
 
     def _left_open(self, result: Result) -> list[str]:
+        if self.task.config:
+            return []  # Triton calls only forward, and never with grad on.
         caveats = []
         if _not_run(result):
             caveats.append(f"not run: {_listed(_not_run(result))}")
@@ -271,6 +273,8 @@ class Rows:
 
     def _closing(self, result: Result) -> str | None:
         """The next step for a model that matches, if something is left open."""
+        if self.task.config:
+            return None
         methods = _not_run(result)
         if methods:
             return self.task.in_manifest(f"add to examples: {{ method = {as_toml(methods[0])}, inputs = [...] }}")

@@ -95,6 +95,8 @@ def bad_setting(task: Task, error: BcSuiteError, build: Build) -> Setback:
     else:
         keys = ["trusted_libraries", "load_libraries", "imports"]
     keys = [key for key in keys if getattr(wishes, key)]
+    if not keys and task.config and error.id == "missing-device":
+        return Setback(_one_line(error), task.in_manifest('set device = "cpu"; or name a torch with CUDA.'))
     if not keys:
         return Setback(_one_line(error), error.next_step)
     return Setback(f"{task.manifest.lines.place(task.name, *keys)}: {_one_line(error)}", _CORRECT_ENTRY)
@@ -131,8 +133,9 @@ def unguessed(task: Task, miss: record.Missed) -> Setback:
     return Setback(str(miss), _ask_for_inputs(task, PlannedCall(miss.method, miss.closest)), "run")
 
 
-def blank(task: Task, like: PlannedCall) -> Setback:
-    return Setback(f"with guessed inputs {evidence.BLANK}, which would show nothing", _ask_for_inputs(task, like))
+def blank(task: Task, like: PlannedCall | None) -> Setback:
+    step = _ask_for_inputs(task, like) if like else task.in_manifest("add real inputs.")
+    return Setback(f"with guessed inputs {evidence.BLANK}, which would show nothing", step)
 
 
 def summary(finding: Finding) -> str:

@@ -12,6 +12,7 @@ from typing import Literal
 from bc_suite import files
 from bc_suite.golden import store
 from bc_suite.jobs.migrate.baseline import Baseline
+from bc_suite.jobs.migrate.cache import Cache
 from bc_suite.jobs.migrate.entry import ModelEntry
 from bc_suite.jobs.migrate.results import InputSource, Migrated
 from bc_suite.jobs.migrate.survey import Survey
@@ -19,7 +20,6 @@ from bc_suite.jobs.migrate.task import Task
 from bc_suite.readers.settings import RunSettings
 from bc_suite.steps.reach import Share
 
-FOLDER = ".bc-suite"
 FILE = "state.json"
 
 
@@ -52,11 +52,12 @@ class _Kept:
 class State:
     """One model's. All of it is forgotten when its files, its wishes, the options or bc-suite itself change."""
 
-    def __init__(self, task: Task, settings: RunSettings, production: str) -> None:
+    def __init__(self, task: Task, cache: Cache, settings: RunSettings, production: str) -> None:
         self._task = task
-        self._path = task.folder / FOLDER / files.sha256(task.name)[:16] / FILE
+        key = files.sha256(task.name)[:16]
+        self._path = cache.path(key, FILE)
         # A golden is named after an archive, though there is none here.
-        self.recorded = self._path.parent / "recorded" / "model.pt"
+        self.recorded = cache.path(key, "recorded", "model.pt")
         fingerprint = _fingerprint(task, settings, production)
         self._kept = _Kept(format=2, fingerprint=fingerprint)
         stored = files.read_record(self._path, _Kept)

@@ -1,30 +1,47 @@
 """One file to migrate: where it is, where it goes, and what the user has said of it."""
 
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from bc_suite import files
+from bc_suite.findings import BcSuiteError
+from bc_suite.folders import manifest_key
 from bc_suite.golden import store
 from bc_suite.jobs import record
 from bc_suite.jobs.migrate.entry import ModelEntry, heading
 from bc_suite.jobs.migrate.manifest import Manifest
+from bc_suite.jobs.migrate.triton.config import ModelConfig
 from bc_suite.readers.settings import RunSettings
 
 
 @dataclass(frozen=True)
 class Task:
-    """`relative` is the file's path within the input folder, and so within the output folder."""
+    """`relative` is the file's path within the input folder, and so within the output folder.
+
+    If Triton serves it, that is `served_under` a config, or under one that can't be read.
+    """
 
     relative: Path
     source: Path
     manifest: Manifest
+    served_under: ModelConfig | BcSuiteError | None = None
+    has_gpu: bool = False
+
+    @property
+    def config(self) -> ModelConfig | None:
+        return self.served_under if isinstance(self.served_under, ModelConfig) else None
+
+    @property
+    def batches(self) -> tuple[int | None, int | None]:
+        """The smallest and the largest that it is run at, if its config says that it takes a batch."""
+        if self.config is None or not self.config.batch_limit:
+            return None, None
+        return 1, min(self.config.batch_limit, self.wishes.max_batch or self.config.batch_limit)
 
     @cached_property
     def name(self) -> str:
-        """Its key in the manifest, which can't hold the bytes of a name that isn't UTF-8."""
-        return os.fsencode(self.relative.as_posix()).decode(errors="backslashreplace")
+        return manifest_key(self.relative)
 
     @property
     def folder(self) -> Path:
@@ -54,7 +71,8 @@ class Task:
     def input_files(self) -> list[Path]:
         """Those that hold the model and the user's calls of it. Some may not exist."""
         calls = [call for sequence in calls_of(self.wishes) for call in sequence]
-        return [self.source, *store.companions(self.source), *record.files_read(calls, self.folder)]
+        config = [self.config.path] if self.config else []
+        return [self.source, *store.companions(self.source), *config, *record.files_read(calls, self.folder)]
 
     @cached_property
     def mode(self) -> int:
@@ -73,13 +91,14 @@ class Task:
         if trusted and wishes.trusted_libraries is not None:
             libraries = wishes.trusted_libraries
         imports = [self.folder / name if name.endswith(".py") else name for name in wishes.imports]
+        served_on = self.config.device(has_gpu=self.has_gpu and not wishes.to_cpu) if self.config else None
         return replace(
             common,
             load_libraries=(*common.load_libraries, *(self.folder / name for name in libraries)),
             imports=(*common.imports, *imports),
-            device=wishes.device or common.device,
+            device=wishes.device or common.device or served_on,
             engine=wishes.engine or common.engine,
-            no_optimiser=wishes.no_optimiser,
+            no_optimiser=not self.config.optimised if self.config else wishes.no_optimiser,
         )
 
 

@@ -55,7 +55,8 @@ def test_each_file_gets_its_outcome_and_only_verified_ones_are_written(mixed, mi
     assert [name for name in sorted(files(out)) if name.endswith(".pt")] == ["audio/buckets.pt", "neg.pt"]
     assert files(out)["neg.pt"] == before["neg.pt"]
     report, _ = check(torch, out)
-    assert [(each.verdict, each.compared[:2]) for each in report.results] == [("pass", ["graph", "outputs"])] * 2
+    passes = [("pass", ["graph", "outputs"])] * 2
+    assert [(each.verdict, each.compared[:2]) for each in report.results] == [*passes, ("unchecked", [])]
 
 
 def test_the_target_is_not_trusted_in_place_of_a_missing_writer(migrated, models, out):

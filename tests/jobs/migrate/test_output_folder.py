@@ -82,7 +82,7 @@ def test_a_run_that_could_not_check_withdraws_nothing(migrated, models, out, tmp
         assert ids(migrated.report.findings, "warning") == {"output-left-over"}
 
 
-@pytest.mark.parametrize("link", ["sub", "sub/m.pt", "sub/m.golden.json", ".bc-suite", ".bc-suite-written"])
+@pytest.mark.parametrize("link", ["sub", "sub/m.pt", "sub/m.golden.json", ".bc-suite", ".bc-suite-written.jsonl"])
 def test_nothing_is_written_through_a_link(link, cli, models, out, torch):
     (models / "sub").mkdir()
     crafted(models / "sub/m.pt", NEG, X)
@@ -122,5 +122,5 @@ def test_the_page_has_no_path_and_none_of_the_users_inputs(migrated, worker, tmp
     rows = migrated(source=models, output=out)
     assert "Jane" in rows["echo.pt"].calls[0] and "Jane" in rows["raises.pt"].cause
     page = (out / "migrate.html").read_text()
-    assert "forward(str) -&gt; str" in page and "notes.txt" in page
+    assert "forward(str) -&gt; str" in page and "gone.pt" in page
     assert [word for word in ("Jane", tmp_path.name, "my models", "my output", "/tmp") if word in page] == []
