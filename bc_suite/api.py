@@ -28,6 +28,8 @@ def check(
     torch: str | None = None,
     from_release: str | None = None,
     from_python: StrPath | None = None,
+    replacement: StrPath | None = None,
+    accept: Iterable[str] = (),
     keyword: str | None = None,
     jobs: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
@@ -51,6 +53,7 @@ def check(
     """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked.
 
     With `from_release` or `from_python`, only what differs from that base build is reported.
+    With `replacement`, that TorchScript, .pt2 or ONNX file is held to the golden of the one archive at `paths`.
     """
     settings = RunSettings(
         torch=torch,
@@ -73,6 +76,8 @@ def check(
         round_trip=round_trip,
         from_release=from_release,
         from_python=from_python,
+        replacement=replacement,
+        accept=(accept,) if isinstance(accept, str) else tuple(accept),
         tolerance=Tolerance.given(rtol, atol, min_cosine),
     )
     with Reader(settings, progress) as reader:

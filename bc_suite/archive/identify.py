@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Collection
 from typing import IO
 
-from bc_suite.archive.problems import Checkpoint, damaged, foreign
+from bc_suite.archive.problems import Checkpoint, OnnxModel, TorchExport, damaged, foreign
 from bc_suite.findings import BcSuiteError
 
 HEAD_BYTES = 512
 _CHECKPOINT_STEP = "It holds weights, not code: open it with torch.load and the model's Python source."
+_EXPORT_STEP = "To hold it to an old model's golden: bc-suite check OLD.pt --replacement FILE"
 # How far into a checkpoint to look for an archive inside it.
 _MOST_BYTES_SEARCHED = 256 << 20
 _CHUNK = 1 << 20
 
+_ONNX = rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]"
 _PICKLE = rb"\x80[\x02-\x05]"
 _PICKLED_CHECKPOINT = _PICKLE + rb"(\x95.{8})?\x8a\nl\xfc\x9cF"
 # The formats that can have an archive among their values, each with what opens it.
@@ -29,7 +31,6 @@ _SIGNATURES: list[tuple[bytes, str, str | None]] = [
     (_PICKLED_CHECKPOINT, "a torch.save checkpoint (pickle format)", _CHECKPOINT_STEP),
     (rb".{4}\x00{4}\{\s*[\"}]", "a safetensors file", None),
     (_PICKLE, "a Python pickle", None),
-    (rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a\x42]", "an ONNX model", None),
     (rb"\x93NUMPY", "a NumPy array", None),
     (rb"GGUF", "a GGUF model", None),
     (rb"\x89HDF", "an HDF5 file", None),
@@ -60,6 +61,8 @@ def by_signature(file: IO[bytes]) -> BcSuiteError | None:
         return foreign("the file is empty", "Copy or download it again.")
     if head.startswith(b"PK") or head == b"P":
         return None
+    if re.match(_ONNX, head):
+        return foreign("it is an ONNX model", _EXPORT_STEP, OnnxModel)
     for pattern, what, next_step in _SIGNATURES:
         if not re.match(pattern, head, re.DOTALL):
             continue
@@ -104,7 +107,7 @@ def by_entries(names: Collection[str], head: Callable[[str], bytes], file: IO[by
     """The error for a zip that has neither `model.json` nor `data.pkl` with `constants.pkl`. `head` starts an entry."""
     leaves = {name.rpartition("/")[2] for name in names}
     if "archive_format" in leaves or any(leaf.startswith("serialized_exported_program") for leaf in leaves):
-        return foreign("it is a torch.export program (.pt2)", "Open it with torch.export.load.")
+        return foreign("it is a torch.export program (.pt2)", _EXPORT_STEP, TorchExport)
     if any(re.search(r"(^|/)code/.*\.py$", name) for name in names):
         missing = "constants.pkl" if "data.pkl" in leaves else "data.pkl or model.json"
         return damaged(f"it has code but no {missing}")
@@ -124,4 +127,6 @@ def by_entries(names: Collection[str], head: Callable[[str], bytes], file: IO[by
 
 def looks_like_torchscript(head: bytes) -> bool:
     """Whether a file that can't be opened still starts as one of torch's own would."""
-    return bool(re.match(rb"PYTORCH1|.{4}PTMF|PK\x03\x04.{26}[^/]+/(version|data\.pkl|data/|code/)", head, re.DOTALL))
+    # Its tensors are numbered. A .pt2 file starts with `data/weights/`.
+    first_record = rb"(version|data\.pkl|data/\d|code/)"
+    return bool(re.match(rb"PYTORCH1|.{4}PTMF|PK\x03\x04.{26}[^/]+/" + first_record, head, re.DOTALL))

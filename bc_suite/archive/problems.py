@@ -16,6 +16,14 @@ class Checkpoint(BcSuiteError):
     """A file that torch.save wrote. Its zip looks much like an archive's."""
 
 
+class TorchExport(BcSuiteError):
+    """A program that torch.export saved."""
+
+
+class OnnxModel(BcSuiteError):
+    """A file that starts as an ONNX model does."""
+
+
 def damaged(cause: str, next_step: str = "Copy or download the file again.") -> BcSuiteError:
     return BcSuiteError(f"damaged archive: {cause}", id="damaged-archive", next_step=next_step)
 

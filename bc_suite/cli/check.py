@@ -29,6 +29,8 @@ def _show_repro(report: CheckReport) -> None:
 @common.torch_options
 @click.option("--from", "from_release", metavar="RELEASE", help="Report only what differs from this base release.")
 @click.option("--from-python", metavar="EXE", help="The same, for this interpreter's torch, such as the base build.")
+@click.option("--replacement", metavar="NEW", help="Hold this TorchScript, .pt2 or ONNX file to the golden of PATH.")
+@click.option("--accept", metavar="ID", multiple=True, help="Pass a replacement in spite of this doubt about it.")
 @common.selection_options
 @common.run_options
 @common.memory_option
@@ -51,6 +53,8 @@ def command(
     settings: RunSettings,
     from_release: str | None,
     from_python: str | None,
+    replacement: str | None,
+    accept: tuple[str, ...],
     keyword: str | None,
     known_breaks: str | None,
     freeze_results: bool,
@@ -68,6 +72,8 @@ def command(
 ) -> int:
     if repro and form != "text":
         raise BcSuiteError("--repro prints a script, and --format a report; JSON has each finding's script as `repro`")
+    if repro and replacement is not None:
+        raise BcSuiteError("there is no script for a replacement, so --repro can't be mixed with --replacement")
     options = CheckOptions(
         known_breaks=KnownBreaks.given(known_breaks),
         freeze_results=freeze_results,
@@ -79,6 +85,8 @@ def command(
         tolerance=Tolerance.given(rtol, atol, min_cosine),
         from_release=from_release,
         from_python=from_python,
+        replacement=replacement,
+        accept=accept,
     )
     with terminal.progress() as progress, Reader(settings, progress) as reader:
         report = check(reader, paths, options, keyword)

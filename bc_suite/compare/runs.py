@@ -134,7 +134,9 @@ def _where(golden: Golden, play: Play) -> str:
         parts.append(f"call {play.at.step + 1}")
     if play.mode == "no_grad" and not example.once:
         parts.append("under no_grad")
-    if play.turn:
+    if play.turn and len(play.call.results) > 1:
+        parts.append(f"round {play.turn + 1}")
+    elif play.turn:
         parts.append(f"round {play.turn + 1}, after torch has optimised the method")
     return ", ".join(parts)
 

@@ -18,7 +18,7 @@ from bc_suite.readers.requests import Request
 from bc_suite.readers.workers import Worker
 
 # The names in worker/loaders.py.
-LoaderName = Literal["source", "resaved", "bytecode", "float64"]
+LoaderName = Literal["source", "resaved", "bytecode", "float64", "export"]
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ def summary(report: CheckReport) -> str:
 
 
 def result_lines(result: Result, *, verbose: bool) -> Iterator[Line]:
-    heading = [(result.verdict.upper(), COLOURS[result.verdict]), (f"  {result.archive}", "bold")]
+    name = f"{result.replacement} in place of {result.archive}" if result.replacement else result.archive
+    heading = [(result.verdict.upper(), COLOURS[result.verdict]), (f"  {name}", "bold")]
     if result.compared:
         heading.append((f"  ({_basis(result)})", ""))
     yield heading

@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import torch
 
-from . import after_loading, build, float64
+from . import after_loading, build, exports, float64
 
 
 def resaved(path: str, device: str | None) -> Any:
@@ -45,4 +45,5 @@ LOADERS: dict[str, Callable[[str, str | None], Any]] = {
     "resaved": resaved,
     "bytecode": bytecode,
     "float64": widened,
+    "export": exports.opened,
 }

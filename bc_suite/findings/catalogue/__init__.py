@@ -1,9 +1,10 @@
 """Every finding id, declared once. A known change is an id too, which its own module in `changes/known/` declares."""
 
-from bc_suite.findings.catalogue import archives, gate, locate, migrate, replay, upgrade
+from bc_suite.findings.catalogue import archives, gate, locate, migrate, replacement, replay, upgrade
 
 AREAS = {
     "Replaying an archive": replay.KINDS,
+    "`check --replacement`": replacement.KINDS,
     "Files, `inspect` and `diff`": archives.KINDS,
     "`locate`": locate.KINDS,
     "`upgrade`": upgrade.KINDS,

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 
 from bc_suite.files import StrPath
-from bc_suite.findings import Finding, Step, count, during, make
+from bc_suite.findings import BcSuiteError, Finding, Step, count, during, make
 from bc_suite.folders import Search
 from bc_suite.jobs.check import user_file
 from bc_suite.jobs.check.checker import Checker, judge
@@ -14,6 +15,7 @@ from bc_suite.jobs.check.examination import Examination
 from bc_suite.jobs.check.known import Freezer, Selection, acceptance, misspelt_files
 from bc_suite.jobs.check.locating import OldTorches
 from bc_suite.jobs.check.options import CheckOptions
+from bc_suite.jobs.check.replacement import check_replacement
 from bc_suite.jobs.check.results import CheckReport, Result
 from bc_suite.jobs.check.subjects import Fixture, Subject, UserFile, select
 from bc_suite.jobs.check.two_builds import BuildChecker, run_findings
@@ -29,8 +31,11 @@ _FIXTURES_AT_ONCE = 100
 
 def check(reader: Reader, paths: Iterable[StrPath], options: CheckOptions, keyword: str | None = None) -> CheckReport:
     """Checks the archives at `paths`, or the bundled corpus. Raises BcSuiteError if nothing could be checked."""
+    paths = list(paths)
+    if options.replacement is not None:
+        return check_replacement(reader, _one_model(paths, keyword), Path(options.replacement), options)
     _ = reader.torch  # It is imported while the files are found.
-    paths, search = list(paths), Search()
+    search = Search()
     subjects = select(paths, keyword, search)
     if options.has_base:
         settings = replace(reader.settings, torch=options.from_release, python=options.from_python)
@@ -43,6 +48,13 @@ def check(reader: Reader, paths: Iterable[StrPath], options: CheckOptions, keywo
         report = _with_acceptance(report, checker, subjects, Selection(paths, keyword), reader.settings)
     report.findings.extend(search.findings())
     return report
+
+
+def _one_model(paths: list[StrPath], keyword: str | None) -> Path:
+    if len(paths) != 1 or keyword or Path(paths[0]).is_dir():
+        step = "bc-suite check OLD.pt --replacement NEW"
+        raise BcSuiteError("--replacement stands for one model, so name exactly one file, without -k", next_step=step)
+    return Path(paths[0])
 
 
 def _with_acceptance(

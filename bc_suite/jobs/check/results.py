@@ -19,11 +19,12 @@ class Result:
     `conditions` are those, such as an engine, that the verdict rests on. `twin` is the fixture that spells the same
     call without a field, and `spells` how this one gives it. With `stand_in`, it ran beside the stand-in accelerator.
     `decided_by` has the rules that judged the floats which were not identical, and `figures` say how far off they are.
+    With a `replacement`, the verdict is that file's, on the golden of `archive`.
     """
 
     JSON_KEYS: ClassVar = (
         "archive", "written_by", "verdict", "findings", "compared", "twin", "spells", "not_compared", "conditions",
-        "stand_in", "decided_by", "figures",
+        "stand_in", "decided_by", "figures", "replacement",
     )  # fmt: skip
 
     archive: str
@@ -38,6 +39,7 @@ class Result:
     stand_in: bool = False
     decided_by: list[Rule] = field(default_factory=list)
     figures: Figures | None = None
+    replacement: str | None = None
 
     @property
     def not_compared(self) -> list[str]:

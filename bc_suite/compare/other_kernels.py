@@ -1,0 +1,75 @@
+"""Telling rounding from change in another implementation of a model, which can't be run in float64.
+
+The tolerance lets a changed weight through where it moves the outputs little. So a result must be about as near the
+recorded float64 one as the recorded float32 one was. Other kernels may round far worse, as in a long sum or near the
+foot of a sigmoid, and that much more is allowed as they can be seen to.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from bc_suite.compare import closeness, rounding, small
+from bc_suite.compare.closeness import Bounds, Mismatch, distances
+from bc_suite.compare.floats import Decision, FloatRules
+from bc_suite.compare.outputs import Comparison
+from bc_suite.compare.rounding import Rounding
+from bc_suite.golden.values import Tensor
+
+# Kernels approximate functions such as the sigmoid to about this much, however small the result.
+_APPROXIMATION = 2 * float(np.finfo(np.float32).eps)
+
+
+@dataclass(frozen=True)
+class OtherKernelRules(FloatRules):
+    """Here, the `float64` of a tensor that was seen is an estimate of that result without its own rounding."""
+
+    def decide(self, expected: Tensor, seen: Tensor, usual: Bounds) -> Decision | None:
+        by_tolerance = super().decide(expected, replace(seen, float64=None), usual)
+        recorded = Rounding.of(expected) if self.heeds_float64 else None
+        if by_tolerance is None or recorded is None:
+            return by_tolerance
+        result = seen.array()
+        bounds = Bounds(usual.rtol, small.atol_for(recorded.in_float32, usual))
+        if rounding.explains(recorded, result, bounds):
+            return Decision("float64", None)
+        if _is_its_own_rounding(recorded, seen, usual):
+            return Decision("float64", None)
+        if by_tolerance.mismatch:
+            return by_tolerance
+        errors = distances(recorded.in_float64, result)
+        if errors.max() <= _APPROXIMATION:
+            return by_tolerance
+        return Decision("float64", _beyond_rounding(recorded, result, expected.shape))
+
+
+class OtherKernels(Comparison):
+    """The comparison for a model's replacement."""
+
+    @property
+    def floats(self) -> FloatRules:
+        return OtherKernelRules(self.tolerance, self.across_devices, self.summed)
+
+
+def _is_its_own_rounding(recorded: Rounding, seen: Tensor, usual: Bounds) -> bool:
+    """Only within the tolerance: what looks like more rounding than that may be a step in the model's function."""
+    own = Rounding.of(seen)
+    if own is None or closeness.beyond(recorded.in_float32, own.in_float32, usual).any():
+        return False
+    with np.errstate(all="ignore"):
+        own_errors = np.nan_to_num(own.in_float32 - own.in_float64, posinf=0, neginf=0)
+    as_rounded = Rounding(recorded.in_float64 + own_errors, recorded.in_float64)
+    errors = distances(recorded.in_float64, own.in_float32)
+    return not as_rounded.unexplained(errors, np.ones(errors.size, dtype=bool)).any()
+
+
+def _beyond_rounding(recorded: Rounding, result: NDArray[Any], shape: list[int]) -> Mismatch:
+    errors = distances(recorded.in_float64, result)
+    excessive = recorded.unexplained(errors, np.ones(errors.size, dtype=bool))
+    worst = closeness.worst_of(recorded.in_float32, result, excessive)
+    text = closeness.counted(excessive, worst, shape)
+    text += f"; the recorded rounding was {recorded.most:.3g} at most, so this is small but is not rounding"
+    return Mismatch(text, str(recorded.in_float32[worst.at]), str(result[worst.at]))
