@@ -13,7 +13,6 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <sys/mman.h>
-#include <torch/library.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -134,6 +133,8 @@ const std::set<std::string> ONLY_MEMORY = {
     "aten::_reshape_alias", "aten::_local_scalar_dense"};
 const std::set<std::string> TAKE_INDICES_FROM_HOST = {"aten::index", "aten::_index_put_impl_"};
 const std::set<std::string> ASSERT_ON_INDICES = {"aten::index_select", "aten::gather"};
+// All devices share the kernels of these, which would choose among CUDA's libraries.
+const std::set<std::string> CONVOLUTIONS = {"aten::convolution", "aten::_convolution", "aten::convolution_backward"};
 const std::set<std::string> OF_CUBLAS = {"aten::mm", "aten::addmm", "aten::bmm"};
 
 at::Generator& device_generator() {
@@ -153,12 +154,6 @@ struct WithDeviceGenerator {
     device_generator().set_state(state);
   }
 };
-
-// The operators of quantized inference and of oneDNN exist only for the CPU.
-void require_kernel(const std::string& name) {
-  const bool exists = name.starts_with("aten::") && name.find("mkldnn") == name.npos;
-  TORCH_CHECK_NOT_IMPLEMENTED(exists, "Could not run '", name, "' with arguments from the 'CUDA' backend.");
-}
 
 void require_one_device(const std::string& name, const std::vector<Tensor>& operands) {
   if (TAKE_INDICES_FROM_HOST.count(name) && operands[0].is_cuda()) return;
@@ -200,12 +195,12 @@ void run_on_host(const c10::OperatorHandle& op, Stack* stack) {
 
   start_context();
   require_unspoiled();
-  require_kernel(name);
   require_one_device(name, operands);
   TORCH_CHECK(!switches.no_kernels || ONLY_MEMORY.count(name),
               "CUDA error: no kernel image is available for execution on the device");
   if (name == "aten::_local_scalar_dense") synchronise();
 
+  bool is_for_gpu = true;
   {
     OnHost lent(operands);
     std::optional<WithDeviceGenerator> drawing;
@@ -214,8 +209,10 @@ void run_on_host(const c10::OperatorHandle& op, Stack* stack) {
     const bool is_tf32 = uses_tf32(name, torch::jit::last(stack, count));
     for (size_t at = 0; at < count; ++at) {
       if (arguments[at].isDevice()) {
-        TORCH_CHECK(arguments[at].toDevice().index() <= 0, "CUDA error: invalid device ordinal");
-        arguments[at] = HOST;
+        const c10::Device wanted = arguments[at].toDevice();
+        TORCH_CHECK(wanted.index() <= 0, "CUDA error: invalid device ordinal");
+        is_for_gpu = wanted.is_cuda();
+        if (is_for_gpu) arguments[at] = HOST;
       }
       if (arguments[at].isStorage()) relabel(arguments[at].toStorage(), HOST);
       if (is_tf32 && !schema.arguments()[at].is_out()) round_to_tf32(arguments[at]);
@@ -224,6 +221,7 @@ void run_on_host(const c10::OperatorHandle& op, Stack* stack) {
     op.callBoxed(stack);
   }
 
+  if (!is_for_gpu) return;
   for (const Tensor& result : tensors_in(torch::jit::last(stack, schema.returns().size()))) {
     // An operand that comes back is where it was: it may be a scalar of the CPU's.
     if (std::ranges::any_of(operands, [&](const Tensor& operand) { return operand.is_same(result); })) continue;
@@ -232,13 +230,40 @@ void run_on_host(const c10::OperatorHandle& op, Stack* stack) {
   }
 }
 
-Tensor& copy(Tensor& target, const Tensor& source, bool non_blocking) {
+// It leaves its target, the first of three arguments, on the stack as its result.
+void copy(const c10::OperatorHandle&, Stack* stack) {
+  const bool non_blocking = torch::jit::pop(stack).toBool();
+  const Tensor source = torch::jit::pop(stack).toTensor(), target = stack->back().toTensor();
   const bool is_deferred = non_blocking && target.is_cpu() && target.is_pinned();
   if (target.is_cuda() != source.is_cuda() && !is_deferred) synchronise();
   OnHost lent({target, source});
-  if (!is_deferred) return target.copy_(source);
-  pending_copies.emplace_back(target, source.clone());
-  return target.zero_();
+  if (is_deferred) {
+    pending_copies.emplace_back(target, source.clone());
+    target.zero_();
+  } else {
+    target.copy_(source);
+  }
+}
+
+// Each operator of aten that has a kernel for a kind of tensor on the CPU gets one for that kind on the device.
+void register_kernels() {
+  using Key = c10::DispatchKey;
+  const std::map<Key, Key> kinds = {
+      {Key::CPU, Key::CUDA}, {Key::SparseCPU, Key::SparseCUDA}, {Key::SparseCsrCPU, Key::SparseCsrCUDA},
+      {Key::QuantizedCPU, Key::QuantizedCUDA}, {Key::NestedTensorCPU, Key::NestedTensorCUDA}};
+  c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
+  for (const c10::OperatorName& id : dispatcher.getAllOpNames()) {
+    if (!id.name.starts_with("aten::") || id.name.find("mkldnn") != id.name.npos) continue;
+    const bool is_copy = id.name == "aten::copy_" && id.overload_name.empty();
+    auto kernel = c10::KernelFunction::makeFromBoxedFunction<run_on_host>();
+    if (is_copy) kernel = c10::KernelFunction::makeFromBoxedFunction<copy>();
+    for (auto [on_host, on_device] : kinds) {
+      const bool is_shared = on_host == Key::CPU && (is_copy || CONVOLUTIONS.count(id.name));
+      if (!is_shared && !dispatcher.findOp(id)->hasKernelForDispatchKey(on_host)) continue;
+      // It stays registered for as long as its handle lives.
+      new c10::RegistrationHandleRAII(dispatcher.registerImpl(id, on_device, kernel, {}, nullptr, "simulated"));
+    }
+  }
 }
 
 // ---- Memory
@@ -302,24 +327,13 @@ struct Guard : c10::impl::NoOpDeviceGuardImpl<c10::kCUDA> {
   bool queryEvent(void*) const override { return true; }
 };
 
-torch::CppFunction on_host() { return torch::CppFunction::makeFromBoxedFunction<run_on_host>(); }
-
-TORCH_LIBRARY_IMPL(_, CUDA, library) { library.fallback(on_host()); }
-TORCH_LIBRARY_IMPL(_, QuantizedCUDA, library) { library.fallback(on_host()); }
-TORCH_LIBRARY_IMPL(_, SparseCUDA, library) { library.fallback(on_host()); }
-TORCH_LIBRARY_IMPL(_, SparseCsrCUDA, library) { library.fallback(on_host()); }
-TORCH_LIBRARY_IMPL(aten, CUDA, library) {
-  library.impl("copy_", copy);
-  // Left to itself, torch would choose among the kernels of CUDA's libraries for these.
-  for (const char* name : {"convolution", "_convolution", "convolution_backward"}) library.impl(name, on_host());
-}
-
 }  // namespace
 
 // ---- What sitecustomize.py calls
 
 extern "C" void install(const char* own_folder) {
   folder = own_folder;
+  register_kernels();
   c10::SetAllocator(c10::kCUDA, new DeviceAllocator);
   c10::impl::DeviceGuardImplRegistrar(c10::kCUDA, new Guard);
   at::CUDAHooksRegistry()->Register("CUDAHooks", [](at::CUDAHooksArgs) { return std::make_unique<Hooks>(); });
