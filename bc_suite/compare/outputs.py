@@ -150,7 +150,9 @@ class Comparison:
             left, right = getattr(expected, aspect), getattr(seen, aspect)
             if left != right and not self._is_of_the_device(aspect, left, right):
                 yield _differs(aspect, path, left, right)
-        if expected.shares != seen.shares:
+        # Across devices, a result that is on one and the same was copied there in one run only.
+        is_copied_once = self.across_devices and expected.device == seen.device
+        if expected.shares != seen.shares and not is_copied_once:
             message = f"{path} differs in which inputs it shares memory with"
             yield Difference("output-aliasing", path, message, _inputs(expected.shares), _inputs(seen.shares))
         yield from _quantization(path, expected, seen)

@@ -69,8 +69,9 @@ class Trial:
 
     @property
     def comparison_of_replays(self) -> Comparison:
-        """For holding one replay under this reader to another."""
-        return dataclasses.replace(self.comparison, across_devices=False)
+        """For holding one replay under this reader to another. On a GPU, only one of two twins may be `cpu-only`."""
+        may_be_mixed = self.worker.torch.settings.device not in (None, "cpu")
+        return dataclasses.replace(self.comparison, cuda_as_cpu=may_be_mixed, across_devices=False)
 
     def under(self, other: Conditions, *notes: Finding) -> "Trial":
         return dataclasses.replace(self, given=Placement(other, notes))
@@ -100,7 +101,7 @@ class Trial:
     def differences(self, seen: Observation) -> list[Difference]:
         return self.judge(seen).differences
 
-    def drift_note(self) -> list[Finding]:
+    def device_notes(self) -> list[Finding]:
         """What is to be said of where its outputs were compared."""
         notes = list(self.placement.notes)
         if self.crosses_devices:

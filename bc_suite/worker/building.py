@@ -46,7 +46,7 @@ class _Album:
         image = self._images.get(id(spec))
         if image:
             return image.copy(), image.fingerprint
-        tensor, fingerprint = _afresh(spec, None)
+        tensor, fingerprint = _afresh(spec)
         if isinstance(fingerprint, values.Plain) and self._bytes < _MOST_KEPT_BYTES:
             is_strided = "strides" in spec
             if not is_strided or (tensor._base is not None and fingerprint.memory):
@@ -68,14 +68,14 @@ def remembered() -> Iterator[None]:
         _albums.pop()
 
 
-def _afresh(spec: Any, device: str | None) -> tuple[Any, Any]:
-    value = values.decode(spec, device)
+def _afresh(spec: Any) -> tuple[Any, Any]:
+    value = values.decode(spec)
     return value, values.fingerprint(value)
 
 
-def built(spec: Any, device: str | None) -> tuple[Any, Any]:
+def built(spec: Any) -> tuple[Any, Any]:
     """A new value, and its fingerprint."""
     is_tensor = isinstance(spec, dict) and spec["type"] == "tensor"
-    if _albums and is_tensor and device in (None, "cpu") and "device" not in spec:
+    if _albums and is_tensor and "device" not in spec:
         return _albums[-1].built(spec)
-    return _afresh(spec, device)
+    return _afresh(spec)

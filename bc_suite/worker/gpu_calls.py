@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator
 
 from . import gpu
 
-_WRONG_DEVICE = re.compile(r"same device|\bCPU\b.*\bcuda|\bcuda\b.*\bCPU|be on (the )?CPU", re.IGNORECASE)
+_WRONG_DEVICE = re.compile(r"same device|\bCPU\b.*\bcuda|\bcuda\b.*\bCPU|\bon (the )?CPU", re.IGNORECASE)
 Attempt = Callable[[Dict[str, Any]], Dict[str, Any]]
 
 

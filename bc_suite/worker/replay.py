@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import closing, nullcontext
+from functools import partial
 from typing import Any, Callable
 
 import torch
@@ -58,12 +59,11 @@ def _note_aliases(encoded: Any, output: Any, inputs: list[Any]) -> None:
 def call(
     function: Callable[..., Any],
     request: dict[str, Any],
-    device: str | None = None,
     differentiate: Callable[[Any, list[Any]], dict[str, Any]] | None = None,
     aliases: bool = False,
 ) -> dict[str, Any]:
     try:
-        built = [building.built(spec, device) for spec in request.get("inputs", [])]
+        built = [building.built(spec) for spec in request.get("inputs", [])]
     except (RuntimeError, TypeError, AttributeError, ValueError, OverflowError) as error:
         return {"error": "cannot build the inputs: " + message(error)}
     inputs = [value for value, _ in built]
@@ -90,11 +90,11 @@ def call(
 
 
 def _call_with_gpu(
-    function: Callable[..., Any], request: dict[str, Any], device: str | None, *how: Any
+    device: str | None, function: Callable[..., Any], request: dict[str, Any], *how: Any
 ) -> dict[str, Any]:
     """Like `call`. Raises Spoiled."""
     method = gpu_calls.synchronised(function)
-    outcome = gpu_calls.placed(lambda moved: call(method, moved, None, *how), request, device)
+    outcome = gpu_calls.placed(lambda moved: call(method, moved, *how), request, device)
     error = outcome.get("error") or outcome.get("gradient_error")
     if error and gpu.is_spoiled():
         raise gpu_calls.Spoiled(request, error)
@@ -127,7 +127,7 @@ def play(
     if example.get("once"):
         rounds, wanted = 1, None
     is_inference = mode == "no_grad" and conditions.get("inference_mode", False)
-    make = call if gpu.state.beacon is None else _call_with_gpu
+    make = call if gpu.state.beacon is None else partial(_call_with_gpu, conditions.get("device"))
     played: list[list[dict[str, Any]]] = []
     for _ in range(rounds):
         build.reset()
@@ -139,7 +139,7 @@ def play(
                 stage.enter("run", request["request"]["name"])
             method = _method(module, request.get("method", "forward"))
             with build.inference_mode(is_inference):
-                outcome = make(method, request, conditions.get("device"), wanted, conditions.get("aliases", False))
+                outcome = make(method, request, wanted, conditions.get("aliases", False))
             outcomes.append(outcome)
         # Most rounds repeat the first, which is then held, and sent, only once.
         played.append(played[0] if played and outcomes == played[0] else outcomes)

@@ -237,7 +237,7 @@ def _quantized(integers: Any, spec: dict[str, Any]) -> Any:
     return torch._make_per_channel_quantized_tensor(integers, scales, zero_points, channels["axis"])
 
 
-def _decode_tensor(spec: dict[str, Any], device: str | None) -> Any:
+def _decode_tensor(spec: dict[str, Any]) -> Any:
     dtype, shape = spec["dtype"], spec["shape"]
     if not isinstance(getattr(torch, dtype, None), torch.dtype):
         raise TypeError(f"this torch has no dtype {dtype}")
@@ -267,19 +267,18 @@ def _decode_tensor(spec: dict[str, Any], device: str | None) -> Any:
     return tensor.requires_grad_() if spec.get("requires_grad") else tensor
 
 
-def decode(spec: Any, device: str | None = None) -> Any:
-    """With a `device`, every tensor that has storage is put there."""
+def decode(spec: Any) -> Any:
     if isinstance(spec, list):
-        return [decode(item, device) for item in spec]
+        return [decode(item) for item in spec]
     if not isinstance(spec, dict):
         return spec
     kind = spec["type"]
     if kind == "tensor":
-        return _decode_tensor(spec, device)
+        return _decode_tensor(spec)
     if kind in ("list", "tuple"):
-        return (list if kind == "list" else tuple)(decode(spec["items"], device))
+        return (list if kind == "list" else tuple)(decode(spec["items"]))
     if kind == "dict":
-        return dict(decode(spec["items"], device))
+        return dict(decode(spec["items"]))
     if kind == "device":
         return _device(spec["name"])
     if kind == "float":

@@ -90,7 +90,7 @@ class Examination:
 
     def note_outputs(self, findings: list[Finding]) -> None:
         """`findings` are those of comparing the outputs with the golden's."""
-        self.findings += findings + self.trial.drift_note()
+        self.findings += findings + self.trial.device_notes()
         self.compared.append("outputs")
         if self.trial.golden and self.trial.golden.has_gradients:
             self.compared.append("gradients")

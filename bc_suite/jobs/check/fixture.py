@@ -150,7 +150,9 @@ class Fixtures:
                 _read(examination, fixture, declared)
                 examination.seen = examination.trial.observe(graph=True)
             if examination.seen:
-                examination.trial, examination.seen = cpu_only.settled(examination.trial, examination.seen)
+                examination.trial, examination.seen = cpu_only.settled(
+                    examination.trial, examination.seen, examination.known_breaks
+                )
             _compare(examination, fixture)
         except WorkerDied as died:
             examination.findings.append(_failures(examination, fixture).of_death(died))

@@ -38,7 +38,7 @@ class NewFile:
         causes = seeds.explain(trial, findings)
         if not causes and self.verification.differences:
             causes = optimiser.explain(trial, errors(findings))
-        return findings + causes + trial.drift_note()
+        return findings + causes + trial.device_notes()
 
     @property
     def passes(self) -> bool:

@@ -90,7 +90,7 @@ class _Inquiry:
         self.findings += runs.as_findings(held.differences, advise=True)
         if held.lost_state:
             self.findings.append(make("state-lost", "the old model keeps state, and only its first call is matched"))
-        self.findings += trial.drift_note()
+        self.findings += trial.device_notes()
         self.conditions = coverage.conditions(trial)
         if self._compared:
             self.gaps = coverage.gaps(model.archive, held.golden, [*self._compared, "graph"])
