@@ -82,6 +82,13 @@ def _is_meant_as_archive(path: Path) -> bool:
     return True
 
 
+def is_request(path: Path, request_folders: Iterable[Path | None]) -> bool:
+    """Whether it lies in a folder of requests. What has a golden is a model, wherever it is."""
+    above = Path(os.path.realpath(path.parent), path.name).parents
+    is_inside = any(Path(os.path.realpath(folder)) in above for folder in filter(None, request_folders))
+    return is_inside and not os.path.lexists(store.golden_path(path))
+
+
 def classified(paths: list[Path]) -> Iterator[tuple[FileKind, Path]]:
     """What each of one folder's files is."""
     stems = {path.name.removesuffix(".pt") for path in paths}
@@ -118,8 +125,15 @@ class Search:
     def walk(self, root: Path) -> Iterator[Found]:
         # Links wait their turn, so that a folder goes by its own name where it has one.
         links = deque([root])
+        everything: list[Found] = []
         while links:
-            yield from self._folder(links.popleft(), Path(os.path.realpath(root)), links)
+            everything += self._folder(links.popleft(), Path(os.path.realpath(root)), links)
+        # A request that `torch.save` wrote has the name of an archive.
+        requests = {store.request_folder(path) for kind, path in everything if kind == "archive"} - {None}
+        if requests:
+            self._other_files = [path for path in self._other_files if not is_request(path, requests)]
+            everything = [found for found in everything if not is_request(found.path, requests)]
+        yield from everything
 
     def _folder(self, folder: Path, root: Path, links: deque[Path]) -> Iterator[Found]:
         real = os.path.realpath(folder)

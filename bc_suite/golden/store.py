@@ -54,13 +54,13 @@ def request_folder(archive: Path) -> Path | None:
     try:
         heads = msgspec.json.decode(files.read_text(golden_path(archive)), type=_ExampleHeads)
         ways = [example.requests for example in heads.examples if example.requests is not None]
-        return _followed(archive.parent, ways[0]) if ways else None
+        return followed(archive.parent, ways[0]) if ways else None
     except (BcSuiteError, ValueError, msgspec.DecodeError, RecursionError):
         return None
 
 
-def _followed(start: Path, way: str) -> Path:
-    """With its links kept, unless `..` leads out of one."""
+def followed(start: Path, way: str) -> Path:
+    """Where a relative path leads: with its links kept, unless `..` leads out of one."""
     plain, real = os.path.abspath(start / way), os.path.realpath(start / way)
     return Path(plain if os.path.realpath(plain) == real else real)
 
@@ -97,7 +97,7 @@ def load(archive: Path) -> Golden:
             _fill(tensor, side)
         _validate(golden)
         for example in golden.examples:
-            example.requests = example.requests and str(_followed(archive.parent, example.requests))
+            example.requests = example.requests and str(followed(archive.parent, example.requests))
     except versioned.NewerFormat as newer:
         raise BcSuiteError(f"the golden {path.name} has {newer}", id=_ID, next_step="Upgrade bc-suite.") from None
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError) as error:

@@ -19,7 +19,7 @@ def are_worth_showing(figures: Figures, decided_by: list[Rule]) -> bool:
 def lines(figures: Figures, indent: str) -> Iterator[Line]:
     heading = tally(figures)
     if 0 < len(figures.differing) < figures.calls:
-        more = ", ..." if len(figures.differing) > _MOST_NAMED else ""
+        more = "; ..." if len(figures.differing) > _MOST_NAMED else ""
         heading += f": {'; '.join(figures.differing[:_MOST_NAMED])}{more}"
     yield [(indent + heading, "bold")]
     for output in figures.outputs[:_MOST_OUTPUTS]:

@@ -10,6 +10,8 @@ from bc_suite.archive import quantization
 from bc_suite.compare import evidence
 from bc_suite.findings import BcSuiteError, Finding, during, errors
 from bc_suite.golden.record import Conditions, Example, Expected, Golden, RecordedCall
+from bc_suite.inputs import requests
+from bc_suite.inputs.request_folder import RequestFolder
 from bc_suite.jobs import record, upgrade
 from bc_suite.jobs.migrate import setbacks, usage
 from bc_suite.jobs.migrate.entry import ModelEntry, PlannedCall, PlannedExample
@@ -44,7 +46,8 @@ class Baseline:
 def can_adopt(task: Task, survey: Survey, release: str | None) -> bool:
     """Whether the golden beside it is from that release, and the manifest asks for nothing that it may lack."""
     wishes = task.wishes
-    if survey.golden_release is None or wishes.sequences or wishes.eval is not None or wishes.grad or wishes.engine:
+    has_calls = wishes.sequences or wishes.requests
+    if survey.golden_release is None or has_calls or wishes.eval is not None or wishes.grad or wishes.engine:
         return False
     if release is None or releases.minor(release) != releases.minor(survey.golden_release):
         return False
@@ -58,6 +61,17 @@ def can_adopt(task: Task, survey: Survey, release: str | None) -> bool:
 def adopted(task: Task, golden: Golden) -> Baseline:
     golden = structs.replace(golden, tolerance=task.wishes.tolerance or golden.tolerance)
     return Baseline(golden, structs.replace(task.wishes, release=releases.release_of(golden.torch)), "golden")
+
+
+def for_output(task: Task, baseline: Baseline) -> Baseline:
+    """The output is to do without the input, so its golden names its own copy of the requests, if it has one."""
+    copy = task.copied_requests
+    if copy is None:
+        return baseline
+    examples = []
+    for example in baseline.golden.examples:
+        examples.append(structs.replace(example, requests=str(copy)) if example.requests else example)
+    return replace(baseline, golden=structs.replace(baseline.golden, examples=examples))
 
 
 def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader, target: Reader) -> Baseline:
@@ -132,18 +146,20 @@ class _Recording:
             failures = self._failures_against(self.own_golden)
             if failures:
                 return self._despite(failures, self.own_golden)
-            examples = list(map(_to_record_again, self.own_golden.examples))
+            # The manifest's requests take the place of the golden's.
+            kept = [example for example in self.own_golden.examples if not (example.requests and entry.requests)]
+            examples = list(map(_to_record_again, kept))
         else:
             if entry.eval is None and self.survey.behaves_as_training and not self.task.config:
                 entry.eval = True
-            if not entry.sequences and not self._declared:
+            if not (entry.sequences or entry.requests or self._declared):
                 entry.examples = self._guessed(entry)
         from_entry = self._examples(entry)
         inputs = self._input_source()
         # A change without a repair is judged apart from the golden, where the manifest can accept it.
         provoking = record.Provoking(self.target, retype=inputs == "guessed", unrepairable=False)
         options = self._options(entry)
-        examples = self._as_served(examples + from_entry, options)
+        examples = self._as_served(self._requests() + examples + from_entry, options)
         try:
             golden = record.make_golden(self.reader, self.model, examples, options, provoking).golden
         except record.Refused as refusal:
@@ -218,6 +234,15 @@ class _Recording:
                 raise setbacks.misfit(self.task, number, error) from error
         return examples
 
+    def _requests(self) -> list[Example]:
+        folder = self.task.request_folder
+        if folder is None or self.task.wishes.requests is None:
+            return []
+        try:
+            return requests.examples(self.model.archive, RequestFolder.read(folder))
+        except BcSuiteError as error:
+            raise setbacks.bad_requests(self.task, error) from error
+
     def _options(self, entry: ModelEntry) -> record.RecordOptions:
         """What the manifest leaves open is as in the golden beside the file."""
         own, tolerance = Conditions(), None
@@ -228,6 +253,7 @@ class _Recording:
             tolerance=entry.tolerance or tolerance,
             eval=not config and (own.eval if entry.eval is None else entry.eval),
             grad=entry.grad or own.gradients,
+            whole_outputs=entry.whole_outputs,
             inference_mode=config.inference_mode if config else own.inference_mode,
         )
 
@@ -243,8 +269,12 @@ def _to_record_again(example: Example) -> Example:
     """Its calls without their results, but for the errors that they must give."""
     calls = []
     for call in example.calls:
-        again = RecordedCall(method=call.method, inputs=call.inputs, metadata_only=call.metadata_only)
+        again = RecordedCall(
+            method=call.method, request=call.request, inputs=call.inputs, metadata_only=call.metadata_only
+        )
         if call.first.raises:
             again.results = [Expected(raises=call.first.raises)]
         calls.append(again)
-    return Example(seed=example.seed, modes=["grad", "no_grad"], calls=calls)
+    if example.once:
+        return structs.replace(example, calls=calls)
+    return Example(seed=example.seed, modes=["grad", "no_grad"], requests=example.requests, calls=calls)

@@ -42,6 +42,8 @@ class ModelEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True,
     load_libraries: list[str] = []
     trusted_libraries: list[str] | None = None
     imports: list[str] = []
+    requests: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")] | None = None
+    whole_outputs: bool = False
     inputs: list[object] | None = None
     examples: list[PlannedExample] = []
 

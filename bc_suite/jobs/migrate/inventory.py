@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bc_suite.findings import Finding, count, make
-from bc_suite.folders import manifest_key, named
+from bc_suite.folders import is_request, manifest_key, named
 from bc_suite.golden import store
 from bc_suite.jobs.migrate.manifest import Manifest
 from bc_suite.jobs.migrate.sources import Tree
@@ -43,7 +43,8 @@ def sorted_out(tree: Tree, repository: Repository, plan: Manifest, *, has_gpu: b
         return left_out.isdisjoint([path, *path.parents])
 
     judged, copied, skipped = [], [], []
-    archives = dict.fromkeys([*tree.archives, *repository.served_files])
+    saved_requests = _saved_requests(tree, plan)
+    archives = dict.fromkeys(path for path in [*tree.archives, *repository.served_files] if path not in saved_requests)
     for path in archives:
         task = Task(path, tree.root / path, plan, repository.config_for(path), has_gpu)
         is_copied = task.wishes.copy if task.name in plan.edited else repository.passes_over(path)
@@ -55,11 +56,18 @@ def sorted_out(tree: Tree, repository: Repository, plan: Manifest, *, has_gpu: b
             judged.append(task)
 
     with_their_models = {path for task in [*judged, *skipped] for path in _own_companions(task)}
-    others = [path for path in tree.files if path not in archives and path not in with_their_models and is_kept(path)]
+    plain_files = [*tree.files, *sorted(saved_requests)]
+    others = [path for path in plain_files if path not in archives and path not in with_their_models and is_kept(path)]
     snapshots = {store.graph_path(task.relative) for task in judged}
     side_files = [path for path in others if path not in snapshots]
     displaced = [path for path in others if path in snapshots]
     return Inventory(judged, copied, skipped, side_files, displaced, list(filter(is_kept, tree.folders)))
+
+
+def _saved_requests(tree: Tree, plan: Manifest) -> set[Path]:
+    """Those that only have the name of an archive."""
+    folders = {Task(path, tree.root / path, plan).request_folder for path in tree.archives}
+    return {path for path in tree.archives if is_request(tree.root / path, folders)}
 
 
 def _is_skipped(path: Path, plan: Manifest) -> bool:

@@ -24,6 +24,7 @@ _HEAD = f"""\
 #   release = "1.12"                           the torch whose results you trust
 #   inputs = ["float32[1,3,224,224]", 16000]   one call of forward, as `bc-suite record --input` takes them
 #   examples = [{{ method = "encode", inputs = ["real.npy"] }}]   more calls; a list of calls shares one load
+#   requests = "../requests/net"               a folder of real requests: each file or subfolder is one call
 #   eval = true, grad = true, engine = "fbgemm", device = "cuda", to_cpu = true, no_optimiser = true
 #   rtol = 1e-3, atol = 1e-4, min_cosine = 0.999
 #   accept = ["tie-order"]                     write it although other inputs may meet this change

@@ -147,7 +147,8 @@ class Migration:
             if own_golden:
                 self._finish(model, opened, baseline.adopted(task, own_golden))
             else:
-                self._finish(model, opened, question or model.state.baseline() or setbacks.no_release(model.survey.age))
+                kept = None if question else model.state.baseline(opened.archive)
+                self._finish(model, opened, question or kept or setbacks.no_release(model.survey.age))
         return True
 
     def _record(self, models: list[_Pending]) -> None:
@@ -200,7 +201,7 @@ class Migration:
                 self.rows[task.name] = judge.without_golden(outcome)
                 return
             self.entries[task.name] = outcome.entry
-            ruling = judge.with_golden(outcome)
+            ruling = judge.with_golden(baseline.for_output(task, outcome))
             row = model.place.fill(ruling.row, ruling.contents) if ruling.contents else ruling.row
         row = with_detours(row, outcome)
         if row.output:

@@ -269,6 +269,7 @@ class Rows:
             caveats.append(f"not run: {_listed(_not_run(result))}")
         caveats += [finding.message for finding in result.findings if finding.id == "bytecode-missing"]
         caveats += [f"no {gap} were recorded" for gap in result.gaps if gap.is_grad_mode]
+        caveats += [f"not compared: {gap}" for gap in result.gaps if gap.part == "large outputs value by value"]
         return caveats
 
     def _closing(self, result: Result) -> str | None:

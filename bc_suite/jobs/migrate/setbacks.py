@@ -106,12 +106,19 @@ def misfit(task: Task, example: int, error: BcSuiteError) -> Setback:
     return Setback(f"{_place_of(task, example)}: {_one_line(error)}", _CORRECT_ENTRY)
 
 
+def bad_requests(task: Task, error: BcSuiteError) -> Setback:
+    place = task.manifest.lines.place(task.name, "requests")
+    return Setback(f"{place}: {_one_line(error)}", error.next_step or "Give its path from the manifest's folder.")
+
+
 def refused(task: Task, refusal: record.Refused, release: str, example: int | None = None) -> Setback:
     if refusal.lack:
         return Setback(f"it {refusal.lack.message}", for_lack(task, refusal.lack))
     cause = f"under torch {release}, {refusal.cause}"
     if refusal.call is None:
         return Setback(cause, task.in_manifest(_OTHER_RELEASE), "load")
+    if refusal.call.request:
+        return Setback(cause, f"Correct that request, or move it away. Or: {task.in_manifest(_OTHER_RELEASE)}", "run")
     if example is None:
         return Setback(cause, task.in_manifest(f"give inputs that it takes, or {_OTHER_RELEASE}"), "run")
     return Setback(f"{_place_of(task, example)}: {cause}", _CORRECT_ENTRY, "run")

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from bc_suite import files
+from bc_suite.archive.read import Archive
 from bc_suite.golden import store
+from bc_suite.inputs import requests
 from bc_suite.jobs.migrate.baseline import Baseline
 from bc_suite.jobs.migrate.cache import Cache
 from bc_suite.jobs.migrate.entry import ModelEntry
@@ -71,11 +73,12 @@ class State:
         kept = self._kept.baseline
         return kept.entry if kept and _are_intact(self.recorded.parent, kept.digests) else None
 
-    def baseline(self) -> Baseline | None:
+    def baseline(self, archive: Archive) -> Baseline | None:
         kept = self._kept.baseline
         if kept is None or self.entry is None:
             return None
-        return Baseline(store.load(self.recorded), kept.entry, kept.inputs, kept.reached)
+        golden = requests.filled(store.load(self.recorded), archive)
+        return Baseline(golden, kept.entry, kept.inputs, kept.reached)
 
     def keep_baseline(self, baseline: Baseline) -> None:
         store.save(self.recorded, baseline.golden, mode=self._task.mode)
@@ -122,6 +125,10 @@ def _fingerprint(task: Task, common: RunSettings, production: str) -> str:
         [os.path.basename(name) for name in target.imports],
         [_digest(Path(path)) for path in read],
     ]
+    if task.request_folder:
+        # A golden has their names, and the way to their folder.
+        ways = [os.path.relpath(path, task.folder) for path in requests.guards(task.request_folder, task.target)]
+        parts += [ways, task.copied_requests is None]
     return files.sha256(ascii(parts))
 
 

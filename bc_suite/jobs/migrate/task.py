@@ -1,5 +1,6 @@
 """One file to migrate: where it is, where it goes, and what the user has said of it."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ from bc_suite import files
 from bc_suite.findings import BcSuiteError
 from bc_suite.folders import manifest_key
 from bc_suite.golden import store
+from bc_suite.inputs import requests
 from bc_suite.jobs import record
 from bc_suite.jobs.migrate.entry import ModelEntry, heading
 from bc_suite.jobs.migrate.manifest import Manifest
@@ -58,7 +60,27 @@ class Task:
 
     @property
     def has_own_inputs(self) -> bool:
+        if self.wishes.requests:
+            return True
         return bool(self.wishes.sequences) and "calls" not in self.manifest.kept[self.name]
+
+    @cached_property
+    def request_folder(self) -> Path | None:
+        """The one that the manifest names, or else that of the golden beside it."""
+        if self.wishes.requests is None:
+            return store.request_folder(self.source)
+        named = store.followed(self.folder, self.wishes.requests)
+        # The output's copy of a folder may be yet to be made.
+        return _counterpart(named, self.folder, self._input_folder) or named
+
+    @property
+    def copied_requests(self) -> Path | None:
+        """The output's copy of that folder, if it is part of the input and has been carried over."""
+        return self.request_folder and _counterpart(self.request_folder, self._input_folder, self.folder)
+
+    @property
+    def _input_folder(self) -> Path:
+        return self.source.parents[len(self.relative.parts) - 1]
 
     @property
     def own_release(self) -> str | None:
@@ -72,7 +94,8 @@ class Task:
         """Those that hold the model and the user's calls of it. Some may not exist."""
         calls = [call for sequence in calls_of(self.wishes) for call in sequence]
         config = [self.config.path] if self.config else []
-        return [self.source, *store.companions(self.source), *config, *record.files_read(calls, self.folder)]
+        named = record.files_read(calls, self.folder) + requests.guards(self.request_folder, self.target)
+        return [self.source, *store.companions(self.source), *config, *named]
 
     @cached_property
     def mode(self) -> int:
@@ -100,6 +123,15 @@ class Task:
             engine=wishes.engine or common.engine,
             no_optimiser=not self.config.optimised if self.config else wishes.no_optimiser,
         )
+
+
+def _counterpart(folder: Path, root: Path, other_root: Path) -> Path | None:
+    """The folder that lies under another root as this one does under its own, if there is one."""
+    root = Path(os.path.abspath(root))
+    if not folder.is_relative_to(root):
+        return None
+    other = Path(os.path.abspath(other_root / folder.relative_to(root)))
+    return other if other.is_dir() else None
 
 
 def calls_of(entry: ModelEntry) -> list[list[record.Call]]:

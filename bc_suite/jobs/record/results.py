@@ -9,7 +9,7 @@ from bc_suite.findings import Finding, count
 from bc_suite.golden.record import Golden, RecordedCall
 from bc_suite.golden.values import show
 
-_MOST_KINDS = 5
+_MOST_KINDS = 3
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def describe_call(call: RecordedCall) -> str:
 
 
 def describe_calls(golden: Golden, describe: Callable[[RecordedCall], str] = describe_call) -> list[str]:
-    kinds = Counter(map(describe, golden.requests)).most_common()
-    lines = [f"{count(requests, 'request')}: {text}" for text, requests in kinds[:_MOST_KINDS]]
+    kinds = Counter(map(describe, golden.requests))
+    lines = [f"{count(requests, 'request')}: {text}" for text, requests in kinds.most_common()]
     if len(kinds) > _MOST_KINDS:
-        lines.append(f"and {count(sum(requests for _, requests in kinds[_MOST_KINDS:]), 'other request')}")
+        lines = [f"{count(kinds.total(), 'request')}, such as {next(iter(kinds))}"]
     return lines + [describe(call) for call in golden.calls if call.request is None]
