@@ -46,6 +46,7 @@ neither names nor repairs them.
 | 1.4 | NaN and infinity in `mode`, `unique_consecutive`, `gelu`, `hardshrink`, max pooling and same-size resizes |
 | 1.6 | Norms, distances, rounding and floor division of complex numbers; `ne_` of NaN |
 | 1.7 | `clamp` and `hardtanh` with crossed bounds on a short, transposed or 0-dim tensor; a negative bound on uint8 |
+| 1.7 | Average pooling of a window past the end of an input that the caller has quantized |
 | 1.7 | `index_put_` and `masked_fill_` now refuse values, integer indices or part of a mask that lie in their target |
 | 1.8 | A bicubic resize by a factor that leaves the size as it is copied its input |
 | 1.8 | A traced product with a Python bool, `x * True`, raises under 1.10 and later, whichever release traced it |

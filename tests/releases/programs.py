@@ -408,10 +408,10 @@ PROGRAMS = {
             writer,
             calls(
                 "torch.istft(x, 4, {hop}, center={f})",
-                "torch.istft(x, 4, {hop}, center=False, length={length})",
+                "torch.istft(x, 4, {hop}, center={f}, length={length})",
                 hop=[None, 1, 2],
                 f=flags,
-                length=[None, 5],
+                length=[None, 5, 40],
             ),
             shaped(3, st.integers(4, 6), 2),
         )
