@@ -19,7 +19,7 @@ from bc_suite.schemas.schema import Schema
 from generators.operators import draws
 from generators.operators.choosing import Chosen
 from generators.operators.samples import Sample, has_out, is_builtin
-from generators.paths import modes, trials, vacuity, wishes
+from generators.paths import later_operands, modes, trials, vacuity, wishes
 from generators.paths.bases import bases, plain
 from generators.paths.effort import effort_for
 from generators.paths.mixes import Mixer
@@ -158,9 +158,11 @@ class Chooser:
         effort = effort_for(first)
         known = [first.sample, *(sample for sample in samples if sample is not first.sample)]
         chosen = modes.choose(self.worker, known, [plain(each) for each in variety if operands_of(each)], effort.modes)
-        if effort.has_views:
+        if effort.varies_operands:
             chosen += modes.around(self.worker, first)
         Mixer(self.worker, chosen).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
+        for wish in later_operands.wishes(chosen) if effort.varies_operands else ():
+            self._add(wish, granted)
 
     def _refute_impostors(self, samples: list[Sample], evidence: list[Evidence]) -> list[Kept]:
         """One more call, if an identity or a constant would pass the others. Raises Vacuous."""

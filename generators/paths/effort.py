@@ -15,12 +15,12 @@ _IN_NETWORKS = re.compile(
 
 
 class Effort(NamedTuple):
-    """At most so many `modes`, and a number of calls that grows with theirs. `has_views` adds a few modes."""
+    """At most so many `modes`, and calls for each. `varies_operands` adds their views, gaps and narrow shapes."""
 
     modes: int
     calls: int
     calls_per_mode: int
-    has_views: bool = False
+    varies_operands: bool = False
 
     def calls_for(self, modes: int) -> int:
         return self.calls + self.calls_per_mode * modes
@@ -35,7 +35,7 @@ def effort_for(survey: Survey) -> Effort:
     if invariants.is_by_lapack(schema) or invariants.is_transform(schema):
         return Effort(modes=10, calls=6, calls_per_mode=1)
     if _IN_NETWORKS.search(schema.name):
-        return Effort(modes=24, calls=50, calls_per_mode=3, has_views=True)
+        return Effort(modes=24, calls=50, calls_per_mode=3, varies_operands=True)
     if survey.is_elementwise:
         return Effort(modes=14, calls=4, calls_per_mode=2)
-    return Effort(modes=16, calls=14, calls_per_mode=2, has_views=True)
+    return Effort(modes=16, calls=14, calls_per_mode=2, varies_operands=True)

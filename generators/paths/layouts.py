@@ -46,7 +46,7 @@ def as_image(shape: list[int]) -> list[int] | None:
     return channels_last(shape) or both_ways(shape)
 
 
-def _laid_out(sample: Sample, layout: Layout, positions: Collection[int]) -> Sample:
+def laid_out(sample: Sample, layout: Layout, positions: Collection[int]) -> Sample:
     tensors: list[Tensor] = []
     for position, operand in enumerate(operands_of(sample)):
         strides = layout(operand.shape) if position in positions else None
@@ -61,9 +61,9 @@ def _positions(sample: Sample, layout: Layout) -> list[int]:
 def all_at_once(sample: Sample, layout: Layout) -> Iterator[Sample]:
     positions = _positions(sample, layout)
     if positions:
-        yield _laid_out(sample, layout, positions)
+        yield laid_out(sample, layout, positions)
 
 
 def one_at_a_time(sample: Sample, layout: Layout) -> Iterator[Sample]:
     for position in _positions(sample, layout):
-        yield _laid_out(sample, layout, [position])
+        yield laid_out(sample, layout, [position])
