@@ -9,6 +9,7 @@ from bc_suite.schemas.schema import Argument
 from generators.cases import ints
 from generators.operators import variants
 from generators.operators.samples import Sample
+from generators.paths import growth
 
 _NUMBERS = (0, 1, -1, 2, 3, -2, 0.5, -0.5, 1.75, 200)
 _ORDERS = (0, 1, 2, 3, -1, -2, 0.5, values.Float("inf"), values.Float("-inf"))
@@ -54,5 +55,7 @@ def _values_for(sample: Sample, argument: Argument) -> Sequence[Value]:
 def varied(sample: Sample) -> Iterator[Sample]:
     """The call with one argument changed."""
     for argument in sample.schema.arguments:
+        if argument.name == "kernel_size" and growth.states_its_window(sample):
+            continue
         for value in _values_for(sample, argument):
             yield sample.changed({argument.name: value})

@@ -61,6 +61,11 @@ def _size_lists(sample: Sample) -> dict[str, list[values.Value]]:
     return lists
 
 
+def states_its_window(sample: Sample) -> bool:
+    """Beside a weight, which torch does not check to be of that size."""
+    return {"kernel_size", "weight"} <= sample.schema.by_name.keys()
+
+
 def leader_of(sample: Sample) -> Operand | None:
     """The first operand that is more than a vector, or else the first, if the call may be resized."""
     templates = [given.template for given in sample.arguments.values() if isinstance(given, Computed)]

@@ -44,7 +44,7 @@ def _with_second_narrowed(mode: Sample) -> Iterator[Wish]:
     operands = operands_of(mode)
     if len(operands) < 2 or not operands[1].is_resizable or growth.leader_of(mode) is None:
         return
-    for narrowed in _narrowed(operands[1]):
+    for narrowed in () if growth.states_its_window(mode) else _narrowed(operands[1]):
         shapes = [operand.shape for operand in operands]
         shapes[1] = narrowed
         yield with_and_without_gradients(_refilled(mode, shapes), with_gradients=True)

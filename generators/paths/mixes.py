@@ -133,6 +133,8 @@ def _way(worker: Worker, sample: Sample, axis: Axis) -> Way | None:
     if leader is None:
         return None
     if isinstance(axis, OfSecond):
+        if growth.states_its_window(sample):
+            return None
         others = [operand for operand in operands_of(sample) if operand.is_resizable and operand != leader]
         leader, axis = next(iter(others), leader), axis.axis
     if axis == "flat" or not leader.shape:
