@@ -11,8 +11,10 @@ _FIRST_SPATIAL_AXIS = 2
 
 
 def _refilled(mode: Sample, shapes: list[list[int]]) -> Iterator[Sample]:
-    for style in styles.OF_MIXES:
-        yield filled(mode, style, shapes=shapes)
+    """In float32 if the operator allows, which has the most fast paths."""
+    for dtype in ("float32", None):
+        for style in styles.OF_MIXES:
+            yield filled(mode, style, dtype, shapes)
 
 
 def _with_gaps(mode: Sample, position: int) -> Iterator[Sample]:
