@@ -8,10 +8,12 @@ from bc_suite import releases
 from bc_suite.findings import errors
 from bc_suite.golden import store
 from bc_suite.schemas.schema import parse
-from generators.cases import tensor
+from generators.cases import ints, ramp, tensor
 from generators.operators.choosing import Family
-from generators.paths import vacuity
+from generators.operators.samples import Sample
+from generators.paths import arguments, later_operands, vacuity
 from generators.paths.choosing import Chooser, Vacuous
+from generators.paths.mixes import Mixer
 from generators.paths.vacuity import Evidence
 from generators.paths.wishes import DTYPES
 from tests.helpers import check, plant
@@ -39,6 +41,43 @@ def test_an_operator_gets_every_dtype_size_and_layout(corpus):
     assert {(True, False), (False, True), (False, False, True)} <= laid_out
 
 
+def test_a_layer_gets_its_dtypes_layouts_and_modes_together(corpus):
+    images = [call.inputs[0] for call in calls_of(corpus, "avg_pool2d") if len(call.inputs[0].shape) == 4]
+    channels_last = [image for image in images if image.strides and image.strides[1] == 1]
+    assert {"float32", "float64", "float16", "bfloat16", "int64"} <= {image.dtype for image in channels_last}
+    assert {True, False} == {image.requires_grad for image in channels_last}
+    assert any(prod(image.shape) > 4000 for image in channels_last)
+
+
+def test_mixes_go_on_past_refusals_and_bring_new_pairs_together(worker):
+    schema = parse("aten::cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor")
+    modes = [Sample(schema, {"self": ramp(3, 4), "dim": dim}) for dim in (0, 1)]
+    offered = []
+
+    def grant_every_other(wish):
+        offered.append(next(wish).sample)
+        return len(offered) % 2 == 0
+
+    Mixer(worker, modes).offer(30, grant_every_other)
+    assert len(offered) == 60
+    operands = [sample.tensors["self"] for sample in offered]
+    assert len({(given.dtype, bool(given.strides)) for given in operands}) > 12
+
+
+def test_arguments_take_the_values_that_kernels_treat_apart():
+    norm = parse("aten::norm.ScalarOpt_dim(Tensor self, Scalar? p, int[1] dim, bool keepdim=False) -> Tensor")
+    varied = [sample.arguments for sample in arguments.varied(Sample(norm, {"self": ramp(2, 3)}))]
+    assert {0, 1, 2, -1} <= {given["p"] for given in varied if isinstance(given.get("p"), int)}
+    assert any(given.get("dim") == ints(0, -1) for given in varied) and any(given.get("keepdim") for given in varied)
+
+
+def test_a_window_is_never_varied_apart_from_its_weight():
+    """torch would write out of bounds."""
+    conv = parse("aten::slow_conv3d(Tensor self, Tensor weight, SymInt[3] kernel_size) -> Tensor")
+    sample = Sample(conv, {"self": ramp(1, 2, 3, 3, 3), "weight": ramp(2, 2, 2, 2, 2), "kernel_size": ints(2, 2, 2)})
+    assert not list(arguments.varied(sample)) and not list(later_operands.wishes([sample]))
+
+
 def test_a_view_shares_its_inputs_memory_and_a_copy_does_not(corpus):
     assert calls_of(corpus, "transpose")[0].first.output.shares == [0]
     assert calls_of(corpus, "transpose_copy")[0].first.output.shares is None
@@ -57,12 +96,19 @@ def test_an_operator_that_means_to_change_nothing_is_not_vacuous():
     assert vacuity.impostor(parse("aten::clone(Tensor self) -> Tensor"), same) is None
 
 
-def test_calls_that_the_identity_would_pass_are_refused(worker):
+def test_a_sample_that_does_nothing_gets_arguments_that_tell(worker):
     schema = parse("aten::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor")
     chosen = Family(worker, {"aten::hardshrink": [{"self": tensor([1, -2, 3]), "lambd": 0.0}]}).choose([schema])
-    with pytest.raises(Vacuous, match="the identity would pass every call of aten::hardshrink"):
-        Chooser(worker, worker).choose("aten::hardshrink", chosen[:1])
-    assert Chooser(worker, worker).choose("aten::hardshrink", chosen)
+    calls = Chooser(worker, worker).choose("aten::hardshrink", chosen[:1], [])
+    assert any(call.sample.arguments["lambd"] > 0 for call in calls)
+
+
+def test_calls_that_the_identity_would_pass_are_refused(worker):
+    """Nothing says that this private operator means to change nothing."""
+    schema = parse("aten::_lazy_clone(Tensor self) -> Tensor")
+    chosen = Family(worker, {"aten::_lazy_clone": [{"self": tensor([1, -2, 3])}]}).choose([schema])
+    with pytest.raises(Vacuous, match="the identity would pass every call of aten::_lazy_clone"):
+        Chooser(worker, worker).choose("aten::_lazy_clone", chosen, [])
 
 
 def spoiled_if(condition):
@@ -76,6 +122,12 @@ def spoiled_if(condition):
         ("bitwise_not", spoiled_if("args[0].dtype == torch.int16"), "output-values", "int16[259]"),
         ("tanh", spoiled_if("args[0].dtype == torch.complex64"), "output-values", "complex64[259]"),
         ("roll", "return real() if args[0].is_contiguous() else real() + 1", "output-values", "with strides"),
+        (
+            "cumsum",
+            spoiled_if("args[0].dtype == torch.int8 and args[0].stride()[-1:] > (1,)"),
+            "output-values",
+            "int8[",
+        ),
         ("flip", "return real() if args[0].numel() else args[0]", "output-aliasing", "0]"),
     ],
 )
