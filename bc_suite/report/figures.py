@@ -12,7 +12,9 @@ _MOST_OUTPUTS = 5
 
 
 def are_worth_showing(figures: Figures, decided_by: list[Rule]) -> bool:
-    """Rounding is not, but what a stated tolerance lets through is."""
+    """Rounding is not, but what a stated tolerance lets through is. A lone call that raises needs none."""
+    if figures.calls == 1 and not figures.outputs:
+        return False
     return bool(figures.differing) or "stated-tolerance" in decided_by
 
 
@@ -33,7 +35,7 @@ def lines(figures: Figures, indent: str) -> Iterator[Line]:
 def tally(figures: Figures) -> str:
     total = count(figures.calls, figures.unit)
     if not figures.differing:
-        return f"0 of {total} differ by more than is allowed"
+        return f"0 of {total} differ by more than is allowed" if figures.calls > 1 else "The difference is allowed"
     verb = "differs" if len(figures.differing) == 1 else "differ"
     return f"{len(figures.differing):,} of {total} {verb}"
 

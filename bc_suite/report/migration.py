@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import get_args
 
-from bc_suite.compare.figures import Figures
 from bc_suite.findings import Finding, count
 from bc_suite.folders import named
 from bc_suite.jobs.migrate import Migrated, MigrationOutcome, MigrationReport
@@ -27,9 +26,7 @@ def lines(report: MigrationReport, *, verbose: bool) -> Iterator[Line]:
     indent = " " * (widths[0] + 4)
     for row in report.results:
         yield from _row_lines(row, widths, indent)
-        if row.figures and (verbose or _figures_matter(row, row.figures)):
-            if row.outcome == "repaired":
-                yield f"{indent}Before the repair:"
+        if row.figures and (verbose or figures.are_worth_showing(row.figures, row.decided_by)):
             yield from figures.lines(row.figures, indent)
         if verbose:
             yield from _details(row, indent)
@@ -92,11 +89,6 @@ def without_step(finding: Finding, indent: str, label: str = "") -> list[Line]:
     """A finding's own next step is for the command that made it. The row has the one for a migration."""
     text = list(finding_lines(finding, indent, label=label))
     return text[:-1] if finding.next_step else text
-
-
-def _figures_matter(row: Migrated, its_figures: Figures) -> bool:
-    """A repair has done away with the difference."""
-    return row.outcome != "repaired" and figures.are_worth_showing(its_figures, row.decided_by)
 
 
 def _cells(row: Migrated) -> list[str]:

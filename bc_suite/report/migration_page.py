@@ -9,6 +9,7 @@ from typing import get_args
 
 import jinja2
 
+from bc_suite.compare.figures import Figures
 from bc_suite.findings import Finding, errors
 from bc_suite.jobs.migrate import Migrated, MigrationOutcome, MigrationReport
 from bc_suite.report import figures, migration, terminal
@@ -29,6 +30,13 @@ class _ShownOutput:
 
 
 @dataclass(frozen=True)
+class _ShownFigures:
+    heading: str
+    figures: Figures
+    outputs: list[_ShownOutput]
+
+
+@dataclass(frozen=True)
 class _ShownRow:
     row: Migrated
     remarks: str
@@ -36,7 +44,7 @@ class _ShownRow:
     findings: list[str]
     repairs: list[str]
     diff: list[str]
-    outputs: list[_ShownOutput]
+    plotted: list[_ShownFigures]
 
 
 def html(report: MigrationReport) -> str:
@@ -84,21 +92,30 @@ def _shown(row: Migrated) -> _ShownRow:
         next_step = _WITHHELD
     repairs = [_text(repair, "repair") for repair in row.repairs]
     remarks = migration.remarks(row, cause)
-    return _ShownRow(row, remarks, next_step, findings, repairs, _shortened(row.diff), _outputs(row))
+    return _ShownRow(row, remarks, next_step, findings, repairs, _shortened(row.diff), _plotted(row))
 
 
-def _outputs(row: Migrated) -> list[_ShownOutput]:
+def _plotted(row: Migrated) -> list[_ShownFigures]:
+    """What is left of a difference, and then what a repair did away with."""
+    plotted = []
+    if row.figures:
+        plotted.append(_ShownFigures(figures.tally(row.figures), row.figures, _outputs(row, row.figures)))
+    before = row.figures_before_repair
+    if before and before.differing and before.outputs:
+        plotted.append(_ShownFigures(f"Before the repair, {figures.tally(before)}", before, _outputs(row, before)))
+    return plotted
+
+
+def _outputs(row: Migrated, its_figures: Figures) -> list[_ShownOutput]:
     """A request goes by its number: the name of its file may be a person's."""
-    if row.figures is None:
-        return []
     shown = []
-    for output in row.figures.outputs[:_MOST_PLOTS]:
-        worst = f"{row.figures.unit} {output.errors.index(output.largest) + 1}"
-        facts = [figures.errors(output, row.figures, worst), *figures.remarks(output, row.figures)]
+    for output in its_figures.outputs[:_MOST_PLOTS]:
+        worst = f"{its_figures.unit} {output.errors.index(output.largest) + 1}"
+        facts = [figures.errors(output, its_figures, worst), *figures.remarks(output, its_figures)]
         label = figures.label(output)
         if row.inputs != "guessed":
             label = _KEY.sub("[str]", label)  # It may have come from an input.
-        shown.append(_ShownOutput(label, facts, error_plot(output, row.figures)))
+        shown.append(_ShownOutput(label, facts, error_plot(output, its_figures)))
     return shown
 
 

@@ -63,13 +63,13 @@ class Judge:
         return self.rows.unverified(setback, original, report)
 
     def with_golden(self, baseline: Baseline) -> Ruling:
-        original = self._checked(self.model, self._as_wished(baseline.golden))
-        ruling = self._ruling(baseline, original)
+        ruling = self._ruling(baseline)
         row = ruling.row
         code = listings(self.model.archive, row.repairs, row.findings, row.reached)
-        return replace(ruling, row=replace(row, figures=original.result.figures, listings=code))
+        return replace(ruling, row=replace(row, listings=code))
 
-    def _ruling(self, baseline: Baseline, original: Checked) -> Ruling:
+    def _ruling(self, baseline: Baseline) -> Ruling:
+        original = self._checked(self.model, self._as_wished(baseline.golden))
         must_change = original.result.verdict == "fail" or baseline.entry.to_cpu
         if not must_change and original.result.verdict != "pass":
             return Ruling(self.rows.unchecked(baseline, original))
@@ -90,7 +90,8 @@ class Judge:
         seen = original.verification.seen
         if baseline.reached is None and seen and not any(seen.errors()):
             baseline = replace(baseline, reached=share_reached(self.target, self.model, baseline.golden))
-        return Ruling(self.rows.blocked(baseline, original, report, failures, self._located(baseline, original)))
+        row = self.rows.blocked(baseline, original, report, failures, self._located(baseline, original))
+        return Ruling(replace(row, figures=attempt.figures or original.result.figures))
 
     def _as_wished(self, golden: Golden) -> Golden:
         """The golden that is written must hold the condition too, though the user's own may not."""

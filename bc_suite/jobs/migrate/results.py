@@ -20,7 +20,7 @@ class Migrated:
 
     `writer` is the range of releases that could have written it, and `trusted` the one whose results it was compared
     with. `conditions` must hold for the outcome to; `caveats` say what the comparison leaves open.
-    `reached` is how much of its code the `calls` run, and `figures` say how far off its outputs are before any repair.
+    `reached` is how much of its code the `calls` run, and `figures` say how far off its outputs are after any repair.
 
     For the page, which people share: `outlines` are the `calls` without their values, and `may_quote_inputs` says
     that the cause and the findings may hold text of the user's own. `listings` have its changed and unreached lines.
@@ -29,6 +29,7 @@ class Migrated:
     JSON_KEYS: ClassVar = (
         "archive", "name", "outcome", "output", "writer", "trusted", "inputs", "cause", "next_step", "conditions",
         "caveats", "calls", "findings", "repairs", "diff", "decided_by", "reached", "figures",
+        "figures_before_repair",
     )  # fmt: skip
 
     archive: str
@@ -49,6 +50,7 @@ class Migrated:
     diff: str = ""
     decided_by: list[Rule] = field(default_factory=list)
     figures: Figures | None = None
+    figures_before_repair: Figures | None = None
     listings: list[Listing] = field(default_factory=list)
     outlines: list[str] = field(default_factory=list)
     may_quote_inputs: bool = False

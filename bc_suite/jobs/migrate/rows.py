@@ -198,6 +198,7 @@ class Rows:
             next_step=self._closing(result),
             conditions=conditions,
             decided_by=result.decided_by,
+            figures=result.figures,
             caveats=caveats,
             findings=_worth_showing(result.findings + assessment.notes),
         )
@@ -213,7 +214,13 @@ class Rows:
             caveats.append("its mobile bytecode was dropped")
         cause = _listed(pointed_at + others)
         return replace(
-            safe, outcome="repaired", cause=cause, caveats=caveats, repairs=upgrade.repairs, diff=upgrade.diff
+            safe,
+            outcome="repaired",
+            cause=cause,
+            caveats=caveats,
+            repairs=upgrade.repairs,
+            diff=upgrade.diff,
+            figures_before_repair=original.result.figures,
         )
 
     def _blank(self, baseline: Baseline | None) -> Migrated:

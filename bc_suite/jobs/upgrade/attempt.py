@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from bc_suite.archive import bytecode
 from bc_suite.changes import devices
 from bc_suite.changes.repair import Repaired, repair
+from bc_suite.compare.figures import Figures
 from bc_suite.findings import Finding, make
 from bc_suite.golden.record import Golden
 from bc_suite.jobs.upgrade import mobile
@@ -26,6 +27,8 @@ class Upgrade:
     report: UpgradeReport
     new: NewFile | None = None
     repaired: Repaired | None = None
+    # How far off it is, if it fails.
+    figures: Figures | None = None
 
 
 @contextmanager
@@ -61,7 +64,7 @@ def _attempt(
         new = bench.try_out(lesser.carry_out(bench))
     report = replace(planned.report(), torch=reader.build.version)
     if not new.passes:
-        return Upgrade(replace(report, findings=report.findings + new.findings))
+        return Upgrade(replace(report, findings=report.findings + new.findings), figures=new.verification.figures)
 
     settled = mobile.Settled(new, has_bytecode=False)
     if bytecode.RECORD in model.archive.container:

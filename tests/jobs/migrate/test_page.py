@@ -51,6 +51,13 @@ def test_a_repaired_line_is_marked(models, out, migrated):
     assert "torch.stft(" in line
 
 
+def test_a_repair_shows_what_it_did_away_with(models, out, migrated):
+    as_users_file("1.6.0/break-floor-divide.pt", models, golden=True, name="m.pt")
+    row = migrated(production=None)["m.pt"]
+    assert (row.outcome, row.figures, row.figures_before_repair.outputs[0].largest) == ("repaired", None, 1)
+    assert "Before the repair, " in (out / "migrate.html").read_text()
+
+
 def test_errors_are_placed_by_their_powers_of_ten():
     errors = [1e-3, 0.0, None, 1e-5]
     output = OutputFigures("forward", "output", 1e-3, "", 0, 1, 0, 0, None, errors, [False] * 4)
