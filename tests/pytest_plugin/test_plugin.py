@@ -126,6 +126,6 @@ def test_k_selects_what_it_does_for_check(keyword, pytester):
     [("error", {"passed": 1, "warnings": 1}), ("error::bc_suite.pytest_plugin.items.BcSuiteWarning", {"failed": 1})],
 )
 def test_a_remark_fails_an_archive_only_under_a_filter_that_names_it(filter, outcome, pytester):
-    model = as_users_file("1.6.0/zeros.pt", pytester.mkdir("models"), golden=True)
-    model.with_suffix(".ir").unlink()
-    pytester.runpytest_subprocess("--bc-suite-path=models", "-W", filter).assert_outcomes(**outcome)
+    as_users_file("1.6.0/break-floor-divide.pt", pytester.mkdir("models"))
+    result = pytester.runpytest_subprocess("--bc-suite-path=models", "--bc-suite-load-only", "-W", filter)
+    result.assert_outcomes(**outcome)

@@ -173,6 +173,13 @@ class Model(Module):
     assert ids_seen.array().max() == 6 and set(mask.array()) == {0, 1}
 
 
+def test_a_branch_gets_a_call_of_the_declared_shape(serve, migrated, out, worker):
+    code = "class Model(Module):\n    def forward(self, x):\n        return -x if bool(x.max() > 50) else x"
+    saved(worker, serve(IN, OUT), code)
+    assert migrated()[MODEL].reached.percent == 100
+    assert set(calls(out)) <= {f"(float32[{batch},3])" for batch in (1, 2, 3, 4)}
+
+
 def test_a_large_batch_does_not_fill_the_golden(serve, migrated, out):
     crafted(serve(port("input", "x", "70000"), port("output", "y", "1"), batch=64), "return torch.sum(x, [1], True)", X)
     assert migrated()[MODEL].caveats[1:] == [] and calls(out)[1] == "(float32[64,70000])"

@@ -1,6 +1,7 @@
 """What a model's config.pbtxt says about calling it."""
 
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import Literal
 
@@ -31,6 +32,8 @@ class Port:
 
     def allows(self, shape: list[int], batch: int | None) -> bool:
         declared = self.shape(batch)
+        if self.dtype == TEXT:  # Strings come in one flat list.
+            return VARIABLE in declared or prod(shape) == prod(declared)
         if len(shape) != len(declared):
             return False
         return all(wanted in (VARIABLE, size) for wanted, size in zip(declared, shape, strict=True))

@@ -66,3 +66,14 @@ def refitted(port: Port, shape: list[int], given: Value) -> Value:
     with np.errstate(all="ignore"):
         elements = np.resize(given.array(), shape).astype(carrier)
     return replace(values.from_array(elements), dtype=port.dtype)
+
+
+def extremes_first(given: dict[str, Value]) -> dict[str, Value]:
+    """So that cutting a tensor short keeps the elements that a threshold is likeliest to be met by."""
+
+    def reordered(tensor: Tensor) -> Tensor:
+        ascending = np.sort(tensor.array())
+        in_turn = np.stack([ascending[::-1], ascending], axis=1).reshape(-1)[: ascending.size]
+        return values.from_array(in_turn.reshape(tensor.shape))
+
+    return {name: values.map_tensors(value, reordered) for name, value in given.items()}

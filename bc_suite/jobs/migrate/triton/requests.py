@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
@@ -62,13 +63,10 @@ class RequestSearch:
         least, most = self.batches
         real = [given for example in own for call in example.calls if (given := self.binding.by_name(call))]
         recipe = self._recipe(self._suggested())
-        guessed = self._guessed() if self._has_branches() or not (recipe or real) else []
-        lent = real[:_MOST_OWN] + [given for calls in guessed[:1] for given in calls[:1]]
-
-        first = self._call(self._made(recipe)) if recipe else self._taken(self._refits(lent, least), least)
+        first = self._call(self._made(recipe)) if recipe else self._taken(self._refits(self._lent(real), least), least)
         self._failures.clear()
-        last = self._taken(self._at_limit(recipe, lent), most)
-        sequences = [[first], [last], *self._without_optional(first), *self._for_branches(guessed)]
+        last = self._taken(self._at_limit(recipe, self._lent(real)), most)
+        sequences = [[first], [last], *self._without_optional(first), *self._for_branches(first)]
         examples: list[Example] = []
         for calls in sequences:
             if _example(calls) not in examples:
@@ -79,6 +77,13 @@ class RequestSearch:
         inputs = guess.suggest(self.model.archive)
         return self._by_name(record.Call(inputs)) if inputs is not None else {}
 
+    def _lent(self, real: list[_Given]) -> Iterator[_Given]:
+        """Guessing is slow, so it comes last."""
+        yield from real[:_MOST_OWN]
+        for calls in self._guessed[:1]:
+            yield calls[0]
+
+    @cached_property
     def _guessed(self) -> list[list[_Given]]:
         plan = record.guess_plan(self.reader, self.model, method="forward")
         return [list(map(self._by_name, calls)) for calls in plan.examples]
@@ -88,10 +93,6 @@ class RequestSearch:
             (example,) = record.examples_of(self.model, [[call]], record.Inputs(0))
             return self.binding.by_name(example.calls[0])
         return {}
-
-    def _has_branches(self) -> bool:
-        branching = reach.branching_of(self.model.archive)
-        return branching is not None and any(block.children for block in branching.map.blocks)
 
     def _recipe(self, hints: _Given) -> _Recipe | None:
         """The first that gives finite results at the smallest batch, or else the first that gives any."""
@@ -127,7 +128,7 @@ class RequestSearch:
                 raise NotTaken(self.batches[is_later], None, f"{port.name} is too large to make up: {error}") from None
         return given
 
-    def _at_limit(self, recipe: _Recipe | None, lent: list[_Given]) -> Iterator[_Given]:
+    def _at_limit(self, recipe: _Recipe | None, lent: Iterable[_Given]) -> Iterator[_Given]:
         """If it can, with other variable sizes than the first call's, and a mask that hides something."""
         batch = self.batches[1]
         if recipe:
@@ -139,7 +140,7 @@ class RequestSearch:
                     yield self._made(_Recipe(shapes, draws), is_later=True)
         yield from self._refits(lent, batch)
 
-    def _refits(self, lent: list[_Given], batch: int | None) -> Iterator[_Given]:
+    def _refits(self, lent: Iterable[_Given], batch: int | None) -> Iterator[_Given]:
         for given in lent:
             refit = {}
             for port in self.binding.ports:
@@ -154,12 +155,24 @@ class RequestSearch:
         fewer = {port.name: given[port.name] for port in self.binding.needed if port.name in given}
         return [[self._call(fewer)]] if fewer != given and self._outcome([fewer]) else []
 
-    def _for_branches(self, guessed: list[list[_Given]]) -> Iterator[list[RecordedCall]]:
-        """The guesses that were aimed at the code's branches, as nearly as the config allows them."""
-        for calls in guessed:
-            refits = [refit for given in calls for refit in self._refits([given], self._batch_like(given))]
-            if refits and self._outcome(refits):
-                yield list(map(self._call, refits))
+    def _for_branches(self, first: RecordedCall) -> Iterator[list[RecordedCall]]:
+        """Those of the guesses that, once cut to the declared shapes, reach code that no earlier call does."""
+        reached = self._reached([first])
+        if reached is None or reached.is_all:
+            return
+        entered = _numbers(reached)
+        for sequence in self._guessed:
+            for variant in (sequence, list(map(operands.extremes_first, sequence))):
+                refits = [refit for given in variant for refit in self._refits([given], self._batch_like(given))]
+                calls = list(map(self._call, refits))
+                reached = self._reached(calls) if calls else None
+                if reached and _numbers(reached) - entered and self._outcome(refits):
+                    entered |= _numbers(reached)
+                    yield calls
+                    break
+
+    def _reached(self, calls: list[RecordedCall]) -> reach.Reached | None:
+        return reach.measure(self.reader.worker, self.model.archive, [_example(calls)], self.conditions, rounds=1)
 
     def _batch_like(self, given: _Given) -> int | None:
         most = self.batches[1]
@@ -208,6 +221,11 @@ class RequestSearch:
 
 def _example(calls: list[RecordedCall]) -> Example:
     return Example(modes=["no_grad"], calls=calls)
+
+
+def _numbers(reached: reach.Reached) -> set[int]:
+    """Each measurement has blocks of its own, which it numbers alike."""
+    return {block.number for block in reached.entered}
 
 
 def _resized(port: Port, recipe: _Recipe, batch: int | None, *, is_varied: bool) -> list[int]:
