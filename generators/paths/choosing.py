@@ -24,7 +24,7 @@ from generators.paths.bases import bases, plain
 from generators.paths.effort import effort_for
 from generators.paths.mixes import Mixer
 from generators.paths.operands import operands_of
-from generators.paths.survey import Survey, survey
+from generators.paths.survey import Survey, survey, with_gaps_in_outs
 from generators.paths.trials import Call
 from generators.paths.vacuity import Evidence
 from generators.paths.wishes import Wish
@@ -65,6 +65,10 @@ def _is_storable(call: Call, outcome: Outcome) -> bool:
         return False
     halves = [tensor for tensor in outcome.tensors if tensor.dtype in HALF_DTYPES]
     return all(prod(tensor.shape) <= trials.MOST_IN_HALF for tensor in halves)
+
+
+def _has_strided_out(kept: Kept) -> bool:
+    return any(operand.is_out and operand.tensor.strides for operand in operands_of(kept.call.sample))
 
 
 def _maps_tensors(schema: Schema) -> bool:
@@ -188,6 +192,8 @@ class Chooser:
             first = self._survey(samples)
             granted = self._grant(wishes.of_first_call(first, is_first_overload=is_first))
             self._mix(first, samples, [sample for sample in variety if sample.schema == schema], granted)
+        if has_out(schema) and not any(map(_has_strided_out, granted)):
+            self._add(map(Call, with_gaps_in_outs(self.worker, [kept.call.sample for kept in granted])), granted)
         evidence = _evidence_of(schema, family) + [kept.evidence for kept in granted]
         return granted + self._refute_impostors(samples, evidence)
 

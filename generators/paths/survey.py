@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from bc_suite.golden.values import tensors_in
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.workers import Worker
 from generators.operators.samples import Sample
-from generators.paths import growth, styles, trials, vacuity
+from generators.paths import growth, layouts, styles, trials, vacuity
 from generators.paths.growth import Growth
 from generators.paths.operands import filled, operands_of, with_operands
 from generators.paths.trials import Call
@@ -91,6 +91,15 @@ def _with_full_outs(sample: Sample, outcome: Outcome) -> Sample:
         else:
             tensors.append(values.drawn(styles.STALE, result.dtype, result.shape))
     return with_operands(sample, tensors)
+
+
+def with_gaps_in_outs(worker: Worker, samples: Iterable[Sample]) -> Iterator[Sample]:
+    """Those that run and have several results, each with an `out` that holds them apart."""
+    for sample in samples:
+        (outcome,) = _run(worker, [sample])
+        if outcome.error is None and _elements(outcome) > 1:
+            outs = [position for position, operand in enumerate(operands_of(sample)) if operand.is_out]
+            yield layouts.laid_out(_with_full_outs(sample, outcome), layouts.with_gaps, outs)
 
 
 def _tells(sample: Sample, outcome: Outcome) -> bool:
