@@ -200,7 +200,8 @@ class Example(_Struct, kw_only=True):
     """Calls made in order, on one fresh load for each of `modes`, once each of `after_loading` has been done.
 
     `requests` is the folder that has their inputs: absolute, but stored as the way to it from the golden. With `once`,
-    they are made as a server makes them: in one round, and without gradients.
+    they are made as a server makes them: in one round, and without gradients. `served_as` are the names that a server's
+    config gives the parameters, by which the requests may call them.
     """
 
     seed: int = 0
@@ -209,6 +210,7 @@ class Example(_Struct, kw_only=True):
     )
     after_loading: list[Action] = []
     requests: str | None = None
+    served_as: list[str] = []
     once: bool = False
     calls: list[RecordedCall]
 

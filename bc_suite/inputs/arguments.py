@@ -92,6 +92,9 @@ def _lists_arguments(saved: list[object] | tuple[object, ...], parameters: list[
 
 def _by_name(path: Path, saved: dict[object, object], parameters: list[Wanted]) -> list[object]:
     named = {str(key): value for key, value in saved.items()}
+    served = {parameter.served_as: parameter.name for parameter in parameters if parameter.served_as}
+    if named.keys() <= served.keys():
+        named = {served[name]: value for name, value in named.items()}
     names = {parameter.name for parameter in parameters}
     if named.keys() <= names:
         return bind(str(path), named, parameters, _RENAME)

@@ -11,11 +11,12 @@ _RENAME = "Name each array after its parameter, or give each input by itself as 
 
 
 class Wanted(NamedTuple):
-    """One parameter of a method."""
+    """One parameter of a method. A server's config may have another name for it, which it is `served_as`."""
 
     name: str
     type: Type = UNKNOWN
     default: ast.expr | None = None
+    served_as: str | None = None
 
 
 def bind(

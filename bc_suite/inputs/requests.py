@@ -1,6 +1,7 @@
 """A folder of requests as a golden's examples. The golden names them, and gets their inputs from the folder."""
 
 import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -22,17 +23,21 @@ _THOROUGH = 4
 _MOST_NAMED = 3
 
 
-def examples(archive: Archive, folder: RequestFolder, method: str = "forward", seed: int = 0) -> list[Example]:
+def examples(
+    archive: Archive, folder: RequestFolder, method: str = "forward", seed: int = 0, served_as: Sequence[str] = ()
+) -> list[Example]:
     """The first few as a usual example, and then all of them once, in order and on one load, as a server would."""
     if not folder.requests:
         others = f", only {_listed([path.name for path in folder.passed_over])}" if folder.passed_over else ""
         raise BcSuiteError(f"{folder.path} holds no request{others}", next_step=FORMS)
-    calls = _calls(archive, folder, method)
+    calls = _calls(archive, folder, method, served_as)
     where = str(folder.path.absolute())
-    first_few = Example(seed=seed, modes=["grad", "no_grad"], requests=where, calls=calls[:_THOROUGH])
+    first_few = Example(
+        seed=seed, modes=["grad", "no_grad"], requests=where, served_as=list(served_as), calls=calls[:_THOROUGH]
+    )
     if len(calls) <= _THOROUGH:
         return [first_few]
-    return [first_few, Example(seed=seed, modes=["no_grad"], requests=where, once=True, calls=calls)]
+    return [first_few, replace(first_few, modes=["no_grad"], once=True, calls=calls)]
 
 
 def notes(folder: RequestFolder) -> list[Finding]:
@@ -51,7 +56,8 @@ def filled(golden: Golden, archive: Archive) -> Golden:
         folder = RequestFolder.read(golden.request_folder)
         _require_same(folder, "are missing", [*(recorded.keys() - {request.name for request in folder.requests})])
         _require_same(folder, "were added", [each.name for each in folder.requests if each.name not in recorded])
-        calls = _calls(archive, folder, next(iter(recorded.values())).method)
+        served_as = next(example.served_as for example in golden.examples if example.requests)
+        calls = _calls(archive, folder, next(iter(recorded.values())).method, served_as)
         now = {call.request.name: call for call in calls if call.request}
         _require_same(folder, "have changed", [name for name in now if now[name].request != recorded[name].request])
     except BcSuiteError as error:
@@ -78,7 +84,7 @@ def _require_same(folder: RequestFolder, change: str, names: list[str]) -> None:
         raise BcSuiteError(f"since they were recorded, requests in {folder.path} {change}: {_listed(sorted(names))}")
 
 
-def _calls(archive: Archive, folder: RequestFolder, method: str) -> list[RecordedCall]:
+def _calls(archive: Archive, folder: RequestFolder, method: str, served_as: Sequence[str]) -> list[RecordedCall]:
     """Raises BcSuiteError for the first request that doesn't fit, once it is known how many more don't."""
     if len(folder.requests) > MOST_EXAMPLES:
         message = f"{folder.path} is over the limit of {MOST_EXAMPLES:,} requests"
@@ -86,6 +92,8 @@ def _calls(archive: Archive, folder: RequestFolder, method: str) -> list[Recorde
     parameters = parameters_of(archive, method)
     if parameters is None:
         raise BcSuiteError("the archive's code can't be parsed, so requests can't be bound to its parameters")
+    for position, name in enumerate(served_as[: len(parameters)]):
+        parameters[position] = parameters[position]._replace(served_as=name)
     source = Inputs(0, folder.path)
     calls = []
     misfits: dict[str, BcSuiteError] = {}

@@ -238,8 +238,9 @@ class _Recording:
         folder = self.task.request_folder
         if folder is None or self.task.wishes.requests is None:
             return []
+        served_as = serving.input_names(self._declared, self.model.archive) if self._declared else []
         try:
-            return requests.examples(self.model.archive, RequestFolder.read(folder))
+            return requests.examples(self.model.archive, RequestFolder.read(folder), served_as=served_as)
         except BcSuiteError as error:
             raise setbacks.bad_requests(self.task, error) from error
 
@@ -277,4 +278,10 @@ def _to_record_again(example: Example) -> Example:
         calls.append(again)
     if example.once:
         return structs.replace(example, calls=calls)
-    return Example(seed=example.seed, modes=["grad", "no_grad"], requests=example.requests, calls=calls)
+    return Example(
+        seed=example.seed,
+        modes=["grad", "no_grad"],
+        requests=example.requests,
+        served_as=example.served_as,
+        calls=calls,
+    )

@@ -52,7 +52,7 @@ def make_golden(
     with during(reader.progress, "provoking known changes"):
         added = provoked(reader, model, examples, under, provoking) if provoking else AddedCalls()
     examples = examples + added.examples
-    with during(reader.progress, f"running {count(len(examples), 'example')} under torch {reader.build.release}"):
+    with during(reader.progress, f"running {count(len(examples), 'example')}"):
         recorded = recorder.record(model.path, examples, tolerance=options.tolerance, conditions=under)
         recorded = warm_up.without_its_marks(recorder, model.path, examples, recorded)
     golden, notes = recorded.golden, recorded.notes

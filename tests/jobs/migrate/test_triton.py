@@ -195,6 +195,19 @@ def test_own_inputs_are_added_and_lend_their_values(serve, migrated, out, edit):
     assert migrated()[MODEL].outcome == "safe" and calls(out) == ["(float32[1,2,2])", "(float32[4,2,2])"]
 
 
+def test_requests_bind_by_the_configs_names(serve, migrated, out, edit, tmp_path, torch):
+    crafted(serve(port("input", "y"), port("input", "other"), OUT), "return torch.sub(x, y)", XY)
+    migrated()
+    (tmp_path / "traffic").mkdir()
+    for name, batch in (("fits", 2), ("too-large", 5)):
+        ones = np.ones((batch, 3), "float32")
+        np.savez(tmp_path / "traffic" / name, other=ones, y=5 * ones)
+    edit(MODEL, 'requests = "../traffic"')
+    assert migrated()[MODEL].caveats[-1].endswith("Triton gives it: too-large.npz")
+    assert store.load(out / MODEL).calls[0].first.output.array().tolist() == [4] * 6
+    assert check(torch, out)[0].exit_code == 0
+
+
 @pytest.mark.parametrize(("setting", "is_inference"), [("", True), (parameter("INFERENCE_MODE", "false"), False)])
 def test_it_runs_without_grad_and_in_inference_mode(setting, is_inference, serve, migrated, out, tmp_path, torch):
     probe = tmp_path / "probe.py"

@@ -59,6 +59,14 @@ class Binding:
                 return False
         return True
 
+    def could_be_sent(self, call: RecordedCall) -> bool:
+        """Whether it is a request for any batch that the config allows."""
+        if not self.config.batch_limit:
+            return self.is_request(call, None)
+        form = form_of(next(iter(self.by_name(call).values()), None))
+        batch = form.shape[0] if form and form.shape else 0
+        return 1 <= batch <= self.config.batch_limit and self.is_request(call, batch)
+
     @property
     def needed(self) -> list[Port]:
         """The inputs of the smallest request that `forward` can take."""

@@ -7,6 +7,7 @@ from msgspec import structs
 from bc_suite.archive import mode
 from bc_suite.archive.read import Archive
 from bc_suite.findings import BcSuiteError, during, make
+from bc_suite.folders import named
 from bc_suite.golden.record import Conditions, Example, Golden
 from bc_suite.golden.values import Value, show
 from bc_suite.jobs.migrate.results import Migrated
@@ -46,6 +47,12 @@ def declared_examples(
             return search.examples(own)
     except NotTaken as refusal:
         raise _not_taken(task, config, refusal, reader.build.release) from None
+
+
+def input_names(config: ModelConfig, archive: Archive) -> list[str]:
+    """Those of `forward`'s parameters in a request. Raises Setback."""
+    binding = _binding(config, archive)
+    return [] if binding.as_dict else [port.name for port in binding.ports]
 
 
 def _binding(config: ModelConfig, archive: Archive) -> Binding:
@@ -132,6 +139,9 @@ def _on_shapes(task: Task, binding: Binding, golden: Golden) -> list[str]:
         caveats.append(f"run up to batch {most}, of the {limit} that its config allows")
     if not binding.as_dict and len(binding.ports) < len(binding.signature.parameters):
         caveats.append("forward has more parameters than its config has inputs, which Triton may refuse")
+    misfits = {call.request.name for call in golden.calls if call.request and not binding.could_be_sent(call)}
+    if misfits:
+        caveats.append(f"these requests lack the dtypes or shapes that Triton gives it: {named(sorted(misfits))}")
     misshapen: dict[Port, str] = {}
     for port, batch, given in _outputs(task, binding, golden):
         form = form_of(given)
