@@ -1,7 +1,8 @@
 """Trying calls under a torch, without saving anything."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -13,6 +14,7 @@ from bc_suite.readers.workers import Worker
 from generators.operators.samples import Invocation
 
 JOBS = str(Path(__file__).parent.parent / "jobs" / "operators.py")
+T = TypeVar("T")
 
 
 class Attempt(msgspec.Struct):
@@ -41,16 +43,23 @@ def _request(invocation: Invocation) -> dict[str, object]:
     return {"source": invocation.source("attempt"), "inputs": marked(invocation, []).inputs, "differentiate": wanted}
 
 
-def attempt(worker: Worker, invocations: Sequence[Invocation], seeds: Sequence[int] = (0,)) -> list[Attempt]:
-    """A call that kills torch, or whose result can't be stored, counts as one that raises."""
+def surviving(ask: Callable[[Sequence[Invocation]], list[T]], invocations: Sequence[Invocation]) -> list[T | Outcome]:
+    """What `ask` gives for each. A call that kills torch, or whose result can't be stored, gets that as its error."""
     if not invocations:
         return []
-    job = Job(JOBS, "attempt", {"calls": list(map(_request, invocations)), "seeds": list(seeds)})
     try:
-        return worker.run(job, list[Attempt])
+        return list(ask(invocations))
     except (WorkerDied, BcSuiteError) as error:
         if isinstance(error, BcSuiteError) and error.id != "worker-error":
             raise
         if len(invocations) == 1:
-            return [Attempt([Outcome(error=str(error))])]
-    return [attempt(worker, [invocation], seeds)[0] for invocation in invocations]
+            return [Outcome(error=str(error))]
+    return [surviving(ask, [invocation])[0] for invocation in invocations]
+
+
+def attempt(worker: Worker, invocations: Sequence[Invocation], seeds: Sequence[int] = (0,)) -> list[Attempt]:
+    def ask(batch: Sequence[Invocation]) -> list[Attempt]:
+        job = Job(JOBS, "attempt", {"calls": list(map(_request, batch)), "seeds": list(seeds)})
+        return worker.run(job, list[Attempt])
+
+    return [Attempt([each]) if isinstance(each, Outcome) else each for each in surviving(ask, invocations)]

@@ -24,7 +24,7 @@ _COUNTS = re.compile(
 _FIXED_NUMBERS = re.compile(r"dropout.*|scales.*|scale_factor|eps|.*rcond|[ar]?tol|output_scale")
 
 
-def _repeated(pattern: Sequence[int], length: int) -> Value:
+def _repeated(pattern: list[int], length: int) -> Value:
     return ints(*(pattern * length)[:length])
 
 

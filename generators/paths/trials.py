@@ -11,16 +11,15 @@ from msgspec import structs
 from bc_suite.compare import digests, runs, small
 from bc_suite.compare.closeness import EXACT, TOLERANCES, Bounds, beyond
 from bc_suite.compare.outputs import Comparison
-from bc_suite.findings import BcSuiteError
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES
 from bc_suite.golden.record import Conditions, Expected, RecordedCall
 from bc_suite.golden.values import Tensor, Value
-from bc_suite.readers.observation import Outcome, WorkerDied
+from bc_suite.readers.observation import Outcome
 from bc_suite.readers.requests import Job
 from bc_suite.readers.workers import Worker
 from generators.operators import invariants
-from generators.operators.attempts import JOBS, marked
+from generators.operators.attempts import JOBS, marked, surviving
 from generators.operators.samples import Invocation, Sample, has_out, mutates_first
 
 CONDITIONS = Conditions(gradients=True, aliases=True, threads=2)
@@ -74,19 +73,11 @@ def stored(tensor: Tensor) -> Tensor:
 
 
 def run(worker: Worker, invocations: Sequence[Invocation]) -> list[Outcome]:
-    """A call that kills torch counts as one that raises."""
-    if not invocations:
-        return []
-    calls = [{"source": call.source("attempt"), "inputs": call.inputs} for call in invocations]
-    try:
+    def ask(batch: Sequence[Invocation]) -> list[Outcome]:
+        calls = [{"source": call.source("attempt"), "inputs": call.inputs} for call in batch]
         return worker.run(Job(JOBS, "try_paths", {"calls": calls, "conditions": CONDITIONS}), list[Outcome])
-    except (WorkerDied, BcSuiteError) as error:
-        if isinstance(error, BcSuiteError) and error.id != "worker-error":
-            raise
-        if len(invocations) == 1:
-            return [Outcome(error=str(error))]
-    middle = len(invocations) // 2
-    return run(worker, invocations[:middle]) + run(worker, invocations[middle:])
+
+    return surviving(ask, invocations)
 
 
 def _with_tensors(invocation: Invocation, change: Callable[[Tensor], Tensor]) -> Invocation:
