@@ -27,5 +27,5 @@ class DeviceFault(BcSuiteError):
     """The GPU, its driver or torch's build for it failed. That says nothing of the archive, and is never kept."""
 
     def __init__(self, gpu: Gpu, cause: str) -> None:
-        message = f"this machine's {gpu.name} fails: {cause}"
+        message = f"{gpu.name} fails on this machine: {cause}"
         super().__init__(message, id="device-fault", next_step=KINDS["device-fault"].next_step)

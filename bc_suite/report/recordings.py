@@ -17,4 +17,5 @@ def lines(recording: Recording) -> Iterator[Line]:
         yield from finding_lines(finding, "")
     if recording.requests:
         yield "The golden does not copy the requests: keep their folder in the same place relative to it."
-    yield [(f"Recorded {recording.golden} under torch {recording.torch}", "green")]
+    where = "" if recording.device == "cpu" else f", on {recording.device}"
+    yield [(f"Recorded {recording.golden} under torch {recording.torch}{where}", "green")]

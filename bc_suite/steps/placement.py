@@ -115,6 +115,6 @@ def _available(torch: Torch, conditions: Conditions, needs: devices.GpuNeeds) ->
     gpu = Gpu.under(conditions) if build.gpus else None
     fault = torch.fault_of(gpu.name) if gpu else None
     if fault:
-        note = make("gpu-not-used", f"it ran on the CPU under torch {build.release}, with which {fault}")
+        note = make("gpu-not-used", f"it ran on the CPU under torch {build.release}, since {fault}")
         return Placement(on_cpu(conditions), (note,))
     return Placement(conditions if gpu else on_cpu(conditions))

@@ -37,7 +37,7 @@ def test_a_network_saved_on_a_gpu_needs_no_flag(run, checked, migrated, save, tm
     path = save(GPU_NET, "models/m.pt")
     code, row = migrated()
     assert (code, row["outcome"], row["conditions"]) == (0, "safe", ["device cuda", "TF32 off"])
-    assert run("record", path, "--auto").code == 0
+    assert run("record", path, "--auto").out.endswith(", on cuda\n")
     conditions = json.loads(store.golden_path(path).read_text())["conditions"]
     assert (conditions["device"], conditions["tf32"]) == ("cuda", {"matmul": False, "cudnn": False})
     assert store.load(path).calls[0].first.output.device == "cuda"

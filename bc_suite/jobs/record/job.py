@@ -157,7 +157,9 @@ def _later_than(reader: Reader) -> Reader:
 
 def _recording(path: Path, golden: Golden, notes: list[Finding]) -> Recording:
     calls = describe_calls(golden)
-    return Recording(store.golden_path(path), golden.torch, calls, golden.keeps_state, notes, len(golden.requests))
+    device = (golden.conditions and golden.conditions.device) or "cpu"
+    stored = store.golden_path(path)
+    return Recording(stored, golden.torch, calls, golden.keeps_state, notes, len(golden.requests), device)
 
 
 def _unguessed(path: Path, miss: Missed) -> BcSuiteError:

@@ -26,6 +26,7 @@ class Recording:
     stateful: bool
     findings: list[Finding] = field(default_factory=list)
     requests: int = 0
+    device: str = "cpu"
 
 
 def describe_call(call: RecordedCall) -> str:
