@@ -5,13 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from math import prod
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from bc_suite.golden.drawing import HALF_DTYPES
-from bc_suite.golden.values import Tensor, tensors_in
 from bc_suite.jobs.record.recorder import Recorder
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.workers import Worker
@@ -19,7 +14,7 @@ from bc_suite.schemas.schema import Schema
 from generators.operators import draws
 from generators.operators.choosing import Chosen
 from generators.operators.samples import Sample, has_out, is_builtin
-from generators.paths import later_operands, modes, trials, vacuity, wishes
+from generators.paths import holding, later_operands, modes, trials, vacuity, wishes
 from generators.paths.bases import bases, plain
 from generators.paths.effort import effort_for
 from generators.paths.mixes import Mixer
@@ -34,8 +29,6 @@ _MEMORY_CAP = 3000
 _BY_ENGINE = re.compile(
     r"quantized::.*(conv|linear|matmul|embedding|lstm|gru|rnn|cell)|aten::quantized_(lstm|gru)|aten::quantize.*dynamic"
 )
-# Only torch's own kernels are the same on every CPU that they are the same on here.
-_BY_LIBRARY = re.compile(r"conv|mm_?$|mv_?$|matmul|linear|dot|einsum|lstm|gru|rnn|attention|gelu|inner|linalg|cov|corr")
 
 
 class Vacuous(Exception):
@@ -49,22 +42,6 @@ class Kept(NamedTuple):
     @property
     def evidence(self) -> Evidence:
         return Evidence(self.call.invocation.inputs, self.outcome.output)
-
-
-def _is_finite(tensor: Tensor) -> bool:
-    return not tensor.has_elements or bool(np.isfinite(tensor.array()).all())
-
-
-def _is_storable(call: Call, outcome: Outcome) -> bool:
-    if outcome.error is not None or call.is_differentiated != bool(outcome.gradients):
-        return False
-    if any(tensor.data and not tensor.drawn for tensor in tensors_in(*call.invocation.inputs)):
-        return False  # It is too large to be spelled out.
-    # A window with no element in it, for one, has no position either, and its gradient is written out of bounds.
-    if call.is_differentiated and not all(map(_is_finite, outcome.tensors)):
-        return False
-    halves = [tensor for tensor in outcome.tensors if tensor.dtype in HALF_DTYPES]
-    return all(prod(tensor.shape) <= trials.MOST_IN_HALF for tensor in halves)
 
 
 def _has_strided_out(kept: Kept) -> bool:
@@ -106,43 +83,19 @@ class Chooser:
                 return surveyed
         return survey(self.worker, samples[0])
 
-    def _holds(self, call: Call, outcome: Outcome) -> bool:
-        """Whether it hardly depends on rounding, the CPU, uninitialised memory or the strides of its operands."""
-        (again,) = trials.run(self.elsewhere, [call.invocation])
-        if draws.is_random(call.sample.schema):
-            return again.error is None
-        if not (trials.are_near(outcome, again) and trials.match(outcome, again)):
-            return False
-        dtypes = {operand.tensor.dtype for operand in operands_of(call.sample)}
-        if dtypes & set(trials.WIDEST_DTYPES):  # No wider type can show that such a result is only noise.
-            (near,) = trials.run(self.worker, [trials.nudged(call.invocation)])
-            if not trials.are_near(outcome, near):
-                return False
-        if any(operand.tensor.strides for operand in operands_of(call.sample)):
-            (dense,) = trials.run(self.worker, [trials.contiguous(call.invocation)])
-            if dense.error is None and not trials.are_near(outcome, dense):
-                return False
-        rounded = dtypes & {"float32", "complex64", *HALF_DTYPES}
-        if not rounded:
-            return True
-        if rounded <= set(HALF_DTYPES) and outcome == again and not _BY_LIBRARY.search(call.sample.schema.name):
-            return True
-        (wide,) = trials.run(self.worker, [trials.widened(call.invocation)])
-        return wide.error is not None or trials.are_near(outcome, wide)
-
     def _granted(self, wish: Wish) -> Kept | None:
         """The first alternative that holds and tells something, or else the first that holds."""
         untelling = []
         for call in wish:
             (outcome,) = trials.run(self.worker, [call.invocation])
-            if not _is_storable(call, outcome):
+            if not holding.is_storable(call, outcome):
                 continue
             kept = Kept(call, outcome)
             if not vacuity.is_telling(call.sample.schema, kept.evidence):
                 untelling.append(kept)
-            elif self._holds(call, outcome):
+            elif holding.holds(self.worker, self.elsewhere, call, outcome):
                 return kept
-        return next((kept for kept in untelling if self._holds(*kept)), None)
+        return next((kept for kept in untelling if holding.holds(self.worker, self.elsewhere, *kept)), None)
 
     def _add(self, wish: Wish, granted: list[Kept]) -> bool:
         """Whether the wish gave a call that was not among them."""
