@@ -110,7 +110,7 @@ def _outputs(row: Migrated, its_figures: Figures) -> list[_ShownOutput]:
     """A request goes by its number: the name of its file may be a person's."""
     shown = []
     for output in its_figures.outputs[:_MOST_PLOTS]:
-        worst = f"{its_figures.unit} {output.errors.index(output.largest) + 1}"
+        worst = f"{its_figures.unit} {output.errors.index(output.largest) + 1} of {its_figures.calls}"
         facts = [figures.errors(output, its_figures, worst), *figures.remarks(output, its_figures)]
         label = figures.label(output)
         if row.inputs != "guessed":

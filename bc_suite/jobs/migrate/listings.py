@@ -1,5 +1,6 @@
 """The parts of a model's code that its page shows: the lines that changed, and those that no call reaches."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from bc_suite.archive.read import Archive
@@ -24,11 +25,15 @@ class ListedLine:
 
 @dataclass(frozen=True)
 class Listing:
-    """The marked lines of one file of code, with those around them. `left_out` counts the ones beyond the limit."""
+    """The marked lines of one file of code, with those around them. `left_out` counts the ones beyond the limit.
+
+    Tracing writes a file for each layer, so it stands for so many `others` that have the same marked lines.
+    """
 
     name: str
     lines: list[ListedLine]
     left_out: int
+    others: int
 
 
 def listings(archive: Archive, repairs: list[Finding], findings: list[Finding], reached: Share | None) -> list[Listing]:
@@ -44,12 +49,15 @@ def listings(archive: Archive, repairs: list[Finding], findings: list[Finding], 
             ListedLine(number, text, f"{name}:{number}" in places, CodeLine(name, number, text) in missed)
             for number, text in enumerate(archive.sources[name].text.split("\n"), start=1)
         ]
+    alike: dict[tuple[ListedLine, ...], list[str]] = defaultdict(list)
+    for name in sorted(in_full, key=lambda name: not any(line.changed for line in in_full[name])):
+        alike[tuple(line for line in in_full[name] if line.changed or line.unreached)].append(name)
     found = []
     room = _MOST_LINES
-    for name in sorted(in_full, key=lambda name: not any(line.changed for line in in_full[name])):
+    for name, *others in alike.values():
         lines = _worth_showing(in_full[name])
         if lines:
-            found.append(Listing(name, lines[:room], len(lines[room:])))
+            found.append(Listing(name, lines[:room], len(lines[room:]), len(others)))
             room = max(room - len(lines), 0)
     return found
 

@@ -33,7 +33,7 @@ def test_a_blocked_model_has_figures_a_plot_and_marked_lines(worker, models, out
     assert "1 of 2 calls differs" in "\n".join(map(terminal.plain, migration.lines(migrated.report, verbose=False)))
     assert json.loads(machine.as_json(migrated.report))["results"][0]["figures"]["outputs"][0]["largest"] == 0.5
     page = (out / "migrate.html").read_text()
-    assert "largest error 0.5 (call 1)" in page and "the top class changes in 1 of 2 calls" in page
+    assert "largest error 0.5 (call 1 of 2)" in page and "the top class changes in 1 of 2 calls" in page
     assert re.findall(r'<circle class="(\w+)" cx="([\d.]+)%', page) == [
         ("allowed", "75.0"),
         ("differs", "25.0"),

@@ -54,7 +54,7 @@ def test_private_requests_are_in_no_open_file_and_not_on_the_page(model, out, mi
     row = migrated(imports=(plant(tmp_path, "neg", WRONG_AT_7),))["m.pt"]
     assert (row.outcome, row.figures.differing) == ("blocked", ["jane-doe.npy"])
     page = (out / "migrate.html").read_text()
-    assert "1 of 12 requests differs" in page and "(request 12)" in page and "jane" not in page
+    assert "1 of 12 requests differs" in page and "(request 12 of 12)" in page and "jane" not in page
     assert {stat.S_IMODE(path.stat().st_mode) for path in out.rglob("*") if path.is_file()} == {0o600}
 
 
