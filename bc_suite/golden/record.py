@@ -276,7 +276,7 @@ class Golden(_Struct, kw_only=True):
 
     @property
     def keeps_state(self) -> bool:
-        return any(len(call.results) > 1 for call in self.calls)
+        return any(result != call.results[0] for call in self.calls for result in call.results[1:])
 
     @property
     def least_format(self) -> int:

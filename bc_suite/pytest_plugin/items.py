@@ -22,7 +22,7 @@ from bc_suite.pytest_plugin.advice import PytestWording
 from bc_suite.readers.reader import loader_note, open_torch
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
-from bc_suite.report import terminal
+from bc_suite.report import figures, terminal
 from bc_suite.report.terminal import OPTIMISE_WARNING
 
 # A property of a test's report, since that reaches the main process under xdist, and a JUnit file too.
@@ -217,6 +217,8 @@ class ArchiveItem(pytest.Item):
         doubts = [finding for finding in result.findings if finding.severity == "warning"]
         if result.verdict == "fail":
             text = self._wording.describe([*errors(result.findings), *doubts])
+            if result.figures:
+                text += "\n" + "\n".join(map(terminal.plain, figures.lines(result.figures, "")))
             if any(finding.repro for finding in result.findings):
                 text += f"\n{self._wording.next_step(_GET_REPRO)}"
             pytest.fail(text, pytrace=False)

@@ -16,6 +16,7 @@ from bc_suite.readers.gpus import DeviceFault
 from bc_suite.readers.observation import Observation, Outcome, Played, WorkerDied
 from bc_suite.readers.replay import Replay
 from bc_suite.readers.workers import Worker
+from bc_suite.steps import request_rounding
 from bc_suite.steps.lifting import observe
 
 # In a replay's inputs and first results together. Measuring holds a dozen float64 copies of a tensor.
@@ -52,6 +53,10 @@ def _comes_from_float32(tensor: Tensor, counterpart: Tensor) -> bool:
 
 def for_recording(worker: Worker, replay: Replay, seen: Observation) -> Observation:
     """Like `beside`, but only where the two runs differ by rounding, and not because float64 means something else."""
+    return request_rounding.carried_over(replay.examples, _where_only_rounded(worker, replay, seen))
+
+
+def _where_only_rounded(worker: Worker, replay: Replay, seen: Observation) -> Observation:
     paired = beside(worker, replay, seen)
     doubtful = {}
     for tensor in paired.tensors:

@@ -134,6 +134,8 @@ def test_rounding_that_the_first_requests_show_is_allowed_in_the_rest(tmp_path, 
     reordered = "return (args[0].flip(1) * args[1].flip(0)).sum(1)"
     code, result = only_result(cli, model, "--import", plant(tmp_path, "mv", reordered))
     assert code == 0 and result["figures"]["outputs"][0]["typical"] > 1e-4
+    shifted = plant(tmp_path, "mv", "return real() + 0.1 * (args[0][0, 0] == 6.5)", name="shifted")
+    assert only_result(cli, model, "--import", shifted)[1]["figures"]["differing"] == ["7.npy"]
 
 
 def test_state_is_carried_in_order_on_one_load(tmp_path, cli, worker):

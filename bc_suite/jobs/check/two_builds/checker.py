@@ -133,6 +133,7 @@ class BuildChecker:
 def _compare(examination: Examination, pair: Pair) -> None:
     examination.findings += pair.findings()
     examination.rules = pair.rules
+    examination.figures = pair.figures
     golden = examination.trial.golden
     if pair.loaded and all(seen.graph for seen in pair.loaded):
         examination.compared.append("graph")

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from bc_suite.compare import graphs, runs
+from bc_suite.compare import figures, graphs, runs
 from bc_suite.compare.difference import Difference, Rule
+from bc_suite.compare.figures import Figures
 from bc_suite.findings import Finding, errors, make
 from bc_suite.golden.record import Golden
 from bc_suite.golden.snapshot import GraphSnapshot
@@ -38,6 +39,7 @@ class Pair:
     before: Attempt
     after: Attempt
     rules: frozenset[Rule] = frozenset()
+    figures: Figures | None = None
 
     @classmethod
     def run(cls, base: Trial, failures: Failures, way: Way) -> "Pair":
@@ -138,6 +140,8 @@ class Pair:
         failures = self.failures.held_to(expected)
         new = failures.trial
         differences, self.rules = judge(new.worker, new.replay(loader=self.way.loader), expected, after, new.comparison)
+        if failures.fixture is None:
+            self.figures = figures.of(expected, after, differences)
         differences += _gradients_regained(before, after)
         return failures.of_calls(differences, after, id=self.way.id, lead=self.way.lead)
 
