@@ -109,7 +109,7 @@ def recorded(task: Task, model: ModelFile, survey: Survey, trusted: Reader, targ
 
 def share_reached(reader: Reader, model: ModelFile, golden: Golden) -> reach.Share | None:
     under = placement.for_checking(reader.torch, model.path, golden).conditions
-    with during(reader.progress, "measuring what the calls reach"):
+    with during(reader.progress, "measuring coverage"):
         reached = reach.measure(reader.worker, model.archive, golden.examples, under, golden.rounds)
     return reached.share() if reached else None
 
