@@ -66,7 +66,8 @@ def _add_folder(tree: Tree, relative: Path, entered: list[Path], output: Path) -
     for kind, path in kinds:
         if kind == "archive":
             tree.archives.append(relative / path.name)
-        elif kind != "orphaned golden" and os.path.isfile(path):
+        # A link that leads nowhere here may lead somewhere on the server, so its copy is missed.
+        elif kind == "dead end" or (kind != "orphaned golden" and os.path.isfile(path)):
             tree.files.append(relative / path.name)
         else:
             tree.left_behind.append(relative / path.name)

@@ -41,7 +41,7 @@ def test_everything_but_bookkeeping_is_carried_over(run, models, out, tmp_path):
     (models / "shared.txt").symlink_to(write(tmp_path / "elsewhere.txt", "linked"))
     (models / "alias").symlink_to("sub")
     (models / "sub/up").symlink_to("..")
-    (models / "dangling").symlink_to("nowhere")
+    (models / ".#editor").symlink_to("nowhere")
     os.mkfifo(models / "pipe")
     report = run()
     assert report.replaces_input and sorted(report.copied) == sorted(
@@ -99,6 +99,12 @@ def test_permissions_are_kept(run, models, out):
     run()
     assert os.access(out / "start.sh", os.X_OK)
     assert [(out / name).stat().st_mode & 0o777 for name in ("keys", "keys/token")] == [0o700, 0o600]
+
+
+def test_a_link_that_leads_nowhere_here_is_missed(run, models):
+    (models / "labels.txt").symlink_to("unmounted/labels.txt")
+    report = run()
+    assert report.lacks == ["labels.txt"] and report.exit_code == 2
 
 
 def test_nothing_is_copied_through_a_link(run, models, out, tmp_path):
