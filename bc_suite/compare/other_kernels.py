@@ -6,21 +6,23 @@ foot of a sigmoid, and that much more is allowed as they can be seen to.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from bc_suite.compare import closeness, rounding, small
+from bc_suite.compare import closeness
 from bc_suite.compare.closeness import Bounds, Mismatch, distances
 from bc_suite.compare.floats import Decision, FloatRules
 from bc_suite.compare.outputs import Comparison
 from bc_suite.compare.rounding import Rounding
 from bc_suite.golden.values import Tensor
 
+_EPSILON = float(np.finfo(np.float32).eps)
+_ROUNDINGS = 10
+_LUCK = 10
 # Kernels approximate functions such as the sigmoid to about this much, however small the result.
-_APPROXIMATION = 2 * float(np.finfo(np.float32).eps)
+_APPROXIMATION = 2 * _EPSILON
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,14 @@ class OtherKernelRules(FloatRules):
         if by_tolerance is None or recorded is None:
             return by_tolerance
         result = seen.array()
-        bounds = Bounds(usual.rtol, small.atol_for(recorded.in_float32, usual))
-        if rounding.explains(recorded, result, bounds):
-            return Decision("float64", None)
-        if _is_its_own_rounding(recorded, seen, usual):
-            return Decision("float64", None)
-        if by_tolerance.mismatch:
-            return by_tolerance
         errors = distances(recorded.in_float64, result)
-        if errors.max() <= _APPROXIMATION:
+        tolerated = ~closeness.beyond(recorded.in_float32, result, self.bounds(expected, usual))
+        excessive = _unexplained(recorded, errors, tolerated)
+        if not excessive.any() or _is_its_own_rounding(recorded, seen, usual):
+            return Decision("float64", None)
+        if by_tolerance.mismatch or errors.max() <= _APPROXIMATION:
             return by_tolerance
-        return Decision("float64", _beyond_rounding(recorded, result, expected.shape))
+        return Decision("float64", _beyond_rounding(recorded, seen, excessive))
 
 
 class OtherKernels(Comparison):
@@ -52,6 +51,13 @@ class OtherKernels(Comparison):
     @property
     def floats(self) -> FloatRules:
         return OtherKernelRules(self.tolerance, self.across_devices, self.summed)
+
+
+def _unexplained(rounded: Rounding, errors: NDArray[np.float64], tolerated: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Among a few values the rounding may be small by luck. The fewer, the more is allowed: for one, tenfold."""
+    allowed = _ROUNDINGS * max(rounded.most, _EPSILON * rounded.size)
+    luck = _LUCK ** (1 / np.unique(rounded.in_float32).size) if errors.max() > allowed else 1
+    return rounded.unexplained(errors, tolerated) | (errors > luck * allowed)
 
 
 def _is_its_own_rounding(recorded: Rounding, seen: Tensor, usual: Bounds) -> bool:
@@ -63,13 +69,12 @@ def _is_its_own_rounding(recorded: Rounding, seen: Tensor, usual: Bounds) -> boo
         own_errors = np.nan_to_num(own.in_float32 - own.in_float64, posinf=0, neginf=0)
     as_rounded = Rounding(recorded.in_float64 + own_errors, recorded.in_float64)
     errors = distances(recorded.in_float64, own.in_float32)
-    return not as_rounded.unexplained(errors, np.ones(errors.size, dtype=bool)).any()
+    return not _unexplained(as_rounded, errors, np.ones(errors.size, dtype=bool)).any()
 
 
-def _beyond_rounding(recorded: Rounding, result: NDArray[Any], shape: list[int]) -> Mismatch:
-    errors = distances(recorded.in_float64, result)
-    excessive = recorded.unexplained(errors, np.ones(errors.size, dtype=bool))
+def _beyond_rounding(recorded: Rounding, seen: Tensor, excessive: NDArray[np.bool_]) -> Mismatch:
+    result = seen.array()
     worst = closeness.worst_of(recorded.in_float32, result, excessive)
-    text = closeness.counted(excessive, worst, shape)
+    text = closeness.counted(excessive, worst, seen.shape)
     text += f"; the recorded rounding was {recorded.most:.3g} at most, so this is small but is not rounding"
     return Mismatch(text, str(recorded.in_float32[worst.at]), str(result[worst.at]))

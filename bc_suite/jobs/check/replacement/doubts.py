@@ -11,7 +11,7 @@ from bc_suite.jobs.check.replacement.adapter import spelled
 from bc_suite.jobs.check.replacement.holding import Held, Replacement
 from bc_suite.jobs.check.replacement.old_model import OldModel
 from bc_suite.jobs.check.replacement.variations import VariedCall, variations
-from bc_suite.steps.reach import Share
+from bc_suite.steps.reach import Reached, Share
 
 _MOST_NAMED = 5
 _MOST_LINES = 20
@@ -25,7 +25,7 @@ class Doubts:
     replacement: Replacement
     findings: list[Finding] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    reached: Share | None = None
+    share: Share | None = None
     varied: int = 0
 
     def ask(self, held: Held) -> None:
@@ -48,19 +48,21 @@ class Doubts:
         return f"`bc-suite envs add {self._release}` installs the release that runs the old model."
 
     def _of_reach(self) -> None:
-        share = self.reached = self.old.reached()
-        if share is None:
+        reached = self.old.reached()
+        if reached is None:
             message = "it can't be told which of the old model's branches the calls reach"
             self._add("code-unreached", message, self._install)
-        elif share.unreached:
-            missed = count(share.of_lines - share.lines, "line")
-            message = f"no recorded call reaches {missed} of the old model, so the replacement may lack them"
-            if self.old.uncalled_methods:
-                message += f". None calls {', '.join(self.old.uncalled_methods)}"
-            words = ["bc-suite", "record", str(self.old.model.path), "--auto", "--force", "--torch", self._release]
-            remedy = f"Record calls that do, or let `{shlex.join(words)}` look for some in place of these."
-            lines = [f"{line.source}:{line.number}  {line.text.strip()[:100]}" for line in share.missed[:_MOST_LINES]]
-            self._add("code-unreached", message, remedy, "\n".join(lines))
+            return
+        share = self.share = reached.share()
+        if not share.unreached:
+            return
+        missed = count(share.of_lines - share.lines, "line")
+        message = f"no recorded call reaches {missed} of the old model, so the replacement may differ there"
+        if self.old.uncalled_methods:
+            message += f". None calls {', '.join(self.old.uncalled_methods)}"
+        words = ["bc-suite", "record", str(self.old.model.path), "--auto", "--force", "--torch", self._release]
+        remedy = f"Record calls that do, or let `{shlex.join(words)}` look for some in place of these."
+        self._add("code-unreached", message, remedy, "\n".join(_turnings(reached)[:_MOST_LINES]) or None)
 
     def _of_parameters(self) -> None:
         changes = self.replacement.adapter.changed_parameters()
@@ -123,6 +125,17 @@ class Doubts:
             listed = ", ".join(names[:_MOST_NAMED]) + (", ..." if len(names) > _MOST_NAMED else "")
             remedy = "Keep the parameters, under their names."
             self._add("gradients-not-compared", f"it gives no gradient for {listed}", remedy)
+
+
+def _turnings(reached: Reached) -> list[str]:
+    """The tests at which the calls went only one way. All else that they miss of a method lies behind those."""
+    lines = []
+    for block in reached.branching.worth_reaching(reached.entered):
+        if block.test and block.parent in reached.entered and block not in reached.entered:
+            source = block.function.source
+            test = source.segment(block.test)[:100]
+            lines.append(f"{source.name}:{block.test.lineno}  {test} is never {str(block.wanted).lower()}")
+    return lines
 
 
 def accepted(finding: Finding) -> Finding:

@@ -89,7 +89,8 @@ class _Inquiry:
         self.findings += _refusal_findings(held.refusals)
         self.findings += runs.as_findings(held.differences, advise=True)
         if held.lost_state:
-            self.findings.append(make("state-lost", "the old model keeps state, and only its first call is matched"))
+            message = "the old model keeps state, and the replacement matches only its first call"
+            self.findings.append(make("state-lost", message))
         self.findings += trial.device_notes()
         self.conditions = coverage.conditions(trial)
         if self._compared:
@@ -147,8 +148,8 @@ def _how_it_ran(replacement: Replacement, held: Held, doubts: Doubts | None) -> 
     message = f"it is {replacement.adapter.describe()}, and was held to {count(held.compared_calls, 'recorded call')}"
     if held.refusals:
         message += f"; {held.refused_calls:,} more can't be put to it"
-    if doubts and doubts.reached:
-        message += f", which reach {doubts.reached.percent}% of the old model's lines"
+    if doubts and doubts.share:
+        message += f", which reach {doubts.share.percent}% of the old model's lines"
     if doubts and doubts.varied:
         message += f", and to the old model on {count(doubts.varied, 'variation')} of them"
     binding = replacement.adapter.binding(held.golden.calls[0]) if held.golden.calls else ""

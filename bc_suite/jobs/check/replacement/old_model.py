@@ -16,7 +16,7 @@ from bc_suite.readers.workers import Worker
 from bc_suite.steps import float64, reach
 from bc_suite.steps.lifting import observe
 from bc_suite.steps.model_file import ModelFile
-from bc_suite.steps.reach import Share
+from bc_suite.steps.reach import Reached
 from bc_suite.steps.trial import Trial
 
 
@@ -41,19 +41,19 @@ class OldModel:
         called = {call.method for call in self.golden.calls}
         return [name for name in code.unreached_methods(self.model.archive, called) if not name.startswith("_")]
 
-    def reached(self) -> Share | None:
-        """How much of its code the golden's calls reach. None if that can't be measured."""
+    def reached(self) -> Reached | None:
+        """The code that the golden's calls reach. None if that can't be measured."""
         archive = self.model.archive
         branching = reach.branching_of(archive)
         if branching is None:
             return None
         blocks = branching.worth_reaching(frozenset())
         if not self.uncalled_methods and not any(block.parent for block in blocks):
-            return reach.Reached(branching, frozenset(blocks)).share()
+            return Reached(branching, frozenset(blocks))
         for trial in self._trials():
             reached = reach.measure(trial.worker, archive, self.golden.examples, trial.conditions, self.golden.rounds)
             if reached and reached.entered:
-                return reached.share()
+                return reached
         return None
 
     def answers(self, variations: list[VariedCall]) -> Golden | None:

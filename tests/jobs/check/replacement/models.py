@@ -17,6 +17,17 @@ class Net(nn.Module):
         return self.layers(x)
 
 
+class Score(nn.Module):
+    def __init__(self, nudge=0.0):
+        super().__init__()
+        self.embedding = nn.Embedding(10, 16)
+        self.weights = nn.Parameter(torch.rand(16))
+        self.weights.data[0] += nudge
+
+    def forward(self, tokens):
+        return self.embedding(tokens).mean(1).sigmoid() @ self.weights
+
+
 class Rare(nn.Module):
     """Its outputs lie at the foot of the sigmoid, where onnxruntime errs a hundred times as much as torch."""
 

@@ -10,6 +10,7 @@ from tests.helpers import ids
 
 X, X3 = "float32[2,4]", "float32[3,4]"
 ONE, TWO = "rand(2, 4)", "rand(2, 4), rand(2, 4)"
+TOKENS = "torch.ones(1, 6, dtype=torch.int64)"
 SIGNAL = "rand(2, 4, 6)"
 
 
@@ -76,6 +77,13 @@ def test_a_stated_tolerance_is_final(shop, net):
 def test_kernels_that_round_far_worse_than_torchs_pass(shop, model, spec, example):
     result = shop.check(shop.old(model, [spec]), shop.new("legacy", model, example))
     assert outcome(result) == PASSES and result.figures.outputs[0].largest > 0
+
+
+def test_a_changed_weight_shows_in_a_single_score(shop):
+    old = shop.old("Score()", ["int64[1,6]"])
+    assert outcome(shop.check(old, shop.new("legacy", "Score()", TOKENS))) == PASSES
+    changed = shop.check(old, shop.new("legacy", "Score(nudge=4e-4)", TOKENS))
+    assert outcome(changed) == DIFFERS and "small but is not rounding" in said(changed, "output-values")
 
 
 def test_their_rounding_hides_no_change(shop):
@@ -256,7 +264,7 @@ class TestCode:
         assert outcome(shop.check(shop.old("Branching()", [X], [f"{X}=20..30"]), new)) == DIFFERS
         unreached = shop.check(shop.old("Branching()", [X]), new)
         assert outcome(unreached) == ("unchecked", {"code-unreached"})
-        assert "torch.div(x, 10)" in unreached.findings[0].detail
+        assert "torch.max(x), 10)) is never true" in unreached.findings[0].detail
 
     def test_the_next_step_settles_it(self, shop, cli):
         old, new = shop.old("Branching()", [X]), shop.new("trace", "Branching()", ONE)
