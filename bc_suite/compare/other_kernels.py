@@ -5,7 +5,10 @@ recorded float64 one as the recorded float32 one was. Other kernels may round fa
 foot of a sigmoid, and that much more is allowed as they can be seen to.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
+from math import prod
+from statistics import median
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,11 +19,13 @@ from bc_suite.compare.closeness import Bounds, Mismatch, distances
 from bc_suite.compare.floats import Decision, FloatRules
 from bc_suite.compare.outputs import Comparison
 from bc_suite.compare.rounding import Rounding
-from bc_suite.golden.values import Tensor
+from bc_suite.golden.record import Golden
+from bc_suite.golden.values import Tensor, tensors_in
 
 _EPSILON = float(np.finfo(np.float32).eps)
 _ROUNDINGS = 10
 _LUCK = 10
+_FEW = 8
 # Kernels approximate functions such as the sigmoid to about this much, however small the result.
 _APPROXIMATION = 2 * _EPSILON
 
@@ -37,7 +42,7 @@ class OtherKernelRules(FloatRules):
         result = seen.array()
         errors = distances(recorded.in_float64, result)
         tolerated = ~closeness.beyond(recorded.in_float32, result, self.bounds(expected, usual))
-        excessive = _unexplained(recorded, errors, tolerated)
+        excessive = _unexplained(recorded, errors, tolerated) & (errors > _ROUNDINGS * expected.rounding)
         if not excessive.any() or _is_its_own_rounding(recorded, seen, usual):
             return Decision("float64", None)
         if by_tolerance.mismatch or errors.max() <= _APPROXIMATION:
@@ -51,6 +56,32 @@ class OtherKernels(Comparison):
     @property
     def floats(self) -> FloatRules:
         return OtherKernelRules(self.tolerance, self.across_devices, self.summed)
+
+
+def with_typical_rounding(golden: Golden) -> Golden:
+    """Each result of a few values gets the median `rounding` of its like in all calls.
+
+    Among hundreds of single scores, one is sure to lie near zero and to have been rounded very little.
+    """
+    alike: dict[tuple[str, int], list[Tensor]] = defaultdict(list)
+    for call in golden.calls:
+        for result in filter(None, call.results + call.no_grad_results):
+            for place, tensor in enumerate(tensors_in(result.output)):
+                if prod(tensor.shape) < _FEW:
+                    alike[call.method, place].append(tensor)
+    typical: dict[int, float] = {}
+    for tensors in alike.values():
+        measured = [recorded.most for recorded in map(Rounding.of, tensors) if recorded]
+        if measured:
+            typical |= dict.fromkeys(map(id, tensors), median(measured))
+
+    def marked(tensor: Tensor) -> Tensor:
+        return replace(tensor, rounding=max(tensor.rounding, typical.get(id(tensor), 0)))
+
+    examples = []
+    for example in golden.examples:
+        examples.append(replace(example, calls=[call.with_results(marked) for call in example.calls]))
+    return replace(golden, examples=examples)
 
 
 def _unexplained(rounded: Rounding, errors: NDArray[np.float64], tolerated: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -5,7 +5,7 @@ import msgspec
 from bc_suite.readers.requests import Request
 
 
-class Port(msgspec.Struct, frozen=True):
+class ExportInput(msgspec.Struct, frozen=True):
     """One input of an export.
 
     It `is_fixed` if it holds a number, flag, text or None that was built in. A tensor has a `dtype` and a `rank`.
@@ -22,7 +22,7 @@ class Interface(msgspec.Struct, frozen=True):
     """What an export takes, the names of an ONNX model's `outputs`, and what runs it; or why it does not load."""
 
     runtime: str = ""
-    inputs: list[Port] = []
+    inputs: list[ExportInput] = []
     outputs: list[str] = []
     error: str | None = None
     lacks_runtime: bool = False

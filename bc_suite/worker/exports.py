@@ -23,7 +23,7 @@ class _Program:
 
     def _load(self) -> None:
         if not hasattr(torch, "export"):
-            raise RuntimeError(f"torch {torch.__version__} has no torch.export")
+            raise RuntimeError("it is older than torch.export")
         # By name, torch takes only a file that ends in .pt2.
         with open(self._path, "rb") as file:
             self._program = torch.export.load(file)

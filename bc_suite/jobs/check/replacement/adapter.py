@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from bc_suite.archive.read import Archive
 from bc_suite.golden.record import Conditions, Example, Expected, GradMode, RecordedCall
 from bc_suite.golden.values import NUMPY_DTYPES, Float, List, Tensor, Tuple, Value, from_array, show
-from bc_suite.readers.exports import Port
+from bc_suite.readers.exports import ExportInput
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.replay import LoaderName
 from bc_suite.steps import placement
@@ -73,7 +73,7 @@ def _as_value(literal: object) -> Value:
     raise ValueError(f"{literal!r} is no plain value")
 
 
-def as_tensor(value: Value, port: Port) -> Value:
+def as_tensor(value: Value, port: ExportInput) -> Value:
     """A tensor is never converted. A number or flag takes the input's dtype, if that can hold it. Raises Unfit."""
     if isinstance(value, Tensor):
         return value

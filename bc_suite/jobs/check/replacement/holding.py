@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bc_suite.compare import figures, runs
 from bc_suite.compare.difference import CallAt, Difference, Rule
 from bc_suite.compare.figures import Figures
-from bc_suite.compare.other_kernels import OtherKernels
+from bc_suite.compare.other_kernels import OtherKernels, with_typical_rounding
 from bc_suite.golden.record import Example, Expected, Golden, RecordedCall, Tolerance
 from bc_suite.golden.values import Tensor
 from bc_suite.jobs.check.replacement.adapter import Adapter, Unfit
@@ -88,7 +88,7 @@ class Replacement:
         seen = self._taken(golden, raw)
         refusals += _raised(golden, seen)
         ungiven = _ungiven_gradients(golden, seen)
-        golden = _comparable(golden, refusals, ungiven)
+        golden = with_typical_rounding(_comparable(golden, refusals, ungiven))
 
         differences, rules = _compared(trial, golden, seen)
         if trial.comparison.floats.heeds_float64 and golden.has_float64 and _may_be_rounding(differences):

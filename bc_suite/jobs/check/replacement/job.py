@@ -149,7 +149,7 @@ def _how_it_ran(replacement: Replacement, held: Held, doubts: Doubts | None) -> 
     if held.refusals:
         message += f"; {held.refused_calls:,} more can't be put to it"
     if doubts and doubts.share:
-        message += f", which reach {doubts.share.percent}% of the old model's lines"
+        message += f", reaching {doubts.share.percent}% of the old model's lines"
     if doubts and doubts.varied:
         message += f", and to the old model on {count(doubts.varied, 'variation')} of them"
     binding = replacement.adapter.binding(held.golden.calls[0]) if held.golden.calls else ""

@@ -11,7 +11,7 @@ from bc_suite.golden.record import Expected, RecordedCall
 from bc_suite.golden.values import Float, Tensor, Value
 from bc_suite.jobs.check.replacement.adapter import ExportAdapter, Unfit, as_tensor, with_defaults
 from bc_suite.jobs.check.replacement.leaves import Leaf, leaves, paired, refilled
-from bc_suite.readers.exports import Interface, Port
+from bc_suite.readers.exports import ExportInput, Interface
 from bc_suite.readers.observation import Outcome
 
 # The older exporter numbers the parameters of a scripted module, as in `x.1`.
@@ -85,7 +85,7 @@ class OnnxAdapter(ExportAdapter):
     def _is_constant(self, argument: _Argument) -> bool:
         return argument.label in self._constants and self._constants[argument.label] == argument.value
 
-    def _misfit(self, left: list[_Argument], unnamed: list[Port]) -> str:
+    def _misfit(self, left: list[_Argument], unnamed: list[ExportInput]) -> str:
         labels = ", ".join(argument.label for argument in left)
         names = ", ".join(port.name for port in unnamed)
         if not unnamed:

@@ -23,7 +23,7 @@ def served(shop, tmp_path_factory):
 
 def test_all_of_them_count_towards_the_reach(shop, served):
     result = shop.check(served, shop.new("legacy-script", "Branching()", ONE, input_names=["x"]))
-    assert result.verdict == "pass" and "200 recorded calls, which reach 100%" in result.findings[-1].message
+    assert result.verdict == "pass" and "200 recorded calls, reaching 100%" in result.findings[-1].message
 
 
 @pytest.mark.parametrize("form", ["trace", "pt2", "legacy"])

@@ -57,7 +57,7 @@ def test_an_honest_export_passes_and_one_changed_weight_fails(shop, net, form):
     names = {"input_names": ["x"]} if form == "legacy" else {}
     honest = shop.check(net, shop.new(form, "Net()", SIGNAL, **names))
     assert outcome(honest) == PASSES and honest.compared == ["outputs"] and not honest.conditions
-    assert "2 recorded calls, which reach 100%" in said(honest, "replacement-run")
+    assert "2 recorded calls, reaching 100%" in said(honest, "replacement-run")
 
     changed = shop.check(net, shop.new(form, "Net(nudge=3e-5)", SIGNAL, **names))
     assert outcome(changed) == DIFFERS
