@@ -112,6 +112,8 @@ def command(
             "--requests gives every call, so it can't be mixed with --auto, --input, --plan, --examples, --steps "
             "or --raises"
         )
+    if whole_outputs and not requests:
+        raise BcSuiteError("--whole-outputs is for --requests; any other call's outputs are always kept whole")
     if auto and (inputs or plan or raises or examples > 1 or steps > 1):
         raise BcSuiteError(
             "--auto chooses every call, so it can't be mixed with --input, --plan, --examples, --steps or --raises"

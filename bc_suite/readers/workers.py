@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -38,6 +38,14 @@ class _Answer(msgspec.Struct, Generic[T]):
     failure: str | None = None
     fault: str | None = None
     is_spoiled: bool = False
+
+
+class _Whereabouts(NamedTuple):
+    """What `worker/stage.py` leaves. `begun` changes with each saved request."""
+
+    stage: str
+    begun: str
+    request: str
 
 
 class Torch:
@@ -257,13 +265,13 @@ class Worker:
         poll.register(self._channel, select.POLLIN)
         poll.register(self._log, select.POLLIN)
         line = bytearray()
-        deadline, saved_request = time.monotonic() + timeout, ""
+        deadline, begun = time.monotonic() + timeout, self._whereabouts().begun
         while not line.endswith(b"\n"):
             seconds = deadline - time.monotonic()
             if seconds <= 0:
                 # The timeout is for one saved request, however many there are.
-                earlier, (_, saved_request) = saved_request, self._whereabouts()
-                if saved_request in ("", earlier):
+                earlier, begun = begun, self._whereabouts().begun
+                if begun == earlier:
                     raise TimeoutError
                 deadline = time.monotonic() + timeout
                 continue
@@ -280,13 +288,13 @@ class Worker:
                 line += chunk
         return line
 
-    def _whereabouts(self) -> tuple[str, str]:
-        """The stage and the saved request, as `worker/stage.py` leaves them."""
+    def _whereabouts(self) -> _Whereabouts:
         page = os.pread(self._stage.fileno(), 512, 0)
-        return page[:32].decode().strip(), page[32:].decode(errors="replace").strip()
+        fields = page[:32], page[32:40], page[40:]
+        return _Whereabouts(*(field.decode(errors="replace").strip() for field in fields))
 
     def _died(self, hung: bool, timeout: float) -> WorkerDied:
-        (stage, request), log = self._whereabouts(), last_lines(self._logged)
+        (stage, _, request), log = self._whereabouts(), last_lines(self._logged)
         code = self.stop()
         if hung:
             return WorkerDied(True, stage, f"hung (killed after {timeout:g} s)", log, request)

@@ -136,7 +136,7 @@ def play(
         outcomes = []
         for request in example["calls"]:
             if "request" in request:
-                stage.enter("run", request["request"]["name"])
+                stage.begin_request(request["request"]["name"])
             method = _method(module, request.get("method", "forward"))
             with build.inference_mode(is_inference):
                 outcome = make(method, request, wanted, conditions.get("aliases", False))

@@ -99,6 +99,15 @@ def test_other_requests_are_never_a_pass(recorded, cli):
     assert "cannot read the folder of requests" in problem()
 
 
+def test_new_requests_do_not_let_another_release_replace_the_golden(recorded, cli):
+    model, requests = recorded
+    golden = store.golden_path(model)
+    golden.write_text(json.dumps(json.loads(golden.read_text()) | {"torch": "1.12.1"}))
+    (requests / "1.npy").unlink()
+    run = cli("record", model, "--requests", requests, "--force")
+    assert run.code == 2 and "--torch 1.12.1 --force" in run.err
+
+
 def test_private_requests_stay_private(tmp_path):
     model, requests = project_of(tmp_path, "return torch.sum(x)", count=2)
     requests.chmod(0o700)
@@ -125,6 +134,8 @@ def test_large_outputs_are_sketched_and_one_wrong_value_is_found(tmp_path, cli, 
     body = "out = real(); out[0, 31_234] += 0.01 * (args[0][0, 0] == 7); return out"
     code, result = only_result(cli, model, "--import", plant(tmp_path, "neg", body))
     assert (code, result["figures"]["differing"]) == (1, ["7.npy"])
+    assert cli("record", model, "--requests", requests, "--whole-outputs", "--force").code == 0
+    assert not any(tensor.sketch for tensor in store.load(model).tensors)
 
 
 def test_rounding_that_the_first_requests_show_is_allowed_in_the_rest(tmp_path, cli):
