@@ -102,7 +102,7 @@ class Doubts:
     def _without_answers(self, varied: list[VariedCall]) -> None:
         untried = [variation.what for variation in varied if variation.kind != "shape"]
         if untried:
-            message = f"no call {untried[0]} is recorded, and the old model could not be run to make one"
+            message = f"no call {untried[0]} is recorded, and the old model runs rightly under no torch here"
             self._add("variation-differs", message, f"Record such a call. {self._install}")
         if len(untried) < len(varied):
             self.gaps.append(Gap("outputs", "for other shapes"))

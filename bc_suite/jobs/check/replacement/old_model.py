@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from bc_suite.archive import code
+from bc_suite.compare import runs
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden.record import Example, Expected, Golden
+from bc_suite.golden.record import Example, Expected, Golden, RecordedCall
 from bc_suite.jobs.check.locating import OldTorches
 from bc_suite.jobs.check.replacement.variations import VariedCall
-from bc_suite.readers.observation import Played, WorkerDied
+from bc_suite.readers.observation import Outcome, Played, WorkerDied
 from bc_suite.readers.replay import Replay
 from bc_suite.readers.workers import Worker
 from bc_suite.steps import float64, reach
@@ -57,24 +58,31 @@ class OldModel:
         return None
 
     def answers(self, variations: list[VariedCall]) -> Golden | None:
-        """A golden with an example for each, up to any call that raises. None if the model can't be run."""
-        modes = self.golden.examples[0].modes[-1:]
-        examples = [Example(modes=modes, calls=[each.call] * each.times) for each in variations]
+        """A golden with an example for each, up to any call that raises. None if no torch here runs it rightly."""
+        recorded = self.golden.examples[0].in_mode(self.golden.examples[0].modes[-1])
+        control = replace(recorded, calls=recorded.calls[:1])
+        examples = [Example(modes=control.modes, calls=[each.call] * each.times) for each in variations]
         for trial in self._trials():
             under = replace(trial.conditions, gradients=False)
-            replay = Replay(self.model.path, examples, graph=False, rounds=1, conditions=under)
+            replay = Replay(self.model.path, [control, *examples], graph=False, rounds=1, conditions=under)
             try:
                 seen = observe(trial.worker, replay)
             except (WorkerDied, BcSuiteError):
                 continue
-            if seen.load_error is not None:
+            if seen.load_error is not None or not _is_as_recorded(control.calls[0], seen.first, trial):
                 continue
             if self.golden.has_float64:
                 seen = float64.for_recording(trial.worker, replay, seen)
-            answered = list(map(_answered, examples, seen.examples))
+            answered = list(map(_answered, examples, seen.examples[1:]))
             version = trial.worker.torch.build.version
             return replace(self.golden, torch=version, conditions=under, rounds=1, examples=answered)
         return None
+
+
+def _is_as_recorded(call: RecordedCall, outcome: Outcome, trial: Trial) -> bool:
+    """A torch under which the model is broken would refuse every variation, and so raise no doubt."""
+    differences = runs.outcome(call, replace(call.first, gradients={}), outcome, trial.comparison)
+    return not any(difference.counts for difference in differences)
 
 
 def _answered(example: Example, played: Played) -> Example:

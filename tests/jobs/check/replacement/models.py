@@ -72,7 +72,7 @@ class Masked(nn.Module):
 
 class Unmasked(nn.Module):
     def forward(self, x, mask):
-        return x * 1
+        return x.clone()
 
 
 class Idle(nn.Module):

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from bc_suite import Call
-from tests.helpers import ids
+from bc_suite.golden import store
+from bc_suite.jobs.check import CheckOptions, check
+from tests.helpers import ids, plant, reader_of
 
 X, X3 = "float32[2,4]", "float32[3,4]"
 ONE, TWO = "rand(2, 4)", "rand(2, 4), rand(2, 4)"
@@ -169,6 +171,16 @@ class TestInputs:
         result = shop.check(old, shop.new("pt2", "Unmasked()", TWO))
         assert outcome(result) == ("unchecked", {"variation-differs"})
         assert "with part of mask 0.0, and not 1.0" in said(result, "variation-differs")
+
+    def test_nor_does_an_old_model_that_this_torch_breaks(self, shop, torch, tmp_path):
+        old = shop.old("Masked()", [X, f"{X}=1"])
+        golden = store.golden_path(old)
+        golden.write_text(golden.read_text().replace(torch.build.version, "1.9.99"))
+        broken = plant(tmp_path, "mul.Tensor", "raise RuntimeError('it was removed')")
+        with reader_of(torch, imports=(broken,)) as reader:
+            report = check(reader, [old], CheckOptions(replacement=shop.new("script", "Unmasked()")))
+        assert outcome(report.results[0]) == ("unchecked", {"variation-differs"})
+        assert "envs add 1.9.99" in report.results[0].findings[0].next_step
 
     @pytest.mark.parametrize("form", ["pt2", "legacy"])
     def test_one_that_the_old_model_writes_to(self, shop, form):
