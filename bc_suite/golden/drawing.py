@@ -35,16 +35,20 @@ def _sorted_by_keys(count: int, seed: int) -> NDArray[np.int32]:
     return np.argsort(keys).astype(np.int32)
 
 
-_remembered_order = lru_cache(maxsize=256)(_sorted_by_keys)
+_remembered_sort = lru_cache(maxsize=128)(_sorted_by_keys)
+
+
+@lru_cache(maxsize=2048)
+def _remembered_order(count: int, seed: int) -> NDArray[np.int32]:
+    # More numbers leave these in the same order, so one sort serves every count up to a power of two.
+    order = _remembered_sort(1 << count.bit_length(), seed)
+    return order.compress(order < count)
 
 
 def shuffled(count: int, seed: int) -> NDArray[np.int32]:
     """The numbers below `count`, sorted by what `random.Random(seed).random()` gives for each in turn."""
-    if count > _MOST_REMEMBERED:
-        return _sorted_by_keys(count, seed)
-    # More numbers leave these in the same order, so one sort serves every count up to a power of two.
-    order = _remembered_order(1 << count.bit_length(), seed)
-    return order[order < count]
+    sort = _remembered_order if count <= _MOST_REMEMBERED else _sorted_by_keys
+    return sort(count, seed)
 
 
 def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> bytes:

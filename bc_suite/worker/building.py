@@ -10,6 +10,8 @@ import torch
 from . import values
 
 _MOST_KEPT_BYTES = 64 << 20
+# Most inputs above this size never recur, and keeping them all would make the heap grow and shrink for each request.
+_LARGE_BYTES = 16 << 10
 
 
 class _Image:
@@ -40,6 +42,7 @@ class _Album:
     def __init__(self) -> None:
         self._images: dict[int, _Image] = {}
         self._bytes = 0
+        self._met: set[int] = set()
 
     def built(self, spec: dict[str, Any]) -> tuple[Any, Any]:
         # The request outlives its album, so no other spec takes this one's id.
@@ -47,12 +50,16 @@ class _Album:
         if image:
             return image.copy(), image.fingerprint
         tensor, fingerprint = _afresh(spec)
-        if isinstance(fingerprint, values.Plain) and self._bytes < _MOST_KEPT_BYTES:
+        if isinstance(fingerprint, values.Plain) and self._is_worth_keeping(spec, len(fingerprint.memory)):
             is_strided = "strides" in spec
             if not is_strided or (tensor._base is not None and fingerprint.memory):
                 self._images[id(spec)] = _Image(tensor, fingerprint, is_strided)
                 self._bytes += len(fingerprint.memory)
+        self._met.add(id(spec))
         return tensor, fingerprint
+
+    def _is_worth_keeping(self, spec: dict[str, Any], size: int) -> bool:
+        return self._bytes < _MOST_KEPT_BYTES and (size <= _LARGE_BYTES or id(spec) in self._met)
 
 
 _albums: list[_Album] = []

@@ -12,6 +12,7 @@ from . import values
 
 # A prime, so that the pattern lines up with no usual extent.
 _PERIOD = 1021
+_KEPT_PERIODS = 256
 # torch 2's `autograd.grad` checks the cotangents' shapes with SymPy, whose import costs each worker a second.
 # The engine behind it is private, and so is called only in the releases that are known to have it.
 _CALLS_THE_ENGINE = str(torch.__version__).startswith(tuple(f"2.{minor}." for minor in range(17)))
@@ -31,11 +32,18 @@ def _few_weights(shape: Any, count: int, seed: int) -> Any:
     return _pattern(seed)[:count].reshape(shape)
 
 
+@lru_cache(maxsize=8)
+def _kept_periods(seed: int) -> Any:
+    return _pattern(seed).repeat(_KEPT_PERIODS)
+
+
 def _weights(like: Any, seed: int) -> Any:
     count = like.numel()
     if count <= _PERIOD:
         return _few_weights(like.shape, count, seed)
-    return _pattern(seed).repeat(count // _PERIOD + 1)[:count].reshape(like.shape)
+    periods = count // _PERIOD + 1
+    repeated = _kept_periods(seed) if periods <= _KEPT_PERIODS else _pattern(seed).repeat(periods)
+    return repeated[:count].reshape(like.shape)
 
 
 def _cotangent(output: Any, seed: int) -> Any:

@@ -11,9 +11,10 @@ from bc_suite.golden.values import drawn
 from tests.helpers import as_users_file
 
 
-def test_the_shuffle_is_the_one_that_the_standard_library_gives():
+@pytest.mark.parametrize("count", [0, 1, 1000, 1024, 300_000])
+def test_the_shuffle_is_the_one_that_the_standard_library_gives(count):
     draw = random.Random(3).random
-    assert shuffled(1000, 3).tolist() == sorted(range(1000), key=lambda _: draw())
+    assert shuffled(count, 3).tolist() == sorted(range(count), key=lambda _: draw())
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,15 @@ from bc_suite.readers.replay import replay
 from tests.helpers import crafted
 
 SMALL = from_array(np.arange(1, 7, dtype="float32").reshape(2, 3))
-LARGE = drawn(Draw(span=(1, 5)), "float32", [40, 50])
+LARGE = drawn(Draw(span=(1, 5)), "float32", [80, 70])
 INPUTS = [
     SMALL,
     from_array(np.arange(1, 4)),
     replace(SMALL, dtype="bfloat16"),
     replace(SMALL, strides=[1, 4]),
     LARGE,
-    replace(LARGE, strides=[1, 40]),
-    replace(LARGE, shape=[50, 40]),
+    replace(LARGE, strides=[1, 80]),
+    replace(LARGE, shape=[70, 80]),
 ]
 
 
