@@ -5,7 +5,7 @@ import random
 import pytest
 
 from bc_suite.findings import BcSuiteError
-from bc_suite.golden import store
+from bc_suite.golden import packing, store
 from bc_suite.golden.drawing import Draw, shuffled
 from bc_suite.golden.values import drawn
 from tests.helpers import as_users_file
@@ -39,6 +39,7 @@ def test_a_rule_gives_these_elements(draw, dtype, expected):
 )
 def test_a_golden_with_a_bad_rule_or_digest_is_refused(old, new, cause, corpus, tmp_path):
     path = as_users_file(corpus.folder / "2.13.0/op-sigmoid-paths.pt", tmp_path, golden=True)
-    store.golden_path(path).write_text(store.golden_path(path).read_text().replace(old, new))
+    text = packing.unpacked(store.golden_path(path).read_text())
+    store.golden_path(path).write_text(text.replace(old, new))
     with pytest.raises(BcSuiteError, match=cause):
         store.load(path)
