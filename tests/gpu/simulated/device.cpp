@@ -92,7 +92,9 @@ void relabel(const Tensor& tensor, c10::Device device) {
     for (const Tensor& part : {sparse->indices(), sparse->values()}) relabel(part, device);
   }
   if (auto* rows = dynamic_cast<at::SparseCsrTensorImpl*>(impl)) {
-    for (const Tensor& part : {rows->compressed_indices(), rows->plain_indices(), rows->values()}) relabel(part, device);
+    for (const Tensor& part : {rows->compressed_indices(), rows->plain_indices(), rows->values()}) {
+      relabel(part, device);
+    }
   }
 }
 
@@ -254,11 +256,12 @@ void register_kernels() {
   c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& id : dispatcher.getAllOpNames()) {
     if (!id.name.starts_with("aten::") || id.name.find("mkldnn") != id.name.npos) continue;
-    const bool is_copy = id.name == "aten::copy_" && id.overload_name.empty();
+    const bool is_copy = id.overload_name.empty() && id.name == "aten::copy_";
+    const bool is_convolution = id.overload_name.empty() && CONVOLUTIONS.count(id.name);
     auto kernel = c10::KernelFunction::makeFromBoxedFunction<run_on_host>();
     if (is_copy) kernel = c10::KernelFunction::makeFromBoxedFunction<copy>();
     for (auto [on_host, on_device] : kinds) {
-      const bool is_shared = on_host == Key::CPU && (is_copy || CONVOLUTIONS.count(id.name));
+      const bool is_shared = on_host == Key::CPU && (is_copy || is_convolution);
       if (!is_shared && !dispatcher.findOp(id)->hasKernelForDispatchKey(on_host)) continue;
       // It stays registered for as long as its handle lives.
       new c10::RegistrationHandleRAII(dispatcher.registerImpl(id, on_device, kernel, {}, nullptr, "simulated"));
