@@ -76,7 +76,7 @@ class FloatRules:
         if stated.atol is None and tensor.float64 is None:
             atol = max(atol, _ROUNDINGS * tensor.rounding)
         # Sums of many terms err by a share of the largest value, and not of each element's own size.
-        if self.summed:
+        if self.summed and stated.atol is None:
             atol = max(atol, min(atol, usual.atol) * closeness.largest(expected))
         return Bounds(rtol, atol)
 

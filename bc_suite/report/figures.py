@@ -46,7 +46,8 @@ def label(output: OutputFigures) -> str:
 
 def errors(output: OutputFigures, figures: Figures, worst: str) -> str:
     """`worst` is what to call the call that has the largest."""
-    text = f"largest error {output.largest:.3g}"
+    name = "largest finite error" if output.not_finite else "largest error"
+    text = f"{name} {output.largest:.3g}"
     if figures.calls > 1:
         text += f" ({worst}), typical {output.typical:.3g}"
     return f"{text}, in values up to {output.magnitude:.3g}"

@@ -27,8 +27,8 @@ _MODES: dict[str, Sequence[Value]] = {
     "interpolation_mode": (0, 1, 2),
     "padding_mode": (0, 1, 2),
 }
-# These must agree with the shape of the state. oneDNN's kernel doesn't check, and reads past its end.
-_UNCHECKED_MODES = {("aten::lstm", "batch_first"), ("aten::lstm", "bidirectional")}
+# These must agree with the state and the weights. oneDNN's kernel doesn't check, and reads past their ends.
+_UNCHECKED_MODES = {("aten::lstm", flag) for flag in ("batch_first", "bidirectional", "has_biases")}
 # Flags that change no result, or leave it unspecified.
 _NOT_MODES = {
     "non_blocking", "pin_memory", "sorted", "copy", "cudnn_enabled", "cudnn_enable", "sparse", "sparse_grad",

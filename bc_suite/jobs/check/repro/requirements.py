@@ -153,10 +153,10 @@ def _of_gradient(expected: Value, seen: Value, tolerance: Tolerance | None) -> l
     if not isinstance(expected, Tensor):
         return [_require("the gradient's being zero", "bool((seen == 0).all())", True)]
     rtol, atol = _bounds(expected, tolerance)
-    # As in `check`: a sum of many terms errs by a share of the largest.
-    summed = Bounds(rtol, atol * max(1, largest(expected.array())))
+    if not (tolerance and tolerance.atol is not None):
+        atol *= max(1, largest(expected.array()))  # As in `check`: a sum of many terms errs by a share of the largest.
     form = [_of_property("output-dtype", expected), _of_property("output-shape", expected)]
-    return form + _of_elements(expected, seen, summed)
+    return form + _of_elements(expected, seen, Bounds(rtol, atol))
 
 
 def _of_digest(expected: Tensor, digest: Digest, seen: Value) -> list[str]:
