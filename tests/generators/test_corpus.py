@@ -13,7 +13,7 @@ from bc_suite.archive.craft import Method, craft
 from bc_suite.archive.read import Archive
 from bc_suite.changes import known
 from bc_suite.compare.outputs import Comparison
-from bc_suite.golden import store
+from bc_suite.golden import packing, store
 from bc_suite.golden.corpus import Corpus
 from bc_suite.golden.record import Example, RecordedCall
 from bc_suite.jobs.inspect.tensor_options import FIELDS
@@ -54,11 +54,17 @@ def test_every_case_is_frozen_and_every_release_wrote_those_with_a_history(corpu
     assert set(releases.RELEASES) <= set(snapshots.stored(corpus.folder))
 
 
+def readable_parts(path):
+    if path.suffix in (".pt", ".ptl"):
+        return entries(path).values()
+    return [packing.unpacked(path.read_text()).encode()] if path.suffix == ".json" else [path.read_bytes()]
+
+
 def test_the_corpus_is_small_and_names_no_machine(corpus):
     files = [path for path in corpus.folder.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 50_000_000
     for path in files:
-        for data in entries(path).values() if path.suffix in (".pt", ".ptl") else [path.read_bytes()]:
+        for data in readable_parts(path):
             assert not ABSOLUTE_PATH.search(data), path
 
 
