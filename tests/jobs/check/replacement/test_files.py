@@ -82,7 +82,7 @@ def test_damaged_and_foreign_files(shop, net, onnx, program, tmp_path):
 
 def test_a_crash(cli, shop):
     run = cli("check", shop.old("ByTwo()", [X]), "--replacement", shop.new("script", "Dividing()"))
-    assert run.code == 2 and "died of SIGFPE at the run stage" in run.out
+    assert run.code == 2 and "died of SIGFPE at the run stage" in " ".join(run.out.split())
 
 
 def test_a_missing_extra(cli, net, onnx, tmp_path):
