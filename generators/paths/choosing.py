@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Self
 
 from bc_suite.jobs.record.recorder import Recorder
@@ -14,7 +15,7 @@ from bc_suite.schemas.schema import Schema
 from generators.operators import draws
 from generators.operators.choosing import Chosen
 from generators.operators.samples import Sample, has_out, is_builtin
-from generators.paths import holding, later_operands, modes, trials, vacuity, wishes
+from generators.paths import dimensions, holding, later_operands, modes, trials, vacuity, wishes
 from generators.paths.bases import bases, plain
 from generators.paths.effort import effort_for
 from generators.paths.mixes import Mixer
@@ -115,11 +116,12 @@ class Chooser:
         effort = effort_for(first)
         known = [first.sample, *(sample for sample in samples if sample is not first.sample)]
         chosen = modes.choose(self.worker, known, [plain(each) for each in variety if operands_of(each)], effort.modes)
-        if effort.varies_operands:
-            chosen += modes.around(self.worker, first)
+        if effort.varies_operands and first.image:  # It can be laid out channels-last.
+            chosen.append(first.image)
         Mixer(self.worker, chosen).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
-        for wish in later_operands.wishes(chosen) if effort.varies_operands else ():
-            self._add(wish, granted)
+        if effort.varies_operands:
+            for wish in chain(later_operands.wishes(chosen), dimensions.wishes(self.worker, first.sample)):
+                self._add(wish, granted)
 
     def _refute_impostors(self, samples: list[Sample], evidence: list[Evidence]) -> list[Kept]:
         """One more call, if an identity or a constant would pass the others. Raises Vacuous."""

@@ -15,7 +15,7 @@ _IN_NETWORKS = re.compile(
 
 
 class Effort(NamedTuple):
-    """At most so many `modes`, and calls for each. `varies_operands` adds their views, gaps and narrow shapes."""
+    """At most so many `modes`, and calls for each. `varies_operands` adds their gaps and more shapes."""
 
     modes: int
     calls: int
@@ -35,7 +35,7 @@ def effort_for(survey: Survey) -> Effort:
     if invariants.is_by_lapack(schema) or invariants.is_transform(schema):
         return Effort(modes=10, calls=6, calls_per_mode=1)
     if _IN_NETWORKS.search(schema.name):
-        return Effort(modes=24, calls=50, calls_per_mode=3, varies_operands=True)
+        return Effort(modes=24, calls=70, calls_per_mode=3, varies_operands=True)
     if survey.is_elementwise:
         return Effort(modes=14, calls=4, calls_per_mode=2)
-    return Effort(modes=16, calls=14, calls_per_mode=2, varies_operands=True)
+    return Effort(modes=16, calls=18, calls_per_mode=2, varies_operands=True)

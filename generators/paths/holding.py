@@ -1,6 +1,7 @@
 """Whether the result of a call can be frozen: a golden can store it, and any sound torch would give it again."""
 
 import re
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -10,7 +11,7 @@ from bc_suite.golden.values import Tensor, tensors_in
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.workers import Worker
 from generators.operators import draws
-from generators.paths import trials
+from generators.paths import trials, views
 from generators.paths.operands import operands_of
 from generators.paths.trials import Call
 
@@ -22,11 +23,19 @@ def _is_finite(tensor: Tensor) -> bool:
     return not tensor.has_elements or bool(np.isfinite(tensor.array()).all())
 
 
+def _is_read_back_whole(tensor: Tensor) -> bool:
+    """torch makes a sparse tensor dense by adding one times it, which spreads an infinity over a complex number."""
+    return tensor.layout == "strided" or tensor.carrier.kind != "c" or _is_finite(tensor)
+
+
 def is_storable(call: Call, outcome: Outcome) -> bool:
     if outcome.error is not None or call.is_differentiated != bool(outcome.gradients):
         return False
-    if any(tensor.data and not tensor.drawn for tensor in tensors_in(*call.invocation.inputs)):
+    inputs = tensors_in(*call.invocation.inputs)
+    if any(tensor.data and not tensor.drawn for tensor in inputs):
         return False  # It is too large to be spelled out.
+    if not all(map(_is_read_back_whole, inputs)):
+        return False
     # A window with no element in it, for one, has no position either, and its gradient is written out of bounds.
     if call.is_differentiated and not all(map(_is_finite, outcome.tensors)):
         return False
@@ -35,7 +44,7 @@ def is_storable(call: Call, outcome: Outcome) -> bool:
 
 
 def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bool:
-    """Whether it hardly depends on rounding, the CPU, uninitialised memory or the strides of its operands."""
+    """Whether it hardly depends on rounding, the CPU, uninitialised memory or how its operands lie."""
     (again,) = trials.run(elsewhere, [call.invocation])
     if draws.is_random(call.sample.schema):
         return again.error is None
@@ -46,8 +55,9 @@ def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bo
         (near,) = trials.run(worker, [trials.nudged(call.invocation)])
         if not trials.are_near(outcome, near):
             return False
-    if any(operand.tensor.strides for operand in operands_of(call.sample)):
-        (dense,) = trials.run(worker, [trials.contiguous(call.invocation)])
+    on_plain_tensors = trials.contiguous(replace(call, sample=views.copied(call.sample)).invocation)
+    if on_plain_tensors != call.invocation:
+        (dense,) = trials.run(worker, [on_plain_tensors])
         if dense.error is None and not trials.are_near(outcome, dense):
             return False
     rounded = dtypes & {"float32", "complex64", *HALF_DTYPES}

@@ -13,12 +13,13 @@ from bc_suite.golden.drawing import HALF_DTYPES
 from bc_suite.readers.workers import Worker
 from generators.operators import invariants
 from generators.operators.samples import Sample
-from generators.paths import growth, layouts, styles, trials
+from generators.paths import growth, layouts, styles, trials, views
 from generators.paths.growth import Growth
 from generators.paths.layouts import Layout
 from generators.paths.operands import Style, filled, operands_of, with_dtypes
 from generators.paths.survey import Way, first_way
 from generators.paths.trials import Call
+from generators.paths.views import View
 from generators.paths.wishes import PARALLEL, Wish, with_and_without_gradients
 
 
@@ -28,13 +29,25 @@ class OfSecond(NamedTuple):
     axis: int
 
 
-Axis = int | OfSecond | Literal["flat", "first and last"]
+class Beside(NamedTuple):
+    """An axis that grows once the `other` has been given a `length`."""
 
-_AXES: tuple[Axis, ...] = (0, 1, -2, -1, -1, OfSecond(0), OfSecond(-1), "flat", "first and last")
+    axis: int
+    other: int
+    length: int
+
+
+Axis = int | OfSecond | Beside | Literal["flat"]
+
+_AXES: tuple[Axis, ...] = (
+    *(0, 1, -2, -1, -1, OfSecond(0), OfSecond(-1), "flat"),
+    *(Beside(-1, other, 35) for other in (0, 1, -2)),
+    Beside(1, 0, 1),
+    Beside(0, -1, 1),
+)
 # None keeps the sample's shapes. Some lengths fill their vectors exactly, and some leave a tail.
 _LENGTHS = (None, None, 0, 1, 16, 16, 37, 37, 128, 259, 259, 4099, PARALLEL)
 _MOST_ELEMENTS = 9000
-_FIRST_LENGTH = 35
 # What to fall back on if a result in a half type is too long to store.
 _LENGTHS_IN_HALF = (37, 17, 3)
 _DRAWS_PER_MIX = 4
@@ -77,6 +90,9 @@ _LAYINGS_OF_IMAGES = (
     *[Laying(layouts.as_image, is_for_all=True)] * 2,
     Laying(layouts.as_image, is_for_all=False),
 )
+# Each view makes a method of its own, which costs far more than a call does.
+_VIEWS = (*[None] * 12, View.ONE_COLUMN_REPEATED, View.ONE_ROW_REPEATED, View.OFFSET, View.NEGATED)
+_VIEWS_OF_COMPLEX = (None, View.CONJUGATED)
 
 
 class Mix(NamedTuple):
@@ -87,6 +103,7 @@ class Mix(NamedTuple):
     axis: Axis
     length: int | None
     laying: Laying | None
+    view: View | None
     style: Style | None
     is_differentiated: bool
 
@@ -139,9 +156,9 @@ def _way(worker: Worker, sample: Sample, axis: Axis) -> Way | None:
         leader, axis = next(iter(others), leader), axis.axis
     if axis == "flat" or not leader.shape:
         return first_way(worker, growth.flat(sample, leader))
-    if axis == "first and last":
-        first = _way(worker, sample, 0)
-        return _way(worker, first.growth.at(_FIRST_LENGTH, styles.usual) if first else sample, -1)
+    if isinstance(axis, Beside):
+        first = _way(worker, sample, axis.other)
+        return _way(worker, first.growth.at(axis.length, styles.usual) if first else sample, axis.axis)
     return first_way(worker, growth.along(sample, leader, axis % len(leader.shape)))
 
 
@@ -164,10 +181,11 @@ class Mixer:
         dtypes = pick(self._dtypes)
         has_image = any(len(operand.shape) in (4, 5) for operand in operands_of(sample))
         laying = pick(_LAYINGS + _LAYINGS_OF_IMAGES if has_image else _LAYINGS)
+        view = pick(_VIEWS_OF_COMPLEX if dtypes.first == "complex64" else _VIEWS)
         unusual = self._styles[mode]
         style = pick([None, pick(unusual)]) if unusual else None
         is_differentiated = _has_sure_gradient(sample, dtypes.first, style) and pick([True, False])
-        return Mix(mode, dtypes, pick(_AXES), pick(_LENGTHS), laying, style, is_differentiated)
+        return Mix(mode, dtypes, pick(_AXES), pick(_LENGTHS), laying, view, style, is_differentiated)
 
     def _sizes(self, mix: Mix) -> Iterator[tuple[Growth, int]]:
         """Alternatives. Where the operator lets nothing grow so, the call keeps its shapes."""
@@ -190,6 +208,11 @@ class Mixer:
         lay_out = layouts.all_at_once if laying.is_for_all else layouts.one_at_a_time
         return self._random.choice(list(lay_out(sample, laying.layout)) or [sample])
 
+    def _viewed(self, sample: Sample, view: View | None) -> Sample:
+        if view is None:
+            return sample
+        return self._random.choice(list(views.one_at_a_time(sample, view)) or [sample])
+
     def _filled(self, mix: Mix) -> Iterator[Sample]:
         for grown, length in self._sizes(mix):
             for style in [mix.style] if mix.style else styles.OF_MIXES:
@@ -199,7 +222,8 @@ class Mixer:
 
     def _wish(self, mix: Mix) -> Wish:
         dtypes = _for_each_operand(self.modes[mix.mode], mix.dtypes)
-        samples = (self._laid_out(with_dtypes(sample, dtypes), mix.laying) for sample in self._filled(mix))
+        laid_out = (self._laid_out(with_dtypes(sample, dtypes), mix.laying) for sample in self._filled(mix))
+        samples = (self._viewed(sample, mix.view) for sample in laid_out)
         return with_and_without_gradients(samples, with_gradients=mix.is_differentiated)
 
     def offer(self, count: int, grant: Callable[[Wish], bool]) -> None:

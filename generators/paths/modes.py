@@ -2,16 +2,13 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator
 
 from bc_suite.golden.values import Tensor
 from bc_suite.readers.workers import Worker
-from generators.operators import invariants
 from generators.operators.attempts import attempt
-from generators.operators.samples import Computed, Sample, is_copy_of_another
+from generators.operators.samples import Sample
 from generators.paths import arguments, growth, styles
-from generators.paths.operands import filled, operands_of, writes_at_positions
-from generators.paths.survey import Survey
+from generators.paths.operands import filled, operands_of
 from generators.paths.trials import Call
 
 Trait = tuple[str, str]
@@ -19,8 +16,6 @@ Trait = tuple[str, str]
 # A mode must add as much as the tenth value of one argument does.
 _LEAST_GAIN = 0.1
 _VARIED_SAMPLES = 4
-_EXPANDED = "{0}.narrow(-1, 0, 1).expand_as({0})"
-_OFFSET = "torch.cat([{0}, {0}])[{0}.size(0):]"
 
 
 def _has_side_of_one(sample: Sample) -> bool:
@@ -41,17 +36,6 @@ def _traits(sample: Sample) -> set[Trait]:
     traits.add(("shapes", str(len({tuple(operand.shape) for operand in operands}))))
     traits.add(("has a side of one", str(_has_side_of_one(sample))))
     return traits
-
-
-def _as_views(sample: Sample) -> Iterator[Sample]:
-    """With an operand that has a stride of zero, or that starts within its storage. A golden can store neither."""
-    if is_copy_of_another(sample.schema) or invariants.returns_positions(sample.schema):
-        return
-    for place, (name, given) in enumerate(list(sample.tensors.items())[:2]):
-        if len(given.shape) > 1 and not writes_at_positions(sample):
-            yield sample.changed({name: Computed(_EXPANDED, (given,))})
-        if given.shape and not place:
-            yield sample.changed({name: Computed(_OFFSET, (given,))})
 
 
 def _candidates(samples: list[Sample], generator: random.Random) -> list[Sample]:
@@ -90,11 +74,3 @@ def choose(worker: Worker, bases: list[Sample], others: list[Sample], most: int)
             chosen.append(sample)
             seen |= traits
     return chosen
-
-
-def around(worker: Worker, survey: Survey) -> list[Sample]:
-    """The first call as an image, which can be laid out channels-last, and on views."""
-    if growth.leader_of(survey.sample) is None:
-        return []
-    images = [survey.image] if survey.image else []
-    return images + [view for view in _as_views(survey.plain) if _is_sound(worker, view)]

@@ -15,7 +15,7 @@ STALE = Draw(among=(1, 0, 1))
 _UNIT = Draw(span=(0.05, 0.95))
 _WIDE = Draw(span=(-6.5, 7.9))
 _DIVISORS = (2, 3, 4, 6, 1, -2, -3, -6)
-_SPECIAL: tuple[Level, ...] = ("nan", "inf", "-inf", 0, 1, -1, 0.5, 2.5, -3, 6)
+_SPECIAL: tuple[Level, ...] = ("nan", "inf", "-inf", 0, -0.0, 1, -1, 0.5, 2.5, -3, 6)
 # The size of their results depends on the values.
 _TAKES_SIZES = re.compile(r"repeat|bincount|one_hot")
 

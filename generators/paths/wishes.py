@@ -1,17 +1,19 @@
 """The calls that an overload should have, each as alternatives of which the first that serves is kept."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from math import isqrt
 
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES, Level
 from generators.cases import tensor
 from generators.operators import draws, invariants
-from generators.operators.samples import Computed, Given, Sample, has_out, is_copy_of_another
-from generators.paths import layouts, styles
+from generators.operators.samples import Computed, Given, Sample, has_out, is_copy_of_another, mutates_first
+from generators.paths import layouts, styles, views
 from generators.paths.operands import Style, cast, filled, operands_of, with_dtypes
 from generators.paths.survey import Survey, Way
 from generators.paths.trials import Call
+from generators.paths.views import View
 
 Wish = Iterator[Call]
 
@@ -152,6 +154,29 @@ def _laid_out(survey: Survey) -> Iterator[Wish]:
         yield with_and_without_gradients([sample], with_gradients=True)
 
 
+def _on_views(survey: Survey) -> Iterator[Wish]:
+    """A product of matrices hands a library flags for these, where an elementwise kernel is given a copy."""
+    if survey.is_elementwise:
+        return
+    for view, dtype in ((View.CONJUGATED, "complex64"), (View.ONE_COLUMN_REPEATED, None)):
+        sample = filled(survey.plain, styles.usual, dtype)
+        for laid_out in (sample, *layouts.all_at_once(sample, layouts.transposed)):
+            for viewed in views.one_at_a_time(laid_out, view):
+                yield map(Call, [viewed])
+
+
+def _with_one_tensor_twice(survey: Survey) -> Iterator[Wish]:
+    """Only an elementwise kernel may write to what it reads."""
+    tensors = survey.plain.tensors
+    data = [operand for operand in operands_of(survey.plain) if operand.is_data and operand.name in tensors]
+    if len(data) < 2 or (mutates_first(survey.sample.schema) and not survey.is_elementwise):
+        return
+    for earlier, later in pairwise(data):
+        if earlier.shape == later.shape and later.is_resizable:
+            twice = survey.plain.changed({later.name: Computed(survey.plain.text_of(earlier.name))})
+            yield map(Call, [twice])
+
+
 def _over_its_input(survey: Survey) -> Iterator[Wish]:
     """An `out` may be the first operand itself, and be written while that is still read."""
     if {"self", "out"} <= survey.sample.tensors.keys() and survey.is_elementwise:
@@ -220,6 +245,8 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
         yield from _over_its_input(survey)
         return
     yield from _short(survey)
+    yield from _on_views(survey)
+    yield from _with_one_tensor_twice(survey)
     yield from _with_rare_values(survey)
     yield from _at_edges(survey)
     yield from _with_scalar(survey)

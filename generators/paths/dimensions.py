@@ -1,0 +1,42 @@
+"""Large calls along a dimension. A kernel picks its loops and splits its work by that length and the others."""
+
+from collections.abc import Iterator
+
+from bc_suite.readers.workers import Worker
+from generators.cases import ints
+from generators.operators.samples import Sample
+from generators.paths import growth, styles
+from generators.paths.growth import Growth
+from generators.paths.survey import first_way
+from generators.paths.wishes import Wish, with_and_without_gradients
+
+# Each has a little more than a parallel grain.
+_MATRICES = ((1, 33_001), (33_001, 1), (3, 11_003), (11_003, 3), (181, 183))
+_BLOCK = (7, 131, 37)
+_ELEMENTS = 34_000
+
+
+def _along(sample: Sample, *axes: int) -> Sample:
+    takes_several = "[" in sample.schema.by_name["dim"].type
+    return sample.changed({"dim": ints(*axes) if takes_several else axes[0]})
+
+
+def _wish(flat: Growth, shape: tuple[int, ...], *axes: int) -> Wish:
+    folded = Growth(_along(flat.sample, *axes), growth.folded(flat, *shape).shapes)
+    samples = (folded.at(0, style) for style in styles.ORDINARY)
+    return with_and_without_gradients(samples, with_gradients=shape == _BLOCK)
+
+
+def wishes(worker: Worker, sample: Sample) -> Iterator[Wish]:
+    dim = sample.schema.by_name.get("dim")
+    leader = growth.leader_of(sample)
+    if dim is None or not dim.type.startswith("int") or leader is None:
+        return
+    flat = first_way(worker, growth.flat(_along(sample, 0), leader))
+    if flat is None or flat.longest < _ELEMENTS:
+        return
+    for shape in _MATRICES:
+        yield _wish(flat.growth, shape, 0)
+        yield _wish(flat.growth, shape, 1)
+    yield _wish(flat.growth, _BLOCK, 1)
+    yield _wish(flat.growth, _BLOCK, 0, 2)

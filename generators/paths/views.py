@@ -1,0 +1,65 @@
+"""The same call, on an operand that the method first makes into a view of a kind that a golden can't store."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import Enum
+from math import prod
+
+from bc_suite.golden.values import Tensor
+from generators.operators import invariants
+from generators.operators.samples import Computed, Given, Sample
+from generators.paths import growth
+from generators.paths.operands import Operand, operands_of, writes_at_positions
+
+
+class View(Enum):
+    ONE_COLUMN_REPEATED = "{0}.narrow(-1, 0, 1).expand_as({0})"
+    ONE_ROW_REPEATED = "{0}.narrow(0, 0, 1).expand_as({0})"
+    # By one element, so that no vector load is aligned.
+    OFFSET = "torch.cat([{0}.reshape([-1])[:1], {0}.reshape([-1])])[1:].view_as({0})"
+    # A kernel that is given one of these must heed a flag.
+    CONJUGATED = "{0}.conj()"
+    NEGATED = "torch.complex({0}, {0}.neg()).conj().imag"
+
+
+_TEMPLATES = {view.value for view in View}
+_COPIED = ".clone(memory_format=torch.contiguous_format)"
+
+
+def _suits(view: View, sample: Sample, operand: Operand) -> bool:
+    tensor = operand.tensor
+    if view is View.CONJUGATED:
+        return tensor.carrier.kind == "c"
+    if view is View.NEGATED:
+        return tensor.dtype in ("float32", "float64")
+    if view is View.OFFSET:
+        return True
+    # A matrix would be singular, and a position written twice.
+    if invariants.is_by_lapack(sample.schema) or (writes_at_positions(sample) and not operand.is_data):
+        return False
+    return tensor.shape[0 if view is View.ONE_ROW_REPEATED else -1] > 1
+
+
+def _is_only_read(sample: Sample, operand: Operand) -> bool:
+    return "!" not in sample.schema.by_name[operand.name].written_type
+
+
+def one_at_a_time(sample: Sample, view: View) -> Iterator[Sample]:
+    """With each operand that suits it in turn."""
+    if growth.leader_of(sample) is None or invariants.returns_positions(sample.schema):
+        return
+    for operand in operands_of(sample):
+        is_plain = isinstance(sample.arguments[operand.name], Tensor) and operand.tensor.layout == "strided"
+        has_several = prod(operand.shape) > 1
+        may_be_viewed = is_plain and has_several and operand.is_resizable and _is_only_read(sample, operand)
+        if may_be_viewed and _suits(view, sample, operand):
+            yield sample.changed({operand.name: Computed(view.value, (operand.tensor,))})
+
+
+def copied(sample: Sample) -> Sample:
+    """With an ordinary tensor of the same elements in place of each view."""
+    copies: dict[str, Given] = {}
+    for name, given in sample.arguments.items():
+        if isinstance(given, Computed) and given.template in _TEMPLATES:
+            copies[name] = replace(given, template=given.template + _COPIED)
+    return sample.changed(copies)
