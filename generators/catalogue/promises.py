@@ -367,6 +367,14 @@ _ARGUMENTS = """
         return torch.autograd.grad([leaf.exp().add_(1).sum()], [leaf])
     """
 
+# An image of bytes has a kernel of its own.
+_RESIZING = """
+    def bilinear_to_one_column(small):
+        return torch.ops.aten.upsample_bilinear2d(small.view(1, 1, 3, 1).repeat(1, 16, 1, 2), [5, 1], False)
+    def bilinear_to_one_row(small):
+        return torch.ops.aten.upsample_bilinear2d(small.view(1, 1, 1, 3).repeat(1, 16, 2, 1), [1, 5], False)
+    """
+
 CASES = [
     Programs(
         "promises-elementwise",
@@ -379,4 +387,5 @@ CASES = [
     ),
     Programs("promises-reductions", _REDUCTIONS, _INPUTS, rounds=1),
     Programs("promises-arguments", _ARGUMENTS, _INPUTS, rounds=1),
+    Programs("promises-resizing", _RESIZING, _INPUTS, rounds=1, writers=RECENT_WRITERS),
 ]

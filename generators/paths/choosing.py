@@ -15,7 +15,7 @@ from bc_suite.schemas.schema import Schema
 from generators.operators import draws
 from generators.operators.choosing import Chosen
 from generators.operators.samples import Sample, has_out, is_builtin
-from generators.paths import dimensions, holding, later_operands, modes, trials, vacuity, wishes
+from generators.paths import dimensions, holding, later_operands, modes, trials, vacuity, views, wishes
 from generators.paths.bases import bases, plain
 from generators.paths.effort import effort_for
 from generators.paths.mixes import Mixer
@@ -149,7 +149,9 @@ class Chooser:
             self._mix(first, samples, [sample for sample in variety if sample.schema == schema], granted)
         if has_out(schema) and not any(map(_has_strided_out, granted)):
             self._add(map(Call, with_gaps_in_outs(self.worker, [kept.call.sample for kept in granted])), granted)
-        evidence = _evidence_of(schema, family) + [kept.evidence for kept in granted]
+        # The identity of a view need not equal the input that the view was made from.
+        on_inputs = [kept.evidence for kept in granted if not views.has_view(kept.call.sample)]
+        evidence = _evidence_of(schema, family) + on_inputs
         return granted + self._refute_impostors(samples, evidence)
 
     def choose(self, operator: str, family: list[Chosen], variety: list[Sample]) -> list[Call]:

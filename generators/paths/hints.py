@@ -17,6 +17,10 @@ def _first(template: str) -> Changes:
     return {_FIRST: Computed(template, (ramp(2, 3),))}
 
 
+def _sparse(*shape: int) -> Computed:
+    return Computed("{0}.to_sparse()", (ramp(*shape),))
+
+
 def _pooling(dimensions: int) -> Changes:
     return {
         "self": ramp(2, 3, *[3] * dimensions),
@@ -62,6 +66,7 @@ _HINTS: dict[str, list[Changes]] = {
     "slice(_copy)?": [{"self": ramp(3, 7), "dim": 1, "start": 1, "end": -1, "step": 2}],
     "masked_(fill|scatter|select)": [{"self": ramp(3, 3), "mask": tensor([[1, 0, 0], [0, 1, 1], [0, 0, 1]], "bool")}],
     "(reshape|view|resize)_as": [{"self": ramp(2, 3), "other": ramp(3, 2), "the_template": ramp(3, 2)}],
+    "resize_as_sparse": [{"self": _sparse(2, 3), "the_template": _sparse(3, 4)}],
     "slice_inverse": [{"self": Computed("{0}[1:]", (ramp(3, 3),)), "src": ramp(3, 3), "start": 1}],
     "broadcast_tensors": [{"tensors": values.List([ramp(3), ramp(2, 3)])}],
     "aten::atleast_1d.Sequence": [{"tensors": values.List([tensor(1.5), ramp(3)])}],

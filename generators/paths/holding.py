@@ -43,6 +43,14 @@ def is_storable(call: Call, outcome: Outcome) -> bool:
     return all(prod(tensor.shape) <= trials.MOST_IN_HALF for tensor in halves)
 
 
+def _without_a_wider_run(outcome: Outcome) -> set[str]:
+    """The dtypes for which only a nudge of the inputs can show that a result is luck."""
+    widest = {"float64", "complex128"}
+    # Only float32 can be quantized, and builds differ in the level that they give a number halfway between two.
+    is_quantized = any(tensor.dtype.startswith("q") for tensor in outcome.tensors)
+    return {*widest, "float32"} if is_quantized else widest
+
+
 def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bool:
     """Whether it hardly depends on rounding, the CPU, uninitialised memory or how its operands lie."""
     (again,) = trials.run(elsewhere, [call.invocation])
@@ -51,8 +59,9 @@ def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bo
     if not (trials.are_near(outcome, again) and trials.match(outcome, again)):
         return False
     dtypes = {operand.tensor.dtype for operand in operands_of(call.sample)}
-    if dtypes & set(trials.WIDEST_DTYPES):  # No wider type can show that such a result is only noise.
-        (near,) = trials.run(worker, [trials.nudged(call.invocation)])
+    to_nudge = dtypes & _without_a_wider_run(outcome)
+    if to_nudge:
+        (near,) = trials.run(worker, [trials.nudged(call.invocation, to_nudge)])
         if not trials.are_near(outcome, near):
             return False
     on_plain_tensors = trials.contiguous(replace(call, sample=views.copied(call.sample)).invocation)
@@ -63,7 +72,9 @@ def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bo
     rounded = dtypes & {"float32", "complex64", *HALF_DTYPES}
     if not rounded:
         return True
-    if rounded <= set(HALF_DTYPES) and outcome == again and not _BY_LIBRARY.search(call.sample.schema.name):
+    # A gradient takes several steps, and releases differ in which of them they round to a half type.
+    is_one_kernel = not (call.is_differentiated or _BY_LIBRARY.search(call.sample.schema.name))
+    if rounded <= set(HALF_DTYPES) and is_one_kernel and outcome == again:
         return True
     (wide,) = trials.run(worker, [trials.widened(call.invocation)])
     return wide.error is not None or trials.are_near(outcome, wide)

@@ -141,6 +141,8 @@ def _has_sure_gradient(sample: Sample, dtype: str, style: Style | None) -> bool:
         return False
     if invariants.is_by_lapack(sample.schema):  # Its rounding all goes one way, which a digest's sums don't allow for.
         return dtype == "float64"
+    if "attention" in sample.schema.name and dtype in HALF_DTYPES:
+        return False  # torch may pick any of its kernels, and one rounds twenty times as much as another.
     has_ties = dtype in HALF_DTYPES or style in styles.WITH_TIES
     return not (has_ties and "quantile" in sample.schema.name)
 

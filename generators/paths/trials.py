@@ -1,6 +1,6 @@
 """Trying a call, and judging whether its result would hold on another machine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import prod
@@ -30,8 +30,7 @@ MOST_IN_HALF = 400
 _SHARE = 0.25
 _SHARE_IN_HALF = 0.5
 _DEVIATIONS = 8
-WIDEST_DTYPES = ("float64", "complex128")
-_NUDGE = 1 + 3e-14
+_NUDGES = {"float64": 1 + 3e-14, "complex128": 1 + 3e-14, "float32": 1 + 2**-22}
 
 
 @dataclass(frozen=True)
@@ -101,13 +100,13 @@ def widened(invocation: Invocation) -> Invocation:
     return _with_tensors(invocation, widen)
 
 
-def nudged(invocation: Invocation) -> Invocation:
-    """The same call on float64 that rounds otherwise, with its ties kept. Exact values, such as bounds, stay."""
+def nudged(invocation: Invocation, dtypes: Collection[str]) -> Invocation:
+    """The same call, rounding otherwise in those dtypes. Its ties are kept, and so are exact values, such as bounds."""
 
     def nudge(tensor: Tensor) -> Tensor:
-        if tensor.dtype not in WIDEST_DTYPES or tensor.drawn is None or tensor.drawn.among:
+        if tensor.dtype not in dtypes or tensor.drawn is None or tensor.drawn.among:
             return tensor
-        return structs.replace(tensor, drawn=None, data=(tensor.array() * _NUDGE).tobytes())
+        return structs.replace(tensor, drawn=None, data=(tensor.array() * _NUDGES[tensor.dtype]).tobytes())
 
     return _with_tensors(invocation, nudge)
 

@@ -34,8 +34,10 @@ def _suits(view: View, sample: Sample, operand: Operand) -> bool:
         return tensor.dtype in ("float32", "float64")
     if view is View.OFFSET:
         return True
-    # A matrix would be singular, and a position written twice.
-    if invariants.is_by_lapack(sample.schema) or (writes_at_positions(sample) and not operand.is_data):
+    # A matrix would be singular, and a spectrum mostly rounding.
+    if invariants.is_by_lapack(sample.schema) or invariants.is_transform(sample.schema):
+        return False
+    if writes_at_positions(sample) and not operand.is_data:
         return False
     return tensor.shape[0 if view is View.ONE_ROW_REPEATED else -1] > 1
 
@@ -54,6 +56,10 @@ def one_at_a_time(sample: Sample, view: View) -> Iterator[Sample]:
         may_be_viewed = is_plain and has_several and operand.is_resizable and _is_only_read(sample, operand)
         if may_be_viewed and _suits(view, sample, operand):
             yield sample.changed({operand.name: Computed(view.value, (operand.tensor,))})
+
+
+def has_view(sample: Sample) -> bool:
+    return copied(sample) != sample
 
 
 def copied(sample: Sample) -> Sample:

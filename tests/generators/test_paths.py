@@ -7,14 +7,20 @@ import pytest
 from bc_suite import releases
 from bc_suite.findings import errors
 from bc_suite.golden import store
+from bc_suite.readers.reader import open_torch
+from bc_suite.readers.settings import RunSettings
+from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import parse
 from generators.cases import ints, ramp, tensor
 from generators.operators.choosing import Family
 from generators.operators.samples import Sample
-from generators.paths import arguments, later_operands, vacuity
+from generators.paths import arguments, holding, later_operands, trials, vacuity, views
 from generators.paths.choosing import Chooser, Vacuous
 from generators.paths.mixes import Mixer
+from generators.paths.operands import operands_of
+from generators.paths.trials import Call
 from generators.paths.vacuity import Evidence
+from generators.paths.views import View
 from generators.paths.wishes import DTYPES
 from tests.helpers import check, plant
 from tests.jobs.check.builds import status
@@ -60,7 +66,7 @@ def test_mixes_go_on_past_refusals_and_bring_new_pairs_together(worker):
 
     Mixer(worker, modes).offer(30, grant_every_other)
     assert len(offered) == 60
-    operands = [sample.tensors["self"] for sample in offered]
+    operands = [operands_of(sample)[0].tensor for sample in offered]
     assert len({(given.dtype, bool(given.strides)) for given in operands}) > 12
 
 
@@ -76,6 +82,32 @@ def test_a_window_is_never_varied_apart_from_its_weight():
     conv = parse("aten::slow_conv3d(Tensor self, Tensor weight, SymInt[3] kernel_size) -> Tensor")
     sample = Sample(conv, {"self": ramp(1, 2, 3, 3, 3), "weight": ramp(2, 2, 2, 2, 2), "kernel_size": ints(2, 2, 2)})
     assert not list(arguments.varied(sample)) and not list(later_operands.wishes([sample]))
+
+
+def test_a_reduction_is_made_along_and_across_a_long_dimension(corpus):
+    shapes = [call.inputs[0].shape for call in calls_of(corpus, "amax")]
+    assert shapes.count([1, 33_001]) >= 2 and shapes.count([33_001, 1]) >= 2
+
+
+def test_only_an_operand_that_is_read_is_given_as_a_view():
+    add_ = parse("aten::add_.Tensor(Tensor(a!) self, Tensor other, *, Scalar alpha=1) -> Tensor(a!)")
+    sample = Sample(add_, {"self": ramp(2, 3), "other": ramp(2, 3)})
+    (viewed,) = views.one_at_a_time(sample, View.ONE_ROW_REPEATED)
+    assert list(viewed.tensors) == ["self"]
+    assert not list(views.one_at_a_time(sample, View.CONJUGATED))
+
+
+def test_a_call_that_torch_gets_wrong_on_a_view_is_not_kept(torch, tmp_path):
+    dot = parse("aten::dot(Tensor self, Tensor tensor) -> Tensor")
+    plain = Sample(dot, {"self": ramp(3), "tensor": ramp(3)})
+    viewed, _ = views.one_at_a_time(plain, View.OFFSET)
+    fault = plant(tmp_path, "dot", "return real() + args[0].storage_offset()")
+    with open_torch(RunSettings(imports=(str(fault),))) as faulty, Worker(faulty) as worker:
+        kept = []
+        for call in map(Call, (plain, viewed)):
+            (outcome,) = trials.run(worker, [call.invocation])
+            kept.append(holding.holds(worker, worker, call, outcome))
+    assert kept == [True, False]
 
 
 def test_a_view_shares_its_inputs_memory_and_a_copy_does_not(corpus):
