@@ -14,6 +14,7 @@ from generators.paths import growth
 _NUMBERS = (0, 1, -1, 2, 3, -2, 0.5, -0.5, 1.75, 200)
 _ORDERS = (0, 1, 2, 3, -1, -2, 0.5, values.Float("inf"), values.Float("-inf"))
 _DIMENSIONS = (0, 1, -1, -2)
+_MANY = 5
 _DTYPES = (values.Object("torch.float64"), values.Object("torch.float32"))
 # Integers that count or place something. torch checks these, as it does not every enum and size.
 _COUNTS = re.compile(
@@ -42,7 +43,16 @@ def _for_integers(argument: Argument, given: object) -> Sequence[Value]:
     return [_repeated(pattern, max(length, argument.length or 1)) for pattern in patterns]
 
 
+def _other_lists(given: object) -> Sequence[Value]:
+    """Of one tensor, and of many."""
+    if not isinstance(given, values.List):
+        return ()
+    return [values.List(given.items[:1]), values.List((given.items * _MANY)[:_MANY])]
+
+
 def _values_for(sample: Sample, argument: Argument) -> Sequence[Value]:
+    if argument.type == "Tensor[]" and argument.name == "tensors":
+        return _other_lists(sample.arguments.get(argument.name))
     kind = re.sub(r"\[\d*\]|\?", "", argument.type)
     if argument.name == "dtype":
         return _DTYPES

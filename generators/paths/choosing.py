@@ -118,10 +118,13 @@ class Chooser:
         chosen = modes.choose(self.worker, known, [plain(each) for each in variety if operands_of(each)], effort.modes)
         if effort.varies_operands and first.image:  # It can be laid out channels-last.
             chosen.append(first.image)
-        Mixer(self.worker, chosen).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
+        mixer = Mixer(self.worker, chosen)
+        mixer.offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
+        wanted = [mixer.for_each_mode()] if effort.modes else []
         if effort.varies_operands:
-            for wish in chain(later_operands.wishes(chosen), dimensions.wishes(self.worker, first.sample)):
-                self._add(wish, granted)
+            wanted += [later_operands.wishes(chosen), dimensions.wishes(self.worker, first)]
+        for wish in chain(*wanted):
+            self._add(wish, granted)
 
     def _refute_impostors(self, samples: list[Sample], evidence: list[Evidence]) -> list[Kept]:
         """One more call, if an identity or a constant would pass the others. Raises Vacuous."""

@@ -1,13 +1,13 @@
-"""Large calls along a dimension. A kernel picks its loops and splits its work by that length and the others."""
+"""Calls with very long dimensions or ones of one element, by which a kernel picks its loops and splits its work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bc_suite.readers.workers import Worker
 from generators.cases import ints
 from generators.operators.samples import Sample
-from generators.paths import growth, styles
+from generators.paths import growth, layouts, styles
 from generators.paths.growth import Growth
-from generators.paths.survey import first_way
+from generators.paths.survey import Survey, first_way
 from generators.paths.wishes import Wish, with_and_without_gradients
 
 # Each has a little more than a parallel grain.
@@ -27,7 +27,7 @@ def _wish(flat: Growth, shape: tuple[int, ...], *axes: int) -> Wish:
     return with_and_without_gradients(samples, with_gradients=shape == _BLOCK)
 
 
-def wishes(worker: Worker, sample: Sample) -> Iterator[Wish]:
+def _large_along_dim(worker: Worker, sample: Sample) -> Iterator[Wish]:
     dim = sample.schema.by_name.get("dim")
     leader = growth.leader_of(sample)
     if dim is None or not dim.type.startswith("int") or leader is None:
@@ -40,3 +40,24 @@ def wishes(worker: Worker, sample: Sample) -> Iterator[Wish]:
         yield _wish(flat.growth, shape, 1)
     yield _wish(flat.growth, _BLOCK, 1)
     yield _wish(flat.growth, _BLOCK, 0, 2)
+
+
+def _with_one_at(growths: Iterable[Growth]) -> Iterator[Sample]:
+    for candidate in growths:
+        for style in styles.OF_MIXES:
+            yield from layouts.all_at_once(candidate.at(1, style), layouts.with_odd_ones)
+
+
+def _with_each_side_of_one(sample: Sample) -> Iterator[Wish]:
+    leader = growth.leader_of(sample)
+    if leader is None:
+        return
+    for axis in range(len(leader.shape)):
+        yield with_and_without_gradients(_with_one_at(growth.along(sample, leader, axis)), with_gradients=True)
+
+
+def wishes(worker: Worker, survey: Survey) -> Iterator[Wish]:
+    yield from _large_along_dim(worker, survey.sample)
+    yield from _with_each_side_of_one(survey.plain)
+    if survey.image:
+        yield from _with_each_side_of_one(survey.image)

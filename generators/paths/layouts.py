@@ -42,6 +42,17 @@ def both_ways(shape: list[int]) -> list[int] | None:
     return _in_order(shape, [1, 3, 2, 0]) if len(shape) == 4 and shape[1] == 1 and prod(shape[2:]) > 1 else None
 
 
+def with_odd_ones(shape: list[int]) -> list[int] | None:
+    """A dimension of one element may have any stride in a contiguous tensor, as it does after a permutation."""
+    if 1 not in shape or prod(shape) < 2:
+        return None
+    strides = _in_order(shape, list(reversed(range(len(shape)))))
+    for axis, size in enumerate(shape):
+        if size == 1:
+            strides[axis] = prod(shape) if strides[axis] == 1 else 1
+    return strides
+
+
 def as_image(shape: list[int]) -> list[int] | None:
     return channels_last(shape) or both_ways(shape)
 

@@ -48,6 +48,7 @@ _AXES: tuple[Axis, ...] = (
 # None keeps the sample's shapes. Some lengths fill their vectors exactly, and some leave a tail.
 _LENGTHS = (None, None, 0, 1, 16, 16, 37, 37, 128, 259, 259, 4099, PARALLEL)
 _MOST_ELEMENTS = 9000
+_VECTOR = 37
 # What to fall back on if a result in a half type is too long to store.
 _LENGTHS_IN_HALF = (37, 17, 3)
 _DRAWS_PER_MIX = 4
@@ -81,10 +82,11 @@ class Laying(NamedTuple):
 
 
 _LAYINGS = (
-    *[None] * 2,
+    None,
     Laying(layouts.transposed, is_for_all=True),
     Laying(layouts.transposed, is_for_all=False),
     Laying(layouts.with_gaps, is_for_all=False),
+    Laying(layouts.with_odd_ones, is_for_all=True),
 )
 _LAYINGS_OF_IMAGES = (
     *[Laying(layouts.as_image, is_for_all=True)] * 2,
@@ -227,6 +229,15 @@ class Mixer:
         laid_out = (self._laid_out(with_dtypes(sample, dtypes), mix.laying) for sample in self._filled(mix))
         samples = (self._viewed(sample, mix.view) for sample in laid_out)
         return with_and_without_gradients(samples, with_gradients=mix.is_differentiated)
+
+    def for_each_mode(self) -> Iterator[Wish]:
+        """What chance leaves most modes without, and many a fault needs: large numbers, a NaN, another layout."""
+        for mode in range(1, len(self.modes) if self._dtypes else 0):
+            ordinary = Mix(mode, self._dtypes[0], -1, None, None, None, None, is_differentiated=False)
+            yield self._wish(ordinary._replace(laying=Laying(layouts.transposed, is_for_all=True)))
+            for style in (styles.saturating, styles.RARE_NAN):
+                if style in self._styles[mode]:
+                    yield self._wish(ordinary._replace(length=_VECTOR, style=style))
 
     def offer(self, count: int, grant: Callable[[Wish], bool]) -> None:
         """Until `grant` has taken so many calls, or refused as many. The modes take turns."""

@@ -31,6 +31,7 @@ def _traits(sample: Sample) -> set[Trait]:
         answer = given.dtype if isinstance(given, Tensor) else repr(given)
         traits.add((argument.name, answer if len(answer) < 80 else "given"))
     operands = operands_of(sample)
+    traits.add(("operands", str(len(operands))))
     for operand in operands:
         traits.add((f"rank of {operand.name}", str(len(operand.shape))))
     traits.add(("shapes", str(len({tuple(operand.shape) for operand in operands}))))

@@ -142,6 +142,13 @@ def extreme(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=positive if dtype.startswith("uint") else (*positive, -most - 1, -most, -most // 5))
 
 
+def saturating(operand: Operand, place: int, dtype: str) -> Draw:
+    """In the first operand alone, as logits are beside their targets and weights."""
+    if place or is_whole(dtype):
+        return usual(operand, place, dtype)
+    return Draw(among=(-200, 0.5, 100, -25, -100, 25, 200))
+
+
 def around_scalars(sample: Sample) -> list[Style]:
     """If the call has numbers that it may compare its elements with, a style that has those and their neighbours."""
     scalars = []
@@ -162,7 +169,7 @@ def around_scalars(sample: Sample) -> list[Style]:
 
 ORDINARY: tuple[Style, ...] = (usual, wide, unit, few, near_one)
 OF_MIXES: tuple[Style, ...] = (usual, unit, near_one)
-_RARE_NAN, _RARE_ZERO, _RARE_MINUS_INFINITY = with_rare("nan"), with_rare(0), with_rare("-inf")
+RARE_NAN, _RARE_ZERO, _RARE_MINUS_INFINITY = with_rare("nan"), with_rare(0), with_rare("-inf")
 WITH_TIES: tuple[Style, ...] = (shifted, round_numbers, _RARE_ZERO)
 # torch says what the gradient is for these.
 DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, *WITH_TIES)
@@ -176,9 +183,9 @@ def unusual(sample: Sample) -> list[Style]:
     if schema.name == "mode":  # Whether NaNs count as equal is left open.
         return [negative, few]
     if not invariants.takes_any_value(schema):
-        return [negative, wide, _RARE_NAN, _RARE_MINUS_INFINITY]
-    styles = [*DIFFERENTIABLE, few, tiny, special, _RARE_NAN, _RARE_MINUS_INFINITY, *around_scalars(sample)]
-    return styles if _TAKES_SIZES.search(schema.name) else [*styles, extreme]
+        return [negative, wide, RARE_NAN, _RARE_MINUS_INFINITY]
+    styles = [*DIFFERENTIABLE, few, tiny, special, RARE_NAN, _RARE_MINUS_INFINITY, *around_scalars(sample)]
+    return styles if _TAKES_SIZES.search(schema.name) else [*styles, extreme, saturating]
 
 
 def for_call(sample: Sample) -> list[Style]:

@@ -48,7 +48,8 @@ def _is_only_read(sample: Sample, operand: Operand) -> bool:
 
 def one_at_a_time(sample: Sample, view: View) -> Iterator[Sample]:
     """With each operand that suits it in turn."""
-    if growth.leader_of(sample) is None or invariants.returns_positions(sample.schema):
+    has_open_ties = invariants.returns_positions(sample.schema) and not invariants.settles_ties(sample)
+    if growth.leader_of(sample) is None or has_open_ties:
         return
     for operand in operands_of(sample):
         is_plain = isinstance(sample.arguments[operand.name], Tensor) and operand.tensor.layout == "strided"

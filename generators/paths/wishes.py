@@ -33,6 +33,7 @@ _EDGES: dict[Style, tuple[str, ...]] = {
     styles.tiny: ("float32", "float64", "complex64"),
     styles.round_numbers: ("complex64", "int32"),
 }
+_LARGE_AT_EDGES = (("int32", styles.extreme), ("float32", styles.RARE_NAN))
 _MIXED = (("int64", "float32"), ("bfloat16", "float32"), ("uint8", "int8"), ("float32", "float64"))
 
 # Elements: two turns of the widest vector loop and a tail; enough for a half type's sum to stall; two parallel grains.
@@ -132,6 +133,9 @@ def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
         yield map(Call, _at(way, PARALLEL, "int64"))
         for dtype in HALF_DTYPES:
             yield map(Call, _at(way, _LONG_SUM, dtype, [styles.unit]))
+        for dtype, style in _LARGE_AT_EDGES:
+            if style in styles.unusual(survey.sample):
+                yield map(Call, _at(way, PARALLEL, dtype, [style]))
 
 
 def _short(survey: Survey) -> Iterator[Wish]:
@@ -175,6 +179,16 @@ def _with_one_tensor_twice(survey: Survey) -> Iterator[Wish]:
         if earlier.shape == later.shape and later.is_resizable:
             twice = survey.plain.changed({later.name: Computed(survey.plain.text_of(earlier.name))})
             yield map(Call, [twice])
+
+
+def _converting(survey: Survey) -> Iterator[Wish]:
+    """With each value of a `dtype` argument."""
+    samples = [survey.plain]
+    if not survey.is_elementwise and invariants.takes_any_value(survey.sample.schema):
+        samples.append(next(_vectors(survey, "float32", [styles.convertible])))
+    for sample in samples:
+        for converting in _by_dtype_argument(sample):
+            yield map(Call, [converting])
 
 
 def _over_its_input(survey: Survey) -> Iterator[Wish]:
@@ -250,8 +264,8 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     yield from _with_rare_values(survey)
     yield from _at_edges(survey)
     yield from _with_scalar(survey)
-    for sample in _by_dtype_argument(survey.plain) if is_first_overload else ():
-        yield map(Call, [sample])
+    if is_first_overload:
+        yield from _converting(survey)
     signed = _retyped_in_code(survey.plain, "torch.quint8", "torch.qint8")
     if signed != survey.plain:
         yield map(Call, [signed])
