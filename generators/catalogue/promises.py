@@ -367,8 +367,10 @@ _ARGUMENTS = """
         return torch.autograd.grad([leaf.exp().add_(1).sum()], [leaf])
     """
 
-# An image of bytes has a kernel of its own.
-_RESIZING = """
+# Bytes have kernels of their own, and can't hold every bound.
+_BYTES = """
+    def clamp_to_below_zero(small):
+        return small.clamp(max=-1)
     def bilinear_to_one_column(small):
         return torch.ops.aten.upsample_bilinear2d(small.view(1, 1, 3, 1).repeat(1, 16, 1, 2), [5, 1], False)
     def bilinear_to_one_row(small):
@@ -387,5 +389,5 @@ CASES = [
     ),
     Programs("promises-reductions", _REDUCTIONS, _INPUTS, rounds=1),
     Programs("promises-arguments", _ARGUMENTS, _INPUTS, rounds=1),
-    Programs("promises-resizing", _RESIZING, _INPUTS, rounds=1, writers=RECENT_WRITERS),
+    Programs("promises-bytes", _BYTES, _INPUTS, rounds=1, writers=RECENT_WRITERS),
 ]
