@@ -15,7 +15,7 @@ from bc_suite.schemas.schema import Schema
 from generators.operators import draws
 from generators.operators.choosing import Chosen
 from generators.operators.samples import Sample, has_out, is_builtin
-from generators.paths import dimensions, holding, later_operands, modes, trials, vacuity, views, wishes
+from generators.paths import backward, dimensions, holding, later_operands, modes, trials, vacuity, views, wishes
 from generators.paths.bases import bases, plain
 from generators.paths.effort import effort_for
 from generators.paths.mixes import Mixer
@@ -47,6 +47,11 @@ class Kept(NamedTuple):
 
 def _has_strided_out(kept: Kept) -> bool:
     return any(operand.is_out and operand.tensor.strides for operand in operands_of(kept.call.sample))
+
+
+def _is_bare(sample: Sample) -> bool:
+    """With a step before or after it, even the identity would not give the method's input."""
+    return sample.returned == "result" and not views.has_view(sample)
 
 
 def _maps_tensors(schema: Schema) -> bool:
@@ -120,7 +125,7 @@ class Chooser:
             chosen.append(first.image)
         mixer = Mixer(self.worker, chosen)
         mixer.offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
-        wanted = [mixer.for_each_mode()] if effort.modes else []
+        wanted = [mixer.for_each_mode(), backward.wishes(first)] if effort.modes else []
         if effort.varies_operands:
             wanted += [later_operands.wishes(chosen), dimensions.wishes(self.worker, first)]
         for wish in chain(*wanted):
@@ -152,9 +157,7 @@ class Chooser:
             self._mix(first, samples, [sample for sample in variety if sample.schema == schema], granted)
         if has_out(schema) and not any(map(_has_strided_out, granted)):
             self._add(map(Call, with_gaps_in_outs(self.worker, [kept.call.sample for kept in granted])), granted)
-        # The identity of a view need not equal the input that the view was made from.
-        on_inputs = [kept.evidence for kept in granted if not views.has_view(kept.call.sample)]
-        evidence = _evidence_of(schema, family) + on_inputs
+        evidence = _evidence_of(schema, family) + [kept.evidence for kept in granted if _is_bare(kept.call.sample)]
         return granted + self._refute_impostors(samples, evidence)
 
     def choose(self, operator: str, family: list[Chosen], variety: list[Sample]) -> list[Call]:

@@ -8,6 +8,7 @@ from generators.operators.samples import Sample
 from generators.paths import growth, layouts, styles
 from generators.paths.growth import Growth
 from generators.paths.survey import Survey, first_way
+from generators.paths.trials import Call
 from generators.paths.wishes import Wish, with_and_without_gradients
 
 # Each has a little more than a parallel grain.
@@ -38,6 +39,8 @@ def _large_along_dim(worker: Worker, sample: Sample) -> Iterator[Wish]:
     for shape in _MATRICES:
         yield _wish(flat.growth, shape, 0)
         yield _wish(flat.growth, shape, 1)
+    for dtype in ("int32", "int64") if styles.extreme in styles.unusual(sample) else ():
+        yield map(Call, [flat.growth.at(_ELEMENTS, styles.extreme, dtype)])
     yield _wish(flat.growth, _BLOCK, 1)
     yield _wish(flat.growth, _BLOCK, 0, 2)
 

@@ -60,6 +60,11 @@ def near_one(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=(1, -1, 1)) if _is_integer(dtype) else Draw(among=(1, -1, 2, 0.5))
 
 
+def without_zero(operand: Operand, place: int, dtype: str) -> Draw:
+    """All are true, though as integers they have no bit in common."""
+    return Draw(among=(1,) if dtype == "bool" else (1, 2, 4))
+
+
 def few(operand: Operand, place: int, dtype: str) -> Draw:
     """Elements recur, and operands have only some in common."""
     return Draw(among=(0, 1) if dtype == "bool" else tuple(range(place, place + 3)))
@@ -167,7 +172,7 @@ def around_scalars(sample: Sample) -> list[Style]:
     return [style] if scalars else []
 
 
-ORDINARY: tuple[Style, ...] = (usual, wide, unit, few, near_one)
+ORDINARY: tuple[Style, ...] = (usual, wide, unit, few, without_zero, near_one)
 OF_MIXES: tuple[Style, ...] = (usual, unit, near_one)
 RARE_NAN, _RARE_ZERO, _RARE_MINUS_INFINITY = with_rare("nan"), with_rare(0), with_rare("-inf")
 WITH_TIES: tuple[Style, ...] = (shifted, round_numbers, _RARE_ZERO)
