@@ -22,7 +22,7 @@ from generators.paths.trials import Call
 from generators.paths.vacuity import Evidence
 from generators.paths.views import View
 from generators.paths.wishes import DTYPES
-from tests.helpers import check, plant
+from tests.helpers import check, ids, plant
 from tests.jobs.check.builds import status
 
 GCD = parse("aten::gcd(Tensor self, Tensor other) -> Tensor")
@@ -87,6 +87,14 @@ def test_a_window_is_never_varied_apart_from_its_weight():
 def test_a_reduction_is_made_along_and_across_a_long_dimension(corpus):
     shapes = [call.inputs[0].shape for call in calls_of(corpus, "amax")]
     assert shapes.count([1, 33_001]) >= 2 and shapes.count([33_001, 1]) >= 2
+
+
+@pytest.mark.parametrize("condition", ["0 in args[0].stride()", "args[0].stride()[:1] == (1,) and args[0].dim() == 2"])
+def test_a_backward_kernel_meets_expanded_and_transposed_gradients(condition, torch, tmp_path):
+    fault = plant(tmp_path, "gelu_backward", f"return real() * (2 if {condition} else 1)")
+    report, _ = check(torch, keyword="op-gelu-paths", imports=[fault])
+    (result,) = report.results
+    assert ids(errors(result.findings)) == {"gradient-values"}
 
 
 def test_only_an_operand_that_is_read_is_given_as_a_view():
