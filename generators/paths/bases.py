@@ -44,6 +44,12 @@ def plain(sample: Sample) -> Sample:
     )
 
 
+def _with_default_flags(sample: Sample) -> Sample:
+    """Most models leave them out, and another value may take another kernel, as `gelu`'s `approximate` does."""
+    flags = {argument.name for argument in sample.schema.arguments if argument.type in ("bool", "str")}
+    return variants.at_defaults(sample, flags - {"keepdim"})
+
+
 def bases(schema: Schema, family: list[Chosen]) -> list[Sample]:
     """One for each way of spelling an overload's call, the most ordinary first."""
     calls = [call for call in family if call.sample.schema == schema]
@@ -54,6 +60,7 @@ def bases(schema: Schema, family: list[Chosen]) -> list[Sample]:
         originals = [call for call in family if not is_copy_of_another(call.sample.schema)]
         calls += [call for call in originals if inputs_of(call.sample.schema) == inputs_of(schema)]
     samples = [plain(_as_call_of(schema, own, call.sample)) for call in sorted(calls, key=_oddness)]
+    samples.insert(0, _with_default_flags(samples[0]))
     by_body: dict[str, Sample] = {}
     for sample in samples:
         by_body.setdefault(sample.invocation().body, sample)

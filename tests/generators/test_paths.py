@@ -91,7 +91,8 @@ def test_a_reduction_is_made_along_and_across_a_long_dimension(corpus):
 
 @pytest.mark.parametrize("condition", ["0 in args[0].stride()", "args[0].stride()[:1] == (1,) and args[0].dim() == 2"])
 def test_a_backward_kernel_meets_expanded_and_transposed_gradients(condition, torch, tmp_path):
-    fault = plant(tmp_path, "gelu_backward", f"return real() * (2 if {condition} else 1)")
+    is_exact = "kwargs.get('approximate') != 'tanh'"
+    fault = plant(tmp_path, "gelu_backward", f"return real() * (2 if {is_exact} and {condition} else 1)")
     report, _ = check(torch, keyword="op-gelu-paths", imports=[fault])
     (result,) = report.results
     assert ids(errors(result.findings)) == {"gradient-values"}
