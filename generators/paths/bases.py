@@ -6,7 +6,7 @@ from math import prod
 from bc_suite.schemas.schema import Schema
 from generators.operators import draws, guesses, variants
 from generators.operators.choosing import Chosen, inputs_of
-from generators.operators.samples import Sample, is_copy_of_another
+from generators.operators.samples import Sample, has_out, is_copy_of_another
 from generators.paths.hints import hinted
 from generators.paths.operands import operands_of
 
@@ -60,7 +60,8 @@ def bases(schema: Schema, family: list[Chosen]) -> list[Sample]:
         originals = [call for call in family if not is_copy_of_another(call.sample.schema)]
         calls += [call for call in originals if inputs_of(call.sample.schema) == inputs_of(schema)]
     samples = [plain(_as_call_of(schema, own, call.sample)) for call in sorted(calls, key=_oddness)]
-    samples.insert(0, _with_default_flags(samples[0]))
+    if not has_out(schema):  # A flag may decide the dtype that an `out` must have.
+        samples.insert(0, _with_default_flags(samples[0]))
     by_body: dict[str, Sample] = {}
     for sample in samples:
         by_body.setdefault(sample.invocation().body, sample)

@@ -74,7 +74,7 @@ _HINTS: dict[str, list[Changes]] = {
     "type_as": [{"other": ramp(2, dtype="int64")}],
     "is_same_size": [{"self": ramp(2, 3), "other": ramp(3, 2)}],
     "is_set_to": [{"tensor": Computed("x")}],
-    "bucketize|searchsorted": [{"self": -8.25}, {"self": -1.0}, {"self": 8.25}],
+    "bucketize|searchsorted": [{"self": -8.25}, {"self": -1.0}],
     "logspace": [{"steps": 5, "start": 0}],
     "histogramdd": [{"self": ramp(9, 1), "bins": values.List([tensor([-2, -1, 0.6, 2.5])]), "density": False}],
     "aten::tensor.bool": [{"t": True}],
