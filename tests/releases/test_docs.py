@@ -56,13 +56,15 @@ def test_adding_a_release(checkout, allowed, corpus):
     for name, entry in without.index.cases.items():
         if entry.group == "operators" and not name.startswith(("op-cl", "op-so", "op-quantized.li")):
             continue
-        for path in (checkout / "archives" / newest).glob(f"{name}.*"):
-            path.unlink()
         for table in (entry.fixtures, entry.inexpressible):
             for key in [key for key, writers in table.items() if newest in writers]:
                 table[key].remove(newest)
                 if not table[key]:
                     del table[key]
+        # An earlier release may share a fixture in that folder.
+        if not any(fixture.startswith(f"{newest}/") for fixture in entry.fixtures):
+            for path in (checkout / "archives" / newest).glob(f"{name}.*"):
+                path.unlink()
     without.save()
     (checkout / "archives" / "schemas" / f"{newest}.txt").unlink()
 
