@@ -22,10 +22,10 @@ def _along(sample: Sample, *axes: int) -> Sample:
     return sample.changed({"dim": ints(*axes) if takes_several else axes[0]})
 
 
-def _wish(flat: Growth, shape: tuple[int, ...], *axes: int) -> Wish:
+def _wish(flat: Growth, shape: tuple[int, ...], *axes: int, with_gradients: bool = False) -> Wish:
     folded = Growth(_along(flat.sample, *axes), growth.folded(flat, *shape).shapes)
     samples = (folded.at(0, style) for style in styles.ORDINARY)
-    return with_and_without_gradients(samples, with_gradients=shape == _BLOCK)
+    return with_and_without_gradients(samples, with_gradients=with_gradients)
 
 
 def _large_along_dim(worker: Worker, sample: Sample) -> Iterator[Wish]:
@@ -41,8 +41,8 @@ def _large_along_dim(worker: Worker, sample: Sample) -> Iterator[Wish]:
         yield _wish(flat.growth, shape, 1)
     for dtype in ("int32", "int64") if styles.extreme in styles.unusual(sample) else ():
         yield map(Call, [flat.growth.at(_ELEMENTS, styles.extreme, dtype)])
-    yield _wish(flat.growth, _BLOCK, 1)
-    yield _wish(flat.growth, _BLOCK, 0, 2)
+    yield _wish(flat.growth, _BLOCK, 1, with_gradients=True)
+    yield _wish(flat.growth, _BLOCK, 0, 2, with_gradients=True)
 
 
 def _with_one_at(growths: Iterable[Growth]) -> Iterator[Sample]:

@@ -21,9 +21,13 @@ def _in_order(shape: list[int], fastest_first: list[int], step: int = 1) -> list
     return strides
 
 
+def _by_rows(shape: list[int], step: int = 1) -> list[int]:
+    return _in_order(shape, list(reversed(range(len(shape)))), step)
+
+
 def with_gaps(shape: list[int]) -> list[int] | None:
     """As a slice with a step is."""
-    return _in_order(shape, list(reversed(range(len(shape)))), step=2) if prod(shape) > 1 else None
+    return _by_rows(shape, step=2) if prod(shape) > 1 else None
 
 
 def transposed(shape: list[int]) -> list[int] | None:
@@ -46,7 +50,7 @@ def with_odd_ones(shape: list[int]) -> list[int] | None:
     """A dimension of one element may have any stride in a contiguous tensor, as it does after a permutation."""
     if 1 not in shape or prod(shape) < 2:
         return None
-    strides = _in_order(shape, list(reversed(range(len(shape)))))
+    strides = _by_rows(shape)
     for axis, size in enumerate(shape):
         if size == 1:
             strides[axis] = prod(shape) if strides[axis] == 1 else 1

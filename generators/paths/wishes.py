@@ -171,10 +171,10 @@ def _on_views(survey: Survey) -> Iterator[Wish]:
 
 def _with_one_tensor_twice(survey: Survey) -> Iterator[Wish]:
     """Only an elementwise kernel may write to what it reads."""
+    if mutates_first(survey.sample.schema) and not survey.is_elementwise:
+        return
     tensors = survey.plain.tensors
     data = [operand for operand in operands_of(survey.plain) if operand.is_data and operand.name in tensors]
-    if len(data) < 2 or (mutates_first(survey.sample.schema) and not survey.is_elementwise):
-        return
     for earlier, later in pairwise(data):
         if earlier.shape == later.shape and later.is_resizable:
             twice = survey.plain.changed({later.name: Computed(survey.plain.text_of(earlier.name))})
