@@ -13,7 +13,7 @@ from bc_suite import files
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import drawing, jsontext, packing, versioned
 from bc_suite.golden.record import FORMAT, Example, Golden, RecordedCall, SideFile
-from bc_suite.golden.values import STRETCH, Tensor, TensorSketch, from_array
+from bc_suite.golden.values import STRETCH, Tensor, TensorSketch, from_array, tensors_in
 
 GOLDEN_SUFFIX = ".golden.json"
 _ID = "bad-golden"
@@ -150,9 +150,17 @@ def _validate(golden: Golden) -> None:
         raise ValueError("an example's modes must be grad, no_grad, or both in that order")
     if any(bool(call.request) != bool(example.requests) for example in golden.examples for call in example.calls):
         raise ValueError("each call must name its request if its example names their folder, and only then")
+    for call in golden.calls:
+        _validate_inputs(call)
     if not golden.needs_accelerator:
         for call in golden.calls:
             _validate_results(call, golden.rounds)
+
+
+def _validate_inputs(call: RecordedCall) -> None:
+    for tensor in tensors_in(*call.inputs):
+        if not tensor.has_elements and tensor.device != "meta":
+            raise ValueError(f"an input of {call.method}, {tensor}, has no values")
 
 
 def _validate_results(call: RecordedCall, rounds: int) -> None:
@@ -187,8 +195,11 @@ class _SideData:
         """The tensor as the JSON file has it."""
         if tensor.drawn:
             return replace(tensor, data=None)
+        if tensor.values:
+            shortest = from_array(tensor.array())
+            tensor = replace(tensor, values=shortest.values, data=shortest.data)
         if tensor.data is None:
-            return replace(tensor, values=from_array(tensor.array()).values) if tensor.values else tensor
+            return tensor
         digest = files.sha256(tensor.data)
         if digest not in self._starts:
             self._starts[digest] = self._length

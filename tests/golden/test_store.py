@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from bc_suite.findings import BcSuiteError
 from bc_suite.golden import store
-from bc_suite.golden.values import INLINE_ELEMENTS, from_array
+from bc_suite.golden.values import INLINE_ELEMENTS, Tensor, from_array
 from tests.helpers import ROOT
 
 MODELS = ROOT / "tests/contract/stored/56835d3/models"
@@ -36,6 +36,23 @@ def test_every_element_comes_back_exactly(archive, array):
     (tensor,) = store.load(archive).calls[0].inputs
     np.testing.assert_array_equal(tensor.array().reshape(tensor.shape), array, strict=True)
     assert len(list(archive.parent.glob("*.bin"))) == 1
+
+
+def test_more_values_than_are_spelled_out_go_to_the_side_file(archive):
+    numbers = list(range(INLINE_ELEMENTS + 1))
+    golden = store.load(archive)
+    golden.calls[0].inputs = [Tensor("int64", [len(numbers)], values=numbers)]
+    store.save(archive, golden)
+    assert store.load(archive).calls[0].inputs[0].array().tolist() == numbers
+
+
+def test_an_input_without_values_is_refused(archive):
+    path = store.golden_path(archive)
+    golden = json.loads(path.read_text())
+    golden["examples"][0]["calls"][0]["inputs"] = [{"type": "tensor", "dtype": "int64", "shape": [3]}]
+    path.write_text(json.dumps(golden))
+    with pytest.raises(BcSuiteError, match=r"an input of forward, int64\[3\], has no values"):
+        store.load(archive)
 
 
 @pytest.mark.parametrize("cause", ["is missing", "has been altered"])
