@@ -80,7 +80,7 @@ def _of_sketch(sketch: TensorSketch, seen: Tensor) -> Deviation:
     sampled = _of_arrays(_meant(sketch.sample), _meant(against.sample))
     if against.is_identical:
         return sampled
-    step = seen.quantization[0] if seen.quantization else 1
+    step = float(seen.quantization[0]) if seen.quantization else 1
     error = max(sampled.error, against.hidden_error * step)
     return Deviation(error, sampled.magnitude, sampled.not_finite or against.not_finite, is_estimate=True)
 
@@ -99,7 +99,7 @@ def _meant(tensor: Tensor) -> NDArray[Any]:
     if tensor.quantization is None:
         return tensor.array()
     scale, zero_point = tensor.quantization
-    numbers: NDArray[np.float64] = (tensor.array() - zero_point) * scale
+    numbers: NDArray[np.float64] = (tensor.array() - zero_point) * float(scale)
     return numbers
 
 

@@ -147,7 +147,8 @@ def _contiguous_strides(shape: list[int]) -> list[int]:
 def _quantized(integers: str, tensor: Tensor) -> str:
     if tensor.quantization:
         scale, zero_point = tensor.quantization
-        return f"torch._make_per_tensor_quantized_tensor({integers}, {scale}, {zero_point})"
+        spelled_scale = f"float({scale!r})" if isinstance(scale, str) else scale
+        return f"torch._make_per_tensor_quantized_tensor({integers}, {spelled_scale}, {zero_point})"
     if tensor.channels:
         scales = _flat(np.array(tensor.channels.scales, dtype=np.float64), "float64")
         zero_points = np.array(tensor.channels.zero_points)

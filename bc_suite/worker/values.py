@@ -130,7 +130,7 @@ def _spelled(tensor: Any, dtype: str) -> list[Any]:
 
 def _quantization(tensor: Any) -> dict[str, Any]:
     if "tensor" in str(tensor.qscheme()):
-        return {"quantization": [float(tensor.q_scale()), int(tensor.q_zero_point())]}
+        return {"quantization": [_number(float(tensor.q_scale())), int(tensor.q_zero_point())]}
     channels = {
         "axis": tensor.q_per_channel_axis(),
         "scales": [_number(scale) for scale in tensor.q_per_channel_scales().tolist()],
@@ -230,7 +230,8 @@ def _device(name: str) -> Any:
 
 def _quantized(integers: Any, spec: dict[str, Any]) -> Any:
     if "quantization" in spec:
-        return torch._make_per_tensor_quantized_tensor(integers, *spec["quantization"])
+        scale, zero_point = spec["quantization"]
+        return torch._make_per_tensor_quantized_tensor(integers, float(scale), zero_point)
     channels = spec["channels"]
     scales = torch.tensor(channels["scales"], dtype=torch.float64)
     zero_points = torch.tensor(channels["zero_points"])

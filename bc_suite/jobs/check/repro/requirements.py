@@ -35,6 +35,8 @@ def lines(failure: FailedCall, tolerance: Tolerance | None) -> list[str]:
         return []
     seen_part = parts(failure.call, failure.outcome).get(subject)
     seen = seen_part.value if seen_part else None
+    if isinstance(seen, Tensor) and not seen.has_elements:  # Only its checksum came back.
+        seen = None
     if id in IN_VALUES and isinstance(part.value, Tensor) and part.value.digest:
         checks = _of_digest(part.value, part.value.digest, seen)
     elif id == "gradient-values":
