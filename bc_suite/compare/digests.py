@@ -22,7 +22,8 @@ _LEAST_SHARE = 1e-3
 
 def _numbers(tensor: Tensor) -> NDArray[np.float64]:
     elements = tensor.array()
-    return elements.view(elements.real.dtype).astype(np.float64)
+    with np.errstate(invalid="ignore"):  # A signalling NaN.
+        return elements.view(elements.real.dtype).astype(np.float64)
 
 
 def _checksum(tensor: Tensor) -> int:

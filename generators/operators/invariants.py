@@ -47,7 +47,9 @@ _ONLY_ORDINARY_VALUES = re.compile(
     r"|polynomial|weight_norm|interpolate"
 )
 _BY_LAPACK = re.compile(r"linalg_(?!vector_norm|cross|vecdot)|svd|qr|^lu_|cholesky|solve|inverse$|det$|nuclear")
-_PASS_ON_NON_FINITE = re.compile(r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest")
+_PASS_ON_NON_FINITE = re.compile(
+    r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest|grid_sampler|searchsorted|bucketize|histc|vector_norm"
+)
 
 # Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.
 _ONE_LEVEL = Tolerance(rtol=0.01, atol=0.04)

@@ -49,6 +49,7 @@ class Sample:
     """`arguments` are by name, and leave out those at their default. `returned` is an expression of `result`.
 
     With `copies_first`, an in-place call changes a copy of its first tensor, as it must if that requires grad.
+    With `passes_numbers`, its numbers, flags and strings are inputs too, so that one method serves many calls.
     """
 
     schema: Schema
@@ -56,6 +57,7 @@ class Sample:
     returned: str = "result"
     with_gradients: bool = True
     copies_first: bool = True
+    passes_numbers: bool = False
 
     @property
     def tensors(self) -> dict[str, values.Tensor]:
@@ -113,6 +115,13 @@ def _literal(value: Value) -> str:
     return values.show(value)
 
 
+def _has_plain_type(value: Value) -> bool:
+    """Whether a parameter can be annotated for it."""
+    if isinstance(value, values.List):
+        return all(map(_has_plain_type, value.items)) and len(set(map(type_of, value.items))) == 1
+    return isinstance(value, int | float | str | values.Float | values.Complex)
+
+
 class _Speller:
     """Tensors become parameters and the rest literals, as in a real model."""
 
@@ -145,6 +154,8 @@ class _Speller:
             case values.Tensor() as tensor:
                 return self._parameter(name, tensor)
             case value if value is not None and is_builtin(self._sample.schema):
+                return self._parameter(name, value)
+            case value if self._sample.passes_numbers and _has_plain_type(value):
                 return self._parameter(name, value)
             case value:
                 return _literal(value)

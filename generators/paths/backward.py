@@ -1,29 +1,112 @@
-"""Calls whose result is used further, so that its gradient comes back to the kernel in another layout."""
+"""The ways of differentiating a call. Where its result is used further, the gradient comes back in another layout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from enum import Enum, auto
 
+from bc_suite.golden.drawing import HALF_DTYPES
 from generators.operators import invariants
-from generators.operators.samples import Sample
-from generators.paths.operands import operands_of
+from generators.operators.samples import Sample, has_out, mutates_first
+from generators.paths import styles
+from generators.paths.operands import Style, filled, operands_of
 from generators.paths.survey import Survey
-from generators.paths.wishes import Wish, with_and_without_gradients
-
-_EXPANDED = "result.sum()"
-_TRANSPOSED = "result.transpose(0, -1)"
-_CHANNELS_LAST = "result.permute(0, 2, 3, 1)"
+from generators.paths.trials import Call, Wish, with_and_without_gradients
 
 
-def _differentiated(sample: Sample, returned: str) -> Wish:
-    calls = with_and_without_gradients([replace(sample, returned=returned)], with_gradients=True)
-    return (call for call in calls if call.is_differentiated)
+class Backward(Enum):
+    NONE = auto()
+    ALL = auto()
+    # A kernel may skip what the other gradients need too.
+    NOT_FIRST = auto()
+    EXPANDED = auto()
+    TRANSPOSED = auto()
+    CHANNELS_LAST = auto()
 
 
-def wishes(survey: Survey) -> Iterator[Wish]:
-    schema = survey.sample.schema
-    if schema.return_types != ("Tensor",) or invariants.is_view(schema) or invariants.is_by_lapack(schema):
+_RETURNED = {
+    Backward.EXPANDED: "result.sum()",
+    Backward.TRANSPOSED: "result.transpose(0, -1)",
+    Backward.CHANNELS_LAST: "result.permute(0, 2, 3, 1)",
+}
+# Its own gradient is the second derivative. The product makes that depend on what comes back from the result too.
+_FIRST_DERIVATIVE = (
+    "torch.jit._unwrap_optional("
+    "torch.autograd.grad([(result * (result + 1)).sum()], [{0}], create_graph=True)[0]).contiguous()"
+)
+_MOST_OPERANDS = 3
+
+
+def is_sure(sample: Sample, dtype: str, style: Style | None) -> bool:
+    """Whether the call has a gradient that any sound torch would give."""
+    if styles.is_whole(dtype) or style not in (None, *styles.DIFFERENTIABLE):
+        return False
+    if has_out(sample.schema):
+        return False
+    if invariants.is_by_lapack(sample.schema):  # Its rounding all goes one way, which a digest's sums don't allow for.
+        return dtype == "float64"
+    if "attention" in sample.schema.name and dtype in HALF_DTYPES:
+        return False  # torch may pick any of its kernels, and one rounds twenty times as much as another.
+    has_ties = dtype in HALF_DTYPES or style not in (None, styles.wide, styles.negative)
+    return not (has_ties and "quantile" in sample.schema.name)
+
+
+def _may_be_used(sample: Sample) -> bool:
+    schema = sample.schema
+    if mutates_first(schema) or invariants.is_view(schema) or invariants.is_by_lapack(schema):
+        return False
+    return schema.return_types == ("Tensor",)
+
+
+def calls(sample: Sample, backward: Backward) -> Wish:
+    """The last is not differentiated."""
+    if backward is Backward.ALL and mutates_first(sample.schema):
+        yield Call(sample, gradients=range(_MOST_OPERANDS), on_copy=True)
+    if backward is Backward.NOT_FIRST:
+        yield Call(sample, gradients=range(1, _MOST_OPERANDS))
+    if backward in _RETURNED and _may_be_used(sample):
+        yield from _differentiated(replace(sample, returned=_RETURNED[backward]))
+    yield from with_and_without_gradients([sample], with_gradients=backward is not Backward.NONE)
+
+
+def _differentiated(sample: Sample) -> Wish:
+    return (call for call in with_and_without_gradients([sample], with_gradients=True) if call.is_differentiated)
+
+
+def if_sure(sample: Sample, style: Style | None = None) -> Wish:
+    """Differentiated if that is sure for float32 in this style."""
+    return calls(sample, Backward.ALL if is_sure(sample, "float32", style) else Backward.NONE)
+
+
+def _twice(sample: Sample, among: Iterable[Style]) -> Wish:
+    """In float64, since a second derivative cancels much."""
+    data = [operand.name for operand in operands_of(sample) if operand.is_data and operand.name in sample.tensors]
+    for name in data[:1]:
+        returned = _FIRST_DERIVATIVE.format(sample.text_of(name))
+        for style in among:
+            yield from _differentiated(replace(filled(sample, style, "float64"), returned=returned))
+
+
+def _for_one_result(sample: Sample) -> Iterator[Wish]:
+    """The kernel is then given no gradient for the other."""
+    if sample.schema.return_types == ("Tensor", "Tensor") and not invariants.returns_positions(sample.schema):
+        for returned in ("result[0]", "result[1]"):
+            yield _differentiated(replace(sample, returned=returned))
+
+
+def wishes(survey: Survey, modes: list[Sample]) -> Iterator[Wish]:
+    if not is_sure(survey.sample, "float32", None):
         return
-    yield _differentiated(survey.plain, _EXPANDED)
-    yield _differentiated(survey.plain, _TRANSPOSED)
+    yield from _for_one_result(survey.plain)
+    if not _may_be_used(survey.sample):
+        return
+    for style in styles.RARE_INFINITIES:
+        if style in styles.unusual(survey.sample) and is_sure(survey.sample, "float32", style):
+            yield _differentiated(filled(survey.plain, style))
+    yield _differentiated(replace(survey.plain, returned=_RETURNED[Backward.EXPANDED]))
+    yield _differentiated(replace(survey.plain, returned=_RETURNED[Backward.TRANSPOSED]))
     if survey.image and not survey.is_elementwise and len(operands_of(survey.image)[0].shape) == 4:
-        yield _differentiated(survey.image, _CHANNELS_LAST)
+        yield _differentiated(replace(survey.image, returned=_RETURNED[Backward.CHANNELS_LAST]))
+    for sample in [survey.plain, *modes[1:4]]:
+        yield _twice(sample, styles.OF_MIXES)
+    if styles.RARE_ZERO in styles.unusual(survey.sample):
+        yield _twice(survey.image or survey.plain, [styles.RARE_ZERO])

@@ -50,6 +50,12 @@ def _with_default_flags(sample: Sample) -> Sample:
     return variants.at_defaults(sample, flags - {"keepdim"})
 
 
+def at_defaults(sample: Sample) -> Sample:
+    """As most models call it. It may then do nothing, or raise."""
+    with_tensors = {operand.name for operand in operands_of(sample)}
+    return variants.at_defaults(sample, sample.arguments.keys() - with_tensors)
+
+
 def bases(schema: Schema, family: list[Chosen]) -> list[Sample]:
     """One for each way of spelling an overload's call, the most ordinary first."""
     calls = [call for call in family if call.sample.schema == schema]

@@ -15,17 +15,30 @@ from bc_suite.schemas.schema import Schema
 from generators.operators import draws
 from generators.operators.choosing import Chosen
 from generators.operators.samples import Sample, has_out, is_builtin
-from generators.paths import backward, dimensions, holding, later_operands, modes, trials, vacuity, views, wishes
-from generators.paths.bases import bases, plain
+from generators.paths import (
+    backward,
+    dimensions,
+    factories,
+    holding,
+    later_operands,
+    misuse,
+    modes,
+    sweeps,
+    trials,
+    vacuity,
+    views,
+    wishes,
+)
+from generators.paths.bases import at_defaults, bases, plain
 from generators.paths.effort import effort_for
 from generators.paths.mixes import Mixer
 from generators.paths.operands import operands_of
 from generators.paths.survey import Survey, survey, with_gaps_in_outs
-from generators.paths.trials import Call
+from generators.paths.trials import Call, Wish
 from generators.paths.vacuity import Evidence
-from generators.paths.wishes import Wish
 
 _MEMORY_CAP = 3000
+_SECONDS = 20
 # The engine, which each CPU may choose for itself, decides how these round.
 _BY_ENGINE = re.compile(
     r"quantized::.*(conv|linear|matmul|embedding|lstm|gru|rnn|cell)|aten::quantized_(lstm|gru)|aten::quantize.*dynamic"
@@ -75,9 +88,9 @@ class Chooser:
     @classmethod
     @contextmanager
     def beside(cls, recorder: Recorder) -> Iterator[Self]:
-        """With workers of its own, since a call that is tried may spoil one or ask for any amount of memory."""
+        """With workers of its own, since a call that is tried may spoil one or take any amount of memory or time."""
         here, there = recorder.first.torch, recorder.second.torch
-        settings = replace(here.settings, memory_cap=_MEMORY_CAP)
+        settings = replace(here.settings, memory_cap=_MEMORY_CAP, timeout=_SECONDS)
         with Worker(here.shared(settings)) as worker, Worker(there.shared(settings)) as elsewhere:
             yield cls(worker, elsewhere)
 
@@ -117,15 +130,25 @@ class Chooser:
             self._add(wish, granted)
         return granted
 
-    def _mix(self, first: Survey, samples: list[Sample], variety: list[Sample], granted: list[Kept]) -> None:
+    def _modes(self, first: Survey, samples: list[Sample], variety: list[Sample]) -> list[Sample]:
         effort = effort_for(first)
         known = [first.sample, *(sample for sample in samples if sample is not first.sample)]
-        chosen = modes.choose(self.worker, known, [plain(each) for each in variety if operands_of(each)], effort.modes)
+        usual = at_defaults(first.sample)
+        if effort.sweeps and usual != first.sample and modes.is_sound(self.worker, usual):
+            known.insert(0, usual)
+        others = [plain(each) for each in variety if each.schema == first.sample.schema and operands_of(each)]
+        chosen = modes.choose(self.worker, known, others, effort.modes)
         if effort.varies_operands and first.image:  # It can be laid out channels-last.
             chosen.append(first.image)
-        mixer = Mixer(self.worker, chosen)
-        mixer.offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
-        wanted = [mixer.for_each_mode(), backward.wishes(first)] if effort.modes else []
+        return chosen
+
+    def _mix(self, first: Survey, chosen: list[Sample], granted: list[Kept]) -> None:
+        effort = effort_for(first)
+        Mixer(self.worker, chosen).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
+        wanted = []
+        if effort.sweeps:
+            wanted += [sweeps.of_each_mode(self.worker, chosen), sweeps.of_each_value(self.worker, chosen)]
+            wanted.append(backward.wishes(first, chosen))
         if effort.varies_operands:
             wanted += [later_operands.wishes(chosen), dimensions.wishes(self.worker, first)]
         for wish in chain(*wanted):
@@ -145,20 +168,25 @@ class Chooser:
 
     def _of_overload(
         self, schema: Schema, family: list[Chosen], variety: list[Sample], *, is_first: bool
-    ) -> list[Kept]:
+    ) -> list[Call]:
         samples = bases(schema, family)
         if draws.is_random(schema):  # Its calls return moments, which no constant has.
-            return self._grant(wishes.without_tensors(samples[0]))
+            return [kept.call for kept in self._grant(factories.wishes(samples[0]))]
         if all(operand.is_out for operand in operands_of(samples[0])):
-            granted = self._grant(wishes.without_tensors(samples[0]))
+            granted = self._grant(factories.wishes(samples[0]))
+            chosen = samples[:1]
         else:
             first = self._survey(samples)
             granted = self._grant(wishes.of_first_call(first, is_first_overload=is_first))
-            self._mix(first, samples, [sample for sample in variety if sample.schema == schema], granted)
+            chosen = self._modes(first, samples, variety)
+            self._mix(first, chosen, granted)
         if has_out(schema) and not any(map(_has_strided_out, granted)):
             self._add(map(Call, with_gaps_in_outs(self.worker, [kept.call.sample for kept in granted])), granted)
         evidence = _evidence_of(schema, family) + [kept.evidence for kept in granted if _is_bare(kept.call.sample)]
-        return granted + self._refute_impostors(samples, evidence)
+        granted += self._refute_impostors(samples, evidence)
+        # An `out=` form has the checks of the form without.
+        refused = [] if has_out(schema) else misuse.refused(self.worker, self.elsewhere, chosen)
+        return [kept.call for kept in granted] + refused
 
     def choose(self, operator: str, family: list[Chosen], variety: list[Sample]) -> list[Call]:
         """`family` are the calls that were chosen for the operator and its other forms, and `variety` more of its own.
@@ -171,5 +199,5 @@ class Chooser:
         overloads = [schema for schema in dict.fromkeys(own) if not is_builtin(schema) or _maps_tensors(schema)]
         calls = []
         for position, schema in enumerate(sorted(overloads, key=has_out)):
-            calls += [kept.call for kept in self._of_overload(schema, family, variety, is_first=position == 0)]
+            calls += self._of_overload(schema, family, variety, is_first=position == 0)
         return calls

@@ -8,11 +8,11 @@ from generators.operators.samples import Sample
 from generators.paths import growth, layouts, styles
 from generators.paths.growth import Growth
 from generators.paths.survey import Survey, first_way
-from generators.paths.trials import Call
-from generators.paths.wishes import Wish, with_and_without_gradients
+from generators.paths.trials import Call, Wish, with_and_without_gradients
 
 # Each has a little more than a parallel grain.
 _MATRICES = ((1, 33_001), (33_001, 1), (3, 11_003), (11_003, 3), (181, 183))
+_COLUMNS = (66_001, 2)
 _BLOCK = (7, 131, 37)
 _ELEMENTS = 34_000
 
@@ -22,8 +22,12 @@ def _along(sample: Sample, *axes: int) -> Sample:
     return sample.changed({"dim": ints(*axes) if takes_several else axes[0]})
 
 
+def _folded(flat: Growth, shape: tuple[int, ...], *axes: int) -> Growth:
+    return Growth(_along(flat.sample, *axes), growth.folded(flat, *shape).shapes)
+
+
 def _wish(flat: Growth, shape: tuple[int, ...], *axes: int, with_gradients: bool = False) -> Wish:
-    folded = Growth(_along(flat.sample, *axes), growth.folded(flat, *shape).shapes)
+    folded = _folded(flat, shape, *axes)
     samples = (folded.at(0, style) for style in styles.ORDINARY)
     return with_and_without_gradients(samples, with_gradients=with_gradients)
 
@@ -39,6 +43,8 @@ def _large_along_dim(worker: Worker, sample: Sample) -> Iterator[Wish]:
     for shape in _MATRICES:
         yield _wish(flat.growth, shape, 0)
         yield _wish(flat.growth, shape, 1)
+    for axis, shape in enumerate((_COLUMNS, _COLUMNS[::-1])):
+        yield map(Call, [_folded(flat.growth, shape, axis).at(0, styles.tenths)])
     for dtype in ("int32", "int64") if styles.extreme in styles.unusual(sample) else ():
         yield map(Call, [flat.growth.at(_ELEMENTS, styles.extreme, dtype)])
     yield _wish(flat.growth, _BLOCK, 1, with_gradients=True)

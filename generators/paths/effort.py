@@ -4,22 +4,34 @@ import re
 from typing import NamedTuple
 
 from generators.operators import invariants
-from generators.operators.samples import has_out, is_copy_of_another
+from generators.operators.samples import has_out, is_copy_of_another, mutates_first
+from generators.paths import growth
 from generators.paths.survey import Survey
 
 _IN_NETWORKS = re.compile(
-    r"conv.d|convolution|conv_transpose|pool|_norm$|^norm$|attention|softmax|matmul|^b?mm$|^addmm$|^linear$|embedding"
-    r"|upsample|grid_sampler|pad|nll_loss|cross_entropy|^(sum|mean|a?max|a?min|arg(max|min)|var|std|prod|all|any|cumsum"
-    r"|sort|topk|cat|index|index_(put|select|add)|gather|scatter(_add|_reduce)?|masked_fill|clone)$"
+    r"conv.d|^convolution|conv_transpose.d$|^(adaptive_)?(avg|max)_pool|^(batch|group|instance|layer|rms|linalg_vector)_norm"
+    r"|attention|softmax|matmul|^(b?add)?b?m[mv]$|^linear$|embedding(_bag)?$|upsample|grid_sampler|_pad|nll_loss_nd"
+    r"|cross_entropy|^(sum|mean|a?max|a?min|arg(max|min)|var|std|prod|all|any|cumsum|sort|topk|cat|index"
+    r"|index_(put|select|add)|gather|scatter(_add|_reduce)?|masked_fill|clone|copy_)$"
+)
+# Each only rearranges, or hands its work to a kernel that has paths of its own.
+_THIN = re.compile(
+    r"^_?_?(atleast|unsafe_|new_|resize|as_tensor|lift|alias|detach|[dhv]stack|column_stack|(un)?flatten_dense|trapz"
+    r"|convolution_mode|shape_as|interpolate|i?(and|or|xor|[lr]shift)__|rsub|frobenius|native_norm|norm_except|chalf)"
+    r"|_like$|_forward$|polynomial|sparse|nested|padded|smm|spmm|sspaddmm|quantized"
 )
 
 
 class Effort(NamedTuple):
-    """At most so many `modes`, and calls for each. `varies_operands` adds their gaps and more shapes."""
+    """At most so many `modes`, and calls for each.
+
+    With `sweeps`, each mode and each value of an argument gets plain calls too. `varies_operands` adds more shapes.
+    """
 
     modes: int
     calls: int
     calls_per_mode: int
+    sweeps: bool = False
     varies_operands: bool = False
 
     def calls_for(self, modes: int) -> int:
@@ -28,14 +40,21 @@ class Effort(NamedTuple):
 
 def effort_for(survey: Survey) -> Effort:
     schema = survey.sample.schema
-    if has_out(schema) or not any("Tensor" in returned for returned in schema.return_types):
+    if not any("Tensor" in returned for returned in schema.return_types):
         return Effort(modes=0, calls=0, calls_per_mode=1)
-    if is_copy_of_another(schema) or invariants.is_view(schema) or schema.namespace != "aten":
-        return Effort(modes=6, calls=3, calls_per_mode=1)
+    if has_out(schema):
+        return Effort(modes=0, calls=6, calls_per_mode=1)
+    if invariants.is_view(schema) or schema.namespace != "aten" or _THIN.search(schema.name):
+        return Effort(modes=6, calls=6, calls_per_mode=1)
+    if is_copy_of_another(schema) and schema.name != "copy_":
+        has_arguments = len(schema.arguments) > 1 and mutates_first(schema)
+        return Effort(modes=5, calls=10, calls_per_mode=2, sweeps=has_arguments)
     if invariants.is_by_lapack(schema) or invariants.is_transform(schema):
-        return Effort(modes=10, calls=6, calls_per_mode=1)
+        return Effort(modes=10, calls=24, calls_per_mode=2)
+    if growth.leader_of(survey.sample) is None:
+        return Effort(modes=12, calls=10, calls_per_mode=2, sweeps=True)
     if _IN_NETWORKS.search(schema.name):
-        return Effort(modes=24, calls=70, calls_per_mode=3, varies_operands=True)
+        return Effort(modes=20, calls=140, calls_per_mode=3, sweeps=True, varies_operands=True)
     if survey.is_elementwise:
-        return Effort(modes=14, calls=4, calls_per_mode=2)
-    return Effort(modes=16, calls=18, calls_per_mode=2, varies_operands=True)
+        return Effort(modes=8, calls=22, calls_per_mode=4, sweeps=True)
+    return Effort(modes=14, calls=52, calls_per_mode=2, sweeps=True, varies_operands=True)

@@ -9,6 +9,7 @@ from generators.operators.samples import Computed, Given, Sample
 Changes = dict[str, Given]
 # Stands for the name of the first argument.
 _FIRST = ""
+_INDEX = tensor([2, 0], "int64")
 _QUANTIZED = "torch.quantize_per_tensor({0}, 0.5, 3, torch.quint8)"
 _PER_CHANNEL = "torch.quantize_per_channel({0}, torch.ones([2]), torch.zeros([2]).long(), 0, torch.quint8)"
 
@@ -45,6 +46,16 @@ def _attention(length: int, *, is_causal: bool) -> Changes:
     return {**dict.fromkeys(("query", "key", "value"), ramp(1, 2, length, 2)), "is_causal": is_causal}
 
 
+def _attention_past_padding() -> Changes:
+    """The fused kernel takes 512 keys at a time, and here all of the first are masked."""
+    keys = dict.fromkeys(("key", "value"), ramp(1, 1, 530, 1))
+    return {"query": ramp(1, 1, 3, 1), **keys, "attn_mask": Computed("torch.ones([3, 530]).triu(520) > 0")}
+
+
+def _indexing(*indices: values.Value) -> Changes:
+    return {"self": ramp(3, 4, 5), "indices": values.List(list(indices)), "values": tensor(2.5)}
+
+
 def _resizing(side: int, scale: float) -> Changes:
     return {"output_size": ints(side, side), "scales_h": scale, "scales_w": scale}
 
@@ -57,8 +68,18 @@ _HINTS: dict[str, list[Changes]] = {
     "conv_transpose2d": [{"input": ramp(2, 3, 2, 3), "weight": ramp(3, 2, 2, 2)}],
     "group_norm": [{"input": ramp(2, 6, 2, 3)}],
     "(batch|instance)_norm": [{"input": ramp(2, 2, 3, 3)}],
-    "scaled_dot_product_attention": [_attention(67, is_causal=False), _attention(67, is_causal=True)],
+    "scaled_dot_product_attention": [
+        _attention(67, is_causal=False),
+        _attention(67, is_causal=True),
+        _attention_past_padding(),
+    ],
     "aten::upsample_(bilinear|bicubic|nearest)2d": [_resizing(8, 2.0), _resizing(4, 1.125)],
+    "index(_put)?": [
+        _indexing(_INDEX),
+        _indexing(None, _INDEX),
+        _indexing(_INDEX, None, _INDEX),
+        _indexing(None, tensor([1, 0, 1, 1], "bool"), tensor([2, 0, 1], "int64")),
+    ],
     "roll": [{"shifts": ints(1)}],
     "pixel_shuffle": [{"self": ramp(2, 8, 2, 3), "upscale_factor": 2}],
     "pixel_unshuffle": [{"self": ramp(2, 2, 4, 6), "downscale_factor": 2}],

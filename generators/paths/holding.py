@@ -17,6 +17,7 @@ from generators.paths.trials import Call
 
 # Only torch's own kernels are the same on every CPU that they are the same on here.
 _BY_LIBRARY = re.compile(r"conv|mm_?$|mv_?$|matmul|linear|dot|einsum|lstm|gru|rnn|attention|gelu|inner|linalg|cov|corr")
+_MOST_RESULTS = 250_000
 
 
 def _is_finite(tensor: Tensor) -> bool:
@@ -28,8 +29,14 @@ def _is_read_back_whole(tensor: Tensor) -> bool:
     return tensor.layout == "strided" or tensor.carrier.kind != "c" or _is_finite(tensor)
 
 
+def has_too_many(outcome: Outcome) -> bool:
+    return any(prod(tensor.shape) > _MOST_RESULTS for tensor in outcome.tensors)
+
+
 def is_storable(call: Call, outcome: Outcome) -> bool:
     if outcome.error is not None or call.is_differentiated != bool(outcome.gradients):
+        return False
+    if has_too_many(outcome):
         return False
     inputs = tensors_in(*call.invocation.inputs)
     if any(tensor.data and not tensor.drawn for tensor in inputs):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from generators.operators.samples import Sample
 from generators.paths import growth, layouts, styles
 from generators.paths.operands import Operand, filled, operands_of
-from generators.paths.wishes import Wish, with_and_without_gradients
+from generators.paths.trials import Wish, with_and_without_gradients
 
 _FIRST_SPATIAL_AXIS = 2
 

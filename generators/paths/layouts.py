@@ -1,5 +1,6 @@
 """The same call, on operands that lie otherwise in memory."""
 
+import random
 from collections.abc import Callable, Collection, Iterator
 from math import prod
 
@@ -35,6 +36,43 @@ def transposed(shape: list[int]) -> list[int] | None:
     return _in_order(shape, list(range(len(shape)))) if len(long_axes) > 1 else None
 
 
+def by_columns(shape: list[int]) -> list[int] | None:
+    """A batch of transposed matrices."""
+    if len(shape) < 2 or prod(shape) < 2:
+        return None
+    *batch, rows, columns = range(len(shape))
+    return _in_order(shape, [rows, columns, *reversed(batch)])
+
+
+def permuted(seed: int) -> Layout:
+    """With its dimensions in some order. One of a single element gets the odd stride that a permutation gives it."""
+
+    def layout(shape: list[int]) -> list[int] | None:
+        if len(shape) < 2 or prod(shape) < 2:
+            return None
+        rows_first = list(reversed(range(len(shape))))
+        order = list(rows_first)
+        generator = random.Random(seed)
+        while order == rows_first:
+            generator.shuffle(order)
+        return _in_order(shape, order)
+
+    return layout
+
+
+def sliced(axis: int, whole: Layout = _by_rows) -> Layout:
+    """As a part of a tensor that is longer along that axis."""
+
+    def layout(shape: list[int]) -> list[int] | None:
+        if len(shape) < 2 or prod(shape) < 2:
+            return None
+        longer = list(shape)
+        longer[axis] += 3
+        return whole(longer)
+
+    return layout
+
+
 def channels_last(shape: list[int]) -> list[int] | None:
     if len(shape) not in (4, 5) or shape[1] == 1 or prod(shape[2:]) == 1:
         return None
@@ -47,7 +85,9 @@ def both_ways(shape: list[int]) -> list[int] | None:
 
 
 def with_odd_ones(shape: list[int]) -> list[int] | None:
-    """A dimension of one element may have any stride in a contiguous tensor, as it does after a permutation."""
+    """A dimension of one element may have any stride in a contiguous tensor, and so may all in an empty one."""
+    if 0 in shape:
+        return [0] * len(shape)
     if 1 not in shape or prod(shape) < 2:
         return None
     strides = _by_rows(shape)

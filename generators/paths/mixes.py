@@ -6,95 +6,25 @@ Each call takes a level of every factor. They are drawn so as to bring together 
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
-from typing import Literal, NamedTuple
+from itertools import combinations, cycle, islice
+from typing import NamedTuple
 
-from bc_suite.golden.drawing import HALF_DTYPES
+from bc_suite.golden.values import Value
 from bc_suite.readers.workers import Worker
-from generators.operators import invariants
-from generators.operators.samples import Sample
-from generators.paths import growth, layouts, styles, trials, views
-from generators.paths.growth import Growth
+from generators.operators.samples import Sample, has_out
+from generators.paths import arguments, backward, growth, holding, layouts, levels, positions, styles, trials, views
+from generators.paths.backward import Backward
 from generators.paths.layouts import Layout
-from generators.paths.operands import Style, filled, operands_of, with_dtypes
-from generators.paths.survey import Way, first_way
-from generators.paths.trials import Call
+from generators.paths.levels import Dtypes, Reach
+from generators.paths.operands import Style, operands_of, redrawn
+from generators.paths.shaping import Form, Shaper, room_for
+from generators.paths.survey import with_full_outs
+from generators.paths.trials import Wish
 from generators.paths.views import View
-from generators.paths.wishes import PARALLEL, Wish, with_and_without_gradients
 
-
-class OfSecond(NamedTuple):
-    """An axis of the operand after the leading one, such as the filters of a convolution."""
-
-    axis: int
-
-
-class Beside(NamedTuple):
-    """An axis that grows once the `other` has been given a `length`."""
-
-    axis: int
-    other: int
-    length: int
-
-
-Axis = int | OfSecond | Beside | Literal["flat"]
-
-_AXES: tuple[Axis, ...] = (
-    *(0, 1, -2, -1, -1, OfSecond(0), OfSecond(-1), "flat"),
-    *(Beside(-1, other, 35) for other in (0, 1, -2)),
-    Beside(1, 0, 1),
-    Beside(0, -1, 1),
-)
-# None keeps the sample's shapes. Some lengths fill their vectors exactly, and some leave a tail.
-_LENGTHS = (None, None, 0, 1, 16, 16, 37, 37, 128, 259, 259, 4099, PARALLEL)
-_MOST_ELEMENTS = 9000
-_VECTOR = 37
-# What to fall back on if a result in a half type is too long to store.
-_LENGTHS_IN_HALF = (37, 17, 3)
-_DRAWS_PER_MIX = 4
-
-
-class Dtypes(NamedTuple):
-    """Of the first operand that is data, of the other data, and of positions."""
-
-    first: str
-    others: str
-    positions: str = "int64"
-
-
-# A level that is listed more often is drawn more often.
-_FLOAT_DTYPES = (
-    *(Dtypes(dtype, dtype) for dtype in (*["float32"] * 4, "float64", "bfloat16", "float16", "complex64")),
-    *(Dtypes(dtype, "float32") for dtype in HALF_DTYPES),
-    Dtypes("float32", "float32", positions="int32"),
-)
-_WHOLE_DTYPES = (
-    *(Dtypes(dtype, dtype) for dtype in ("int64", "uint8", "bool", "int32", "int8")),
-    Dtypes("int64", "float32"),
-)
-
-
-class Laying(NamedTuple):
-    """A layout, for all the operands that can have it or for one of them."""
-
-    layout: Layout
-    is_for_all: bool
-
-
-_LAYINGS = (
-    None,
-    Laying(layouts.transposed, is_for_all=True),
-    Laying(layouts.transposed, is_for_all=False),
-    Laying(layouts.with_gaps, is_for_all=False),
-    Laying(layouts.with_odd_ones, is_for_all=True),
-)
-_LAYINGS_OF_IMAGES = (
-    *[Laying(layouts.as_image, is_for_all=True)] * 2,
-    Laying(layouts.as_image, is_for_all=False),
-)
-# Each view makes a method of its own, which costs far more than a call does.
-_VIEWS = (*[None] * 12, View.ONE_COLUMN_REPEATED, View.ONE_ROW_REPEATED, View.OFFSET, View.NEGATED)
-_VIEWS_OF_COMPLEX = (None, View.CONJUGATED)
+_DRAWS_PER_MIX = 3
+_TURNS_PER_CALL = 3
+_SHARE_AT_EDGES = 0.25
 
 
 class Mix(NamedTuple):
@@ -102,68 +32,21 @@ class Mix(NamedTuple):
 
     mode: int
     dtypes: Dtypes
-    axis: Axis
-    length: int | None
-    laying: Laying | None
-    view: View | None
-    style: Style | None
-    is_differentiated: bool
+    form: Form = Form.KEPT
+    layout: Layout | None = None
+    laid_out: Reach = Reach.ALL
+    view: View | None = None
+    style: Style | None = None
+    styled: Reach = Reach.ALL
+    backward: Backward = Backward.NONE
 
     @property
     def pairs(self) -> set[tuple[object, object]]:
         return set(combinations(enumerate(self), 2))
 
 
-def _for_each_operand(mode: Sample, dtypes: Dtypes) -> list[str]:
-    chosen = []
-    has_first = False
-    for operand in operands_of(mode):
-        if operand.is_data:
-            chosen.append(dtypes.others if has_first else dtypes.first)
-            has_first = True
-        else:
-            chosen.append(dtypes.positions if operand.tensor.dtype == "int64" else operand.tensor.dtype)
-    return chosen
-
-
-def _accepted_dtypes(worker: Worker, sample: Sample) -> list[Dtypes]:
-    """A level that gives the same call as a simpler one is left out."""
-    offered = _FLOAT_DTYPES + (_WHOLE_DTYPES if invariants.takes_any_value(sample.schema) else _WHOLE_DTYPES[:2])
-    levels: dict[tuple[str, ...], Dtypes] = {}
-    for dtypes in offered:
-        levels.setdefault(tuple(_for_each_operand(sample, dtypes)), dtypes)
-    calls = {dtypes: Call(with_dtypes(sample, each)).invocation for each, dtypes in levels.items()}
-    outcomes = trials.run(worker, list(calls.values()))
-    accepted = [dtypes for dtypes, outcome in zip(calls, outcomes, strict=True) if outcome.error is None]
-    return [dtypes for dtypes in offered if dtypes in accepted]
-
-
-def _has_sure_gradient(sample: Sample, dtype: str, style: Style | None) -> bool:
-    if styles.is_whole(dtype) or style not in (None, *styles.DIFFERENTIABLE):
-        return False
-    if invariants.is_by_lapack(sample.schema):  # Its rounding all goes one way, which a digest's sums don't allow for.
-        return dtype == "float64"
-    if "attention" in sample.schema.name and dtype in HALF_DTYPES:
-        return False  # torch may pick any of its kernels, and one rounds twenty times as much as another.
-    has_ties = dtype in HALF_DTYPES or style in styles.WITH_TIES
-    return not (has_ties and "quantile" in sample.schema.name)
-
-
-def _way(worker: Worker, sample: Sample, axis: Axis) -> Way | None:
-    leader = growth.leader_of(sample)
-    if leader is None:
-        return None
-    if isinstance(axis, OfSecond):
-        if growth.states_its_window(sample):
-            return None
-        others = [operand for operand in operands_of(sample) if operand.is_resizable and operand != leader]
-        leader, axis = next(iter(others), leader), axis.axis
-    if axis == "flat" or not leader.shape:
-        return first_way(worker, growth.flat(sample, leader))
-    if isinstance(axis, Beside):
-        first = _way(worker, sample, axis.other)
-        return _way(worker, first.growth.at(axis.length, styles.usual) if first else sample, axis.axis)
-    return first_way(worker, growth.along(sample, leader, axis % len(leader.shape)))
+def _data_count(sample: Sample) -> int:
+    return sum(operand.is_data and operand.is_resizable for operand in operands_of(sample))
 
 
 @dataclass
@@ -173,77 +56,93 @@ class Mixer:
     worker: Worker
     modes: list[Sample]
     _met: set[tuple[object, object]] = field(default_factory=set)
-    _ways: dict[tuple[int, Axis], Way | None] = field(default_factory=dict)
+    _shapers: dict[int, Shaper] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._random = random.Random(self.modes[0].schema.full_name)
-        self._dtypes = _accepted_dtypes(self.worker, self.modes[0])
+        self._dtypes = levels.accepted_dtypes(self.worker, self.modes[0])
         self._styles = [styles.unusual(mode) for mode in self.modes]
 
     def _draw(self, mode: int) -> Mix:
         pick, sample = self._random.choice, self.modes[mode]
         dtypes = pick(self._dtypes)
         has_image = any(len(operand.shape) in (4, 5) for operand in operands_of(sample))
-        laying = pick(_LAYINGS + _LAYINGS_OF_IMAGES if has_image else _LAYINGS)
-        view = pick(_VIEWS_OF_COMPLEX if dtypes.first == "complex64" else _VIEWS)
         unusual = self._styles[mode]
         style = pick([None, pick(unusual)]) if unusual else None
-        is_differentiated = _has_sure_gradient(sample, dtypes.first, style) and pick([True, False])
-        return Mix(mode, dtypes, pick(_AXES), pick(_LENGTHS), laying, view, style, is_differentiated)
+        return Mix(
+            mode,
+            dtypes,
+            form=pick(levels.FORMS),
+            layout=pick(levels.LAYOUTS_OF_IMAGES if has_image else levels.LAYOUTS),
+            laid_out=pick(list(Reach)),
+            view=pick(levels.VIEWS_OF_COMPLEX if "complex" in dtypes.first else levels.VIEWS),
+            style=style,
+            styled=pick(list(Reach)),
+            backward=pick(levels.BACKWARDS) if backward.is_sure(sample, dtypes.first, style) else Backward.NONE,
+        )
 
-    def _sizes(self, mix: Mix) -> Iterator[tuple[Growth, int]]:
-        """Alternatives. Where the operator lets nothing grow so, the call keeps its shapes."""
-        sample = self.modes[mix.mode]
-        if mix.length is not None and (mix.mode, mix.axis) not in self._ways:
-            self._ways[mix.mode, mix.axis] = _way(self.worker, sample, mix.axis)
-        way = self._ways.get((mix.mode, mix.axis))
-        if way is None or mix.length is None:
-            yield growth.fixed(sample), 0
-            return
-        longest = way.length_for(max(mix.length, _MOST_ELEMENTS))
-        length = min(mix.length, longest)
-        yield way.growth, length
-        if mix.dtypes.first in HALF_DTYPES:
-            yield from ((way.growth, shorter) for shorter in _LENGTHS_IN_HALF if shorter < length)
+    def _one_of(self, alternatives: Iterator[Sample], otherwise: Sample) -> Sample:
+        return self._random.choice(list(alternatives) or [otherwise])
 
-    def _laid_out(self, sample: Sample, laying: Laying | None) -> Sample:
-        if laying is None:
-            return sample
-        lay_out = layouts.all_at_once if laying.is_for_all else layouts.one_at_a_time
-        return self._random.choice(list(lay_out(sample, laying.layout)) or [sample])
+    def _other_arguments(self, sample: Sample) -> dict[str, Value]:
+        """An operator that doesn't check its sizes may read past an operand's end, and so keeps its own."""
+        choices = arguments.choices(sample) if growth.leader_of(sample) else {}
+        count = min(self._random.choice(levels.CHANGES), len(choices))
+        return {name: self._random.choice(choices[name]) for name in self._random.sample(list(choices), count)}
 
-    def _viewed(self, sample: Sample, view: View | None) -> Sample:
-        if view is None:
-            return sample
-        return self._random.choice(list(views.one_at_a_time(sample, view)) or [sample])
+    def _styles_for(self, mix: Mix) -> list[Style]:
+        if mix.style is None:
+            return list(styles.OF_MIXES)
+        count = _data_count(self.modes[mix.mode])
+        if mix.styled is Reach.ONE and count > 1:
+            return [styles.only_in(self._random.randrange(count), mix.style)]
+        return [mix.style]
 
     def _filled(self, mix: Mix) -> Iterator[Sample]:
-        for grown, length in self._sizes(mix):
-            for style in [mix.style] if mix.style else styles.OF_MIXES:
-                yield grown.at(length, style, mix.dtypes.first)
-        if mix.style is None:
-            yield filled(self.modes[mix.mode], styles.kept, mix.dtypes.first)
+        """Alternatives. The last keeps the sample's own numbers, which some operators need."""
+        mode = self.modes[mix.mode]
+        if mix.mode not in self._shapers:
+            self._shapers[mix.mode] = Shaper.found(self.worker, mode)
+        room = room_for(mode, mix.form, mix.dtypes.first, is_differentiated=mix.backward is not Backward.NONE)
+        shapes, sizes = self._shapers[mix.mode].draw(mix.form, self._random, room)
+        dtypes = mix.dtypes.for_each_operand(mode)
+        shaped = redrawn(mode, styles.zeros, dtypes, shapes)
+        changed = growth.with_sizes(mode, sizes).changed(self._other_arguments(shaped))
+        for style in self._styles_for(mix):
+            yield redrawn(changed, style, dtypes, shapes)
+        if mix.style is None and shapes == [operand.shape for operand in operands_of(mode)]:
+            yield redrawn(changed, styles.kept, dtypes, shapes)
+
+    def _accepted(self, mix: Mix) -> Iterator[Sample]:
+        """Those that run, each with any `out` at its full size."""
+        for sample in self._filled(mix):
+            if self._random.random() < _SHARE_AT_EDGES:
+                sample = self._one_of(positions.at_edges(sample), sample)
+            (outcome,) = trials.run_samples(self.worker, [sample])
+            if outcome.error is None and not holding.has_too_many(outcome):
+                yield with_full_outs(sample, outcome) if has_out(sample.schema) else sample
 
     def _wish(self, mix: Mix) -> Wish:
-        dtypes = _for_each_operand(self.modes[mix.mode], mix.dtypes)
-        laid_out = (self._laid_out(with_dtypes(sample, dtypes), mix.laying) for sample in self._filled(mix))
-        samples = (self._viewed(sample, mix.view) for sample in laid_out)
-        return with_and_without_gradients(samples, with_gradients=mix.is_differentiated)
+        lay_out = layouts.all_at_once if mix.laid_out is Reach.ALL else layouts.one_at_a_time
+        for sample in self._accepted(mix):
+            if mix.layout:
+                sample = self._one_of(lay_out(sample, mix.layout), sample)
+            if mix.view:
+                sample = self._one_of(views.one_at_a_time(sample, mix.view), sample)
+            yield from backward.calls(sample, mix.backward)
 
-    def for_each_mode(self) -> Iterator[Wish]:
-        """What chance leaves most modes without, and many a fault needs: large numbers, a NaN, another layout."""
-        for mode in range(1, len(self.modes) if self._dtypes else 0):
-            ordinary = Mix(mode, self._dtypes[0], -1, None, None, None, None, is_differentiated=False)
-            yield self._wish(ordinary._replace(laying=Laying(layouts.transposed, is_for_all=True)))
-            for style in (styles.saturating, styles.RARE_NAN):
-                if style in self._styles[mode]:
-                    yield self._wish(ordinary._replace(length=_VECTOR, style=style))
+    def _turns(self) -> Iterator[int]:
+        """The first mode is how most models call it, and so gets every fourth."""
+        others = cycle(range(len(self.modes)))
+        while True:
+            yield 0
+            yield from islice(others, 3)
 
     def offer(self, count: int, grant: Callable[[Wish], bool]) -> None:
-        """Until `grant` has taken so many calls, or refused as many. The modes take turns."""
+        """Until `grant` has taken so many calls, or refused far more."""
         granted = 0
-        for turn in range(2 * count if self._dtypes else 0):
-            drawn = [self._draw(turn % len(self.modes)) for _ in range(_DRAWS_PER_MIX)]
+        for mode in islice(self._turns(), _TURNS_PER_CALL * count if self._dtypes else 0):
+            drawn = [self._draw(mode) for _ in range(_DRAWS_PER_MIX)]
             mix = max(drawn, key=lambda each: len(each.pairs - self._met))
             if grant(self._wish(mix)):
                 self._met |= mix.pairs

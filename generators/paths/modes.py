@@ -2,11 +2,12 @@
 
 import random
 from collections import Counter
+from itertools import combinations
 
 from bc_suite.golden.values import Tensor
 from bc_suite.readers.workers import Worker
 from generators.operators.attempts import attempt
-from generators.operators.samples import Sample
+from generators.operators.samples import Given, Sample
 from generators.paths import arguments, growth, styles
 from generators.paths.operands import filled, operands_of
 from generators.paths.trials import Call
@@ -23,6 +24,13 @@ def _has_side_of_one(sample: Sample) -> bool:
     return any(not operand.shape or 1 in operand.shape for operand in operands_of(sample)[:1])
 
 
+def _kind(given: Given) -> str:
+    """What a kernel is likely to branch on."""
+    if given is None or isinstance(given, bool | str) or given in (0, 1):
+        return str(given)
+    return "other"
+
+
 def _traits(sample: Sample) -> set[Trait]:
     """Each is a question about the call, and its answer."""
     traits = set()
@@ -30,6 +38,9 @@ def _traits(sample: Sample) -> set[Trait]:
         given = sample.arguments.get(argument.name)
         answer = given.dtype if isinstance(given, Tensor) else repr(given)
         traits.add((argument.name, answer if len(answer) < 80 else "given"))
+    for one, other in combinations(sample.schema.arguments, 2):
+        kinds = _kind(sample.arguments.get(one.name)), _kind(sample.arguments.get(other.name))
+        traits.add((f"{one.name} and {other.name}", str(kinds)))
     operands = operands_of(sample)
     traits.add(("operands", str(len(operands))))
     for operand in operands:
@@ -50,7 +61,7 @@ def _candidates(samples: list[Sample], generator: random.Random) -> list[Sample]
     return candidates
 
 
-def _is_sound(worker: Worker, sample: Sample) -> bool:
+def is_sound(worker: Worker, sample: Sample) -> bool:
     """Whether it runs, and gives the same whatever the seed."""
     for style in (styles.usual, styles.kept):
         (tried,) = attempt(worker, [Call(filled(sample, style)).invocation], seeds=[0, 1])
@@ -71,7 +82,7 @@ def choose(worker: Worker, bases: list[Sample], others: list[Sample], most: int)
         if max(gains) < _LEAST_GAIN:
             break
         sample, traits = candidates.pop(gains.index(max(gains)))
-        if _is_sound(worker, sample):
+        if is_sound(worker, sample):
             chosen.append(sample)
             seen |= traits
     return chosen

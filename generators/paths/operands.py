@@ -90,18 +90,27 @@ def cast(tensor: Tensor, dtype: str) -> Tensor:
         return structs.replace(values.from_array(elements.astype(carrier).reshape(tensor.shape)), dtype=dtype)
 
 
+def _converted(operand: Operand, dtype: str) -> Tensor:
+    """Positions keep their numbers."""
+    if operand.is_data or (operand.tensor.dtype, dtype) != ("int64", "int32"):
+        return cast(operand.tensor, dtype)
+    return values.from_array(operand.tensor.array().astype(dtype).reshape(operand.shape))
+
+
 def with_dtypes(sample: Sample, dtypes: Sequence[str]) -> Sample:
     """One for each operand. A drawn one is drawn again by the same rule."""
     tensors = []
     for operand, dtype in zip(operands_of(sample), dtypes, strict=True):
         old = operand.tensor
-        new = values.drawn(old.drawn, dtype, old.shape) if old.drawn else cast(old, dtype)
+        new = values.drawn(old.drawn, dtype, old.shape) if old.drawn else _converted(operand, dtype)
         tensors.append(structs.replace(new, strides=old.strides, layout=old.layout))
     return with_operands(sample, tensors)
 
 
 def writes_at_positions(sample: Sample) -> bool:
-    return _WRITES_AT_POSITIONS.search(sample.schema.name) is not None
+    """Unless it adds there, or writes the same everywhere."""
+    is_settled = sample.arguments.get("accumulate") or sample.arguments.keys() & {"reduce", "value"}
+    return not is_settled and _WRITES_AT_POSITIONS.search(sample.schema.name) is not None
 
 
 def _must_be_drawn(sample: Sample, operand: Operand) -> bool:
@@ -109,7 +118,7 @@ def _must_be_drawn(sample: Sample, operand: Operand) -> bool:
     return operand.name == "indices" and "unpool" in sample.schema.name
 
 
-def _like_its_own(sample: Sample, operand: Operand, shape: list[int], seed: int) -> Tensor:
+def _like_its_own(sample: Sample, operand: Operand, dtype: str, shape: list[int], seed: int) -> Tensor:
     """Positions or a mask, in a new shape."""
     if operand.name in _POSITIONS and writes_at_positions(sample):
         draw = Draw(seed, span=(0, prod(shape)))
@@ -118,26 +127,31 @@ def _like_its_own(sample: Sample, operand: Operand, shape: list[int], seed: int)
     else:
         levels: list[Level] = np.unique(operand.tensor.array().real).tolist()
         draw = Draw(seed, among=tuple(levels[:8]))
-    return values.drawn(draw, operand.tensor.dtype, shape)
+    return values.drawn(draw, dtype, shape)
+
+
+def redrawn(sample: Sample, style: Style, dtypes: Sequence[str], shapes: Sequence[list[int]]) -> Sample:
+    """With its data drawn anew, and a dtype and a shape for each operand."""
+    tensors = []
+    place = 0
+    for seed, (operand, dtype, shape) in enumerate(zip(operands_of(sample), dtypes, shapes, strict=True)):
+        draw = None
+        # A number that was given alone may have been chosen with care.
+        if (shape or operand.shape) and operand.is_data and operand.is_resizable:
+            draw = style(operand, place, dtype)
+            place += 1
+        if draw:
+            tensor = values.drawn(structs.replace(draw, seed=seed), dtype, shape)
+        elif shape == operand.shape and not _must_be_drawn(sample, operand):
+            tensor = _converted(operand, dtype)
+        else:
+            tensor = _like_its_own(sample, operand, dtype, shape, seed)
+        tensors.append(structs.replace(tensor, strides=None, layout=operand.tensor.layout))
+    return with_operands(sample, tensors)
 
 
 def filled(sample: Sample, style: Style, dtype: str | None = None, shapes: Sequence[list[int]] = ()) -> Sample:
     """With its data drawn anew, as `dtype` and in `shapes` if those are given."""
     operands = operands_of(sample)
-    tensors = []
-    place = 0
-    for seed, operand in enumerate(operands):
-        shape = shapes[seed] if shapes else operand.shape
-        new_dtype = (dtype if operand.is_data else None) or operand.tensor.dtype
-        draw = None
-        if shape and operand.is_data and operand.is_resizable:
-            draw = style(operand, place, new_dtype)
-            place += 1
-        if draw:
-            tensor = values.drawn(structs.replace(draw, seed=seed), new_dtype, shape)
-        elif shape == operand.shape and not _must_be_drawn(sample, operand):
-            tensor = cast(operand.tensor, new_dtype)
-        else:
-            tensor = _like_its_own(sample, operand, shape, seed)
-        tensors.append(structs.replace(tensor, strides=None, layout=operand.tensor.layout))
-    return with_operands(sample, tensors)
+    dtypes = [dtype if dtype and operand.is_data else operand.tensor.dtype for operand in operands]
+    return redrawn(sample, style, dtypes, shapes or [operand.shape for operand in operands])

@@ -10,14 +10,16 @@ from generators.operators import invariants
 from generators.operators.samples import Sample
 from generators.paths.operands import Operand, Style, cast
 
-# What an `out` holds before the call.
-STALE = Draw(among=(1, 0, 1))
 _UNIT = Draw(span=(0.05, 0.95))
 _WIDE = Draw(span=(-6.5, 7.9))
 _DIVISORS = (2, 3, 4, 6, 1, -2, -3, -6)
 _SPECIAL: tuple[Level, ...] = ("nan", "inf", "-inf", 0, -0.0, 1, -1, 0.5, 2.5, -3, 6)
 # The size of their results depends on the values.
 _TAKES_SIZES = re.compile(r"repeat|bincount|one_hot")
+_TAKES_SINGULAR = re.compile(r"det$|pinv|rank|norm|exp|power")
+_HYPERBOLIC = re.compile(r"(cos|sin)h_?")
+# Their results for other numbers are mostly rounding, or are left open.
+_NEEDS_ORDINARY = re.compile(r"fft|stft|matrix|quantize|^to$|type_as")
 
 
 def _is_integer(dtype: str) -> bool:
@@ -26,6 +28,11 @@ def _is_integer(dtype: str) -> bool:
 
 def is_whole(dtype: str) -> bool:
     return dtype == "bool" or _is_integer(dtype)
+
+
+def stale(dtype: str) -> Draw:
+    """What an `out` holds before the call. A NaN survives a kernel that clears it by multiplying."""
+    return Draw(among=(1, 0, 1) if is_whole(dtype) else (1, 0, "nan"))
 
 
 def usual(operand: Operand, place: int, dtype: str) -> Draw:
@@ -37,8 +44,8 @@ def usual(operand: Operand, place: int, dtype: str) -> Draw:
     if _is_integer(dtype):
         return Draw(among=_DIVISORS) if place else Draw(span=(-60, 70))
     elements = operand.tensor.array().real
-    if elements.min() >= 0:
-        return _UNIT if elements.max() <= 1 else Draw(span=(1.1, 7.9))
+    if (elements >= 0).all():
+        return _UNIT if (elements <= 1).all() else Draw(span=(1.1, 7.9))
     return Draw(span=(-0.9, 0.95)) if np.abs(elements).max() <= 1 else _WIDE
 
 
@@ -81,6 +88,18 @@ def zeros(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=(0,))
 
 
+def constant(operand: Operand, place: int, dtype: str) -> Draw:
+    """A spread, a range or a distance is zero."""
+    return Draw(among=(1,) if dtype == "bool" else (3,))
+
+
+def halves(operand: Operand, place: int, dtype: str) -> Draw:
+    """Ties to round, and the edges of bins and pixels."""
+    if is_whole(dtype):
+        return Draw(among=(0, 1) if dtype == "bool" else tuple(range(23)))
+    return Draw(among=tuple(count / 2 for count in range(-7, 16)))
+
+
 def kept(operand: Operand, place: int, dtype: str) -> None:
     """The sample's own, for a call that needs, say, a matrix that can be factored."""
 
@@ -102,6 +121,27 @@ def with_rare(level: Level) -> Style:
     return style
 
 
+def mostly(level: Level) -> Style:
+    """In the first operand, so that whole rows and windows hold nothing else, as where logits are masked."""
+
+    def style(operand: Operand, place: int, dtype: str) -> Draw:
+        if place:
+            return unit(operand, place, dtype)
+        common = level if "float" in dtype else 0
+        return Draw(among=(common, common, common, 1, common, common, common, 2, common))
+
+    return style
+
+
+def only_in(chosen: int, unusual: Style) -> Style:
+    """For the operand in that place, as though it were the first."""
+
+    def style(operand: Operand, place: int, dtype: str) -> Draw | None:
+        return unusual(operand, 0, dtype) if place == chosen else usual(operand, place, dtype)
+
+    return style
+
+
 def negative(operand: Operand, place: int, dtype: str) -> Draw:
     """A maximum that starts from zero shows."""
     if place or dtype == "bool" or dtype.startswith("uint"):
@@ -116,6 +156,22 @@ def tiny(operand: Operand, place: int, dtype: str) -> Draw:
     if dtype in HALF_DTYPES:
         return Draw(among=(2**-12, -(2**-11), 3 * 2**-13, 2**-9))
     return Draw(span=(-6e-7, 8e-7))
+
+
+def scaled_by(factor: float) -> Style:
+    """A product of many underflows or overflows, and a fixed threshold shows."""
+
+    def style(operand: Operand, place: int, dtype: str) -> Draw:
+        if is_whole(dtype) or dtype in HALF_DTYPES:
+            return usual(operand, place, dtype)
+        return Draw(span=(-6.5 * factor, 7.9 * factor))
+
+    return style
+
+
+def tenths(operand: Operand, place: int, dtype: str) -> Draw:
+    """A sum that is taken in turn rounds each term the same way, and drifts."""
+    return unit(operand, place, dtype) if is_whole(dtype) or dtype in HALF_DTYPES else Draw(among=(0.1,))
 
 
 def shifted(operand: Operand, place: int, dtype: str) -> Draw:
@@ -147,6 +203,23 @@ def extreme(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=positive if dtype.startswith("uint") else (*positive, -most - 1, -most, -most // 5))
 
 
+def near_overflow(operand: Operand, place: int, dtype: str) -> Draw:
+    """The result may be finite though an exponential, a square or a sum on the way to it is not."""
+    if is_whole(dtype) or dtype in HALF_DTYPES:
+        return extreme(operand, place, dtype)
+    if dtype == "float64":
+        return Draw(among=(710, -710, 1e308, -1e308, 1e160, 40, -740))
+    return Draw(among=(89, -89, 3e38, -3e38, 3e19, 17, -103))
+
+
+def near_unit(operand: Operand, place: int, dtype: str) -> Draw:
+    """Just inside the ends of many a domain, and just short of a tie."""
+    if is_whole(dtype):
+        return round_numbers(operand, place, dtype)
+    step = 2**-8 if dtype in HALF_DTYPES else 2**-24
+    return Draw(among=(1 - step, step - 1, 1 + 2 * step, 0.5 - step / 2, step, 1 - 16 * step))
+
+
 def saturating(operand: Operand, place: int, dtype: str) -> Draw:
     """In the first operand alone, as logits are beside their targets and weights."""
     if place or is_whole(dtype):
@@ -174,23 +247,33 @@ def around_scalars(sample: Sample) -> list[Style]:
 
 ORDINARY: tuple[Style, ...] = (usual, wide, unit, few, without_zero, near_one)
 OF_MIXES: tuple[Style, ...] = (usual, unit, near_one)
-RARE_NAN, _RARE_ZERO, _RARE_MINUS_INFINITY = with_rare("nan"), with_rare(0), with_rare("-inf")
-WITH_TIES: tuple[Style, ...] = (shifted, round_numbers, _RARE_ZERO)
-# torch says what the gradient is for these.
-DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, *WITH_TIES)
+RARE_NAN, RARE_ZERO = with_rare("nan"), with_rare(0)
+WITH_TIES: tuple[Style, ...] = (shifted, round_numbers, halves, few, constant, zeros, RARE_ZERO, mostly(0))
+RARE_INFINITIES: tuple[Style, ...] = (with_rare("-inf"), with_rare("inf"))
+_PASSED_ON: tuple[Style, ...] = (RARE_NAN, *RARE_INFINITIES, mostly("-inf"), mostly("nan"))
+# A gradient for these is kept if it and the result are finite.
+DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, saturating, tiny, extreme, RARE_NAN, *RARE_INFINITIES, *WITH_TIES)
+SCALED: tuple[Style, ...] = (scaled_by(1e-4), scaled_by(1e4))
+_AT_LIMITS: tuple[Style, ...] = (extreme, saturating, near_overflow)
 
 
 def unusual(sample: Sample) -> list[Style]:
     """Those for which the result of the call is specified."""
     schema = sample.schema
-    if schema.namespace != "aten" or not invariants.passes_on_non_finite(schema):
+    if schema.namespace != "aten" or invariants.is_view(schema) or _NEEDS_ORDINARY.search(schema.name):
         return []
+    if invariants.is_by_lapack(schema):
+        return [*SCALED, zeros] if _TAKES_SINGULAR.search(schema.name) else list(SCALED)
     if schema.name == "mode":  # Whether NaNs count as equal is left open.
         return [negative, few]
-    if not invariants.takes_any_value(schema):
-        return [negative, wide, RARE_NAN, _RARE_MINUS_INFINITY]
-    styles = [*DIFFERENTIABLE, few, tiny, special, RARE_NAN, _RARE_MINUS_INFINITY, *around_scalars(sample)]
-    return styles if _TAKES_SIZES.search(schema.name) else [*styles, extreme, saturating]
+    styles = [wide, negative, *WITH_TIES]
+    if invariants.passes_on_non_finite(schema):
+        styles += _PASSED_ON
+    if invariants.takes_any_value(schema):
+        styles += [tiny, near_unit, special, *around_scalars(sample)]
+        styles += () if _TAKES_SIZES.search(schema.name) else _AT_LIMITS
+    # Their vector loops overflow sooner than their tails, so the CPU decides.
+    return [style for style in styles if not (style is near_overflow and _HYPERBOLIC.fullmatch(schema.name))]
 
 
 def for_call(sample: Sample) -> list[Style]:

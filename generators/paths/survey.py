@@ -24,13 +24,19 @@ _SLOW = re.compile(r"multilabel|attention|^cov|corrcoef|matrix_exp|eig|svd|pinv|
 _MOST_WHEN_SLOW = 131
 # That of a larger matrix lies at the edge of float32, where each LAPACK overflows in its own place.
 _DETERMINANT = re.compile(r"det$")
+# Those of a larger one that is not symmetric differ between builds by more than the tolerance.
+_EIGENVALUES = re.compile(r"eig(vals)?$")
 
 
 class Way(NamedTuple):
-    """A growth that the operator accepts, up to a length at which the call is still cheap."""
+    """A growth that the operator accepts, up to a length at which the call is still cheap.
+
+    The number of results grows with the length to the power of `degree`.
+    """
 
     growth: Growth
     longest: int
+    degree: int
 
     def length_for(self, elements: int) -> int:
         return min(self.growth.length_for(elements), self.longest)
@@ -49,38 +55,40 @@ class Survey:
 
     def is_telling(self, worker: Worker) -> bool:
         """A call may do nothing whatever its elements, as `hardshrink` does with a threshold of 0."""
-        (outcome,) = _run(worker, [self.plain])
+        (outcome,) = trials.run_samples(worker, [self.plain])
         return _tells(self.plain, outcome)
 
 
-def _elements(outcome: Outcome) -> int:
+def result_count(outcome: Outcome) -> int:
     return sum(math.prod(tensor.shape) for tensor in tensors_in(outcome.output))
 
 
-def _run(worker: Worker, samples: Iterable[Sample]) -> list[Outcome]:
-    return trials.run(worker, [Call(sample).invocation for sample in samples])
-
-
-def first_way(worker: Worker, growths: Iterable[Growth]) -> Way | None:
+def first_way(worker: Worker, growths: Iterable[Growth], lengths: tuple[int, int] = (_SHORT, _LONGER)) -> Way | None:
+    """The first that works at both lengths."""
+    least, most = lengths
     for candidate in growths:
-        if candidate.elements_at(_LONGER) > _MOST_TRIED:
+        if candidate.elements_at(most) > _MOST_TRIED:
             continue
-        short, longer = _run(worker, [candidate.at(length, styles.usual) for length in (_SHORT, _LONGER)])
+        (short,) = trials.run_samples(worker, [candidate.at(least, styles.usual)])
+        if short.error:
+            continue
+        (longer,) = trials.run_samples(worker, [candidate.at(most, styles.usual)])
         # A result for each element, as `unbind` has, is too much to store.
-        if short.error or longer.error or len(short.tensors) != len(longer.tensors):
+        if longer.error or len(short.tensors) != len(longer.tensors):
             continue
-        results = max(_elements(longer), 1)
-        degree = round(math.log(results / max(_elements(short), 1), _LONGER / _SHORT))
-        longest = _LONGER * (_MOST_RESULTS / results) ** (1 / degree) if degree > 0 else _MOST_RESULTS
-        if _SLOW.search(candidate.sample.schema.name):
+        results = max(result_count(longer), 1)
+        degree = round(math.log(results / max(result_count(short), 1), most / least))
+        longest = most * (_MOST_RESULTS / results) ** (1 / degree) if degree > 0 else _MOST_RESULTS
+        name = candidate.sample.schema.name
+        if _SLOW.search(name):
             longest = min(longest, _MOST_WHEN_SLOW)
-        if _DETERMINANT.search(candidate.sample.schema.name) and degree == 0:
+        if (_DETERMINANT.search(name) and degree == 0) or _EIGENVALUES.search(name):
             longest = _LONGER
-        return Way(candidate, int(longest) | 1)
+        return Way(candidate, int(longest) | 1, degree)
     return None
 
 
-def _with_full_outs(sample: Sample, outcome: Outcome) -> Sample:
+def with_full_outs(sample: Sample, outcome: Outcome) -> Sample:
     """An `out` that torch need not resize keeps its strides, and shows an element that is not written."""
     results = iter(tensors_in(*outcome.mutated.values()))
     tensors = []
@@ -89,17 +97,17 @@ def _with_full_outs(sample: Sample, outcome: Outcome) -> Sample:
         if result is None or result.dtype.startswith("q"):
             tensors.append(operand.tensor)
         else:
-            tensors.append(values.drawn(styles.STALE, result.dtype, result.shape))
+            tensors.append(values.drawn(styles.stale(result.dtype), result.dtype, result.shape))
     return with_operands(sample, tensors)
 
 
 def with_gaps_in_outs(worker: Worker, samples: Iterable[Sample]) -> Iterator[Sample]:
     """Those that run and have several results, each with an `out` that holds them apart."""
     for sample in samples:
-        (outcome,) = _run(worker, [sample])
-        if outcome.error is None and _elements(outcome) > 1:
+        (outcome,) = trials.run_samples(worker, [sample])
+        if outcome.error is None and result_count(outcome) > 1:
             outs = [position for position, operand in enumerate(operands_of(sample)) if operand.is_out]
-            yield layouts.laid_out(_with_full_outs(sample, outcome), layouts.with_gaps, outs)
+            yield layouts.laid_out(with_full_outs(sample, outcome), layouts.with_gaps, outs)
 
 
 def _tells(sample: Sample, outcome: Outcome) -> bool:
@@ -111,12 +119,12 @@ def _first_sample(worker: Worker, samples: Iterable[Sample]) -> Sample | None:
     """The first that tells something, or else the first that runs."""
     fallback = None
     for sample in samples:
-        (outcome,) = _run(worker, [sample])
+        (outcome,) = trials.run_samples(worker, [sample])
         if outcome.error is not None:
             continue
         if _tells(sample, outcome):
-            return _with_full_outs(sample, outcome)
-        fallback = fallback or _with_full_outs(sample, outcome)
+            return with_full_outs(sample, outcome)
+        fallback = fallback or with_full_outs(sample, outcome)
     return fallback
 
 
@@ -128,7 +136,7 @@ def _is_elementwise(worker: Worker, flat: Growth) -> bool:
     """Whether each element of its result comes from those in the same place, as far as shapes show."""
     if any(argument.name.startswith("dim") for argument in flat.sample.schema.arguments):
         return False
-    (outcome,) = _run(worker, [growth.folded(flat, 2, 3, None).at(5, styles.usual)])
+    (outcome,) = trials.run_samples(worker, [growth.folded(flat, 2, 3, None).at(5, styles.usual)])
     shapes = [tensor.shape for tensor in tensors_in(outcome.output)]
     return shapes[:1] == [[2, 3, 5]]
 

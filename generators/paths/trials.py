@@ -1,6 +1,6 @@
 """Trying a call, and judging whether its result would hold on another machine."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import prod
@@ -21,6 +21,7 @@ from bc_suite.readers.workers import Worker
 from generators.operators import invariants
 from generators.operators.attempts import JOBS, marked, surviving
 from generators.operators.samples import Invocation, Sample, has_out, mutates_first
+from generators.paths.operands import operands_of
 
 CONDITIONS = Conditions(gradients=True, aliases=True, threads=2)
 _MOST_SPELLED = 8
@@ -35,14 +36,21 @@ _NUDGES = {"float64": 1 + 3e-14, "complex128": 1 + 3e-14, "float32": 1 + 2**-22}
 
 @dataclass(frozen=True)
 class Call:
-    """A sample, to be differentiated for so many of its first floats. With none, it is run under `no_grad`."""
+    """A sample, to be differentiated for these of its floats. With none, it is run under `no_grad`.
+
+    An in-place call writes to its input, and so has no gradient, unless it is made `on_copy`.
+    """
 
     sample: Sample
-    gradients: int = 0
+    gradients: range = range(0)
+    on_copy: bool = False
+    is_refused: bool = False
 
     @cached_property
     def invocation(self) -> Invocation:
-        sample = replace(self.sample, copies_first=False)
+        sample = replace(self.sample, copies_first=self.on_copy, passes_numbers=True)
+        if self.is_refused:
+            return sample.invocation()
         if not invariants.settles_ties(sample):
             sample = invariants.specified(sample)
         if invariants.is_transform(sample.schema):
@@ -50,10 +58,11 @@ class Call:
         elif sample.returned != "result" and "indices" in sample.schema.returns:
             sample = replace(sample, returned=f"result[0], {sample.returned}")
         invocation = sample.invocation()
-        if not sample.with_gradients or mutates_first(sample.schema) or has_out(sample.schema):
+        writes_to_input = has_out(sample.schema) or (mutates_first(sample.schema) and not self.on_copy)
+        if writes_to_input or not sample.with_gradients:
             return invocation
         floats = [at for at, value in enumerate(invocation.inputs) if _is_differentiable(value)]
-        return marked(invocation, floats[: self.gradients])
+        return marked(invocation, floats[self.gradients.start : self.gradients.stop])
 
     @property
     def is_differentiated(self) -> bool:
@@ -62,6 +71,19 @@ class Call:
 
 def _is_differentiable(value: Value) -> bool:
     return isinstance(value, Tensor) and value.carrier.kind in "fc"
+
+
+# Alternatives, of which the first that serves is kept.
+Wish = Iterator[Call]
+
+
+def with_and_without_gradients(samples: Iterable[Sample], *, with_gradients: bool) -> Wish:
+    for sample in samples:
+        # torch refuses a gradient for some of the later operands, such as running statistics.
+        operands = len(operands_of(sample)) if with_gradients else 0
+        for count in sorted({operands, min(operands, 3), min(operands, 1)} - {0}, reverse=True):
+            yield Call(sample, gradients=range(count))
+        yield Call(sample)
 
 
 def stored(tensor: Tensor) -> Tensor:
@@ -77,6 +99,10 @@ def run(worker: Worker, invocations: Sequence[Invocation]) -> list[Outcome]:
         return worker.run(Job(JOBS, "try_paths", {"calls": calls, "conditions": CONDITIONS}), list[Outcome])
 
     return surviving(ask, invocations)
+
+
+def run_samples(worker: Worker, samples: Iterable[Sample]) -> list[Outcome]:
+    return run(worker, [Call(sample).invocation for sample in samples])
 
 
 def _with_tensors(invocation: Invocation, change: Callable[[Tensor], Tensor]) -> Invocation:

@@ -37,7 +37,8 @@ def _first(*held: Value) -> Tensor | None:
 
 def _levels(elements: NDArray[Any]) -> set[str]:
     """Two of its distinct values, if it has so many."""
-    numbers = np.nan_to_num(elements.astype("complex128"), nan=np.pi)
+    with np.errstate(invalid="ignore"):  # A signalling NaN.
+        numbers = np.nan_to_num(elements.astype("complex128"), nan=np.pi)
     others = numbers[numbers != numbers[:1]]
     return {str(number + 0) for number in (*numbers[:1], *others[:1])}
 

@@ -15,6 +15,8 @@ from generators.paths.operands import Operand, operands_of, writes_at_positions
 class View(Enum):
     ONE_COLUMN_REPEATED = "{0}.narrow(-1, 0, 1).expand_as({0})"
     ONE_ROW_REPEATED = "{0}.narrow(0, 0, 1).expand_as({0})"
+    # As sliding windows are.
+    OVERLAPPING = "{0}.contiguous().as_strided({0}.shape, [1] * {0}.dim())"
     # By one element, so that no vector load is aligned.
     OFFSET = "torch.cat([{0}.reshape([-1])[:1], {0}.reshape([-1])])[1:].view_as({0})"
     # A kernel that is given one of these must heed a flag.
@@ -39,6 +41,8 @@ def _suits(view: View, sample: Sample, operand: Operand) -> bool:
         return False
     if writes_at_positions(sample) and not operand.is_data:
         return False
+    if view is View.OVERLAPPING:
+        return len(tensor.shape) > 1
     return tensor.shape[0 if view is View.ONE_ROW_REPEATED else -1] > 1
 
 

@@ -1,21 +1,18 @@
-"""The calls that an overload should have, each as alternatives of which the first that serves is kept."""
+"""The calls of an overload that each vary one thing: a dtype, a size, a layout or a kind of values."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from math import isqrt
 
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES, Level
 from generators.cases import tensor
-from generators.operators import draws, invariants
+from generators.operators import invariants
 from generators.operators.samples import Computed, Given, Sample, has_out, is_copy_of_another, mutates_first
 from generators.paths import layouts, styles, views
 from generators.paths.operands import Style, cast, filled, operands_of, with_dtypes
 from generators.paths.survey import Survey, Way
-from generators.paths.trials import Call
+from generators.paths.trials import Call, Wish, with_and_without_gradients
 from generators.paths.views import View
-
-Wish = Iterator[Call]
 
 # Each with the number by which TorchScript names it.
 DTYPES = {
@@ -32,24 +29,18 @@ _EDGES: dict[Style, tuple[str, ...]] = {
     styles.extreme: ("float32", "int64", *_FLOATS[1:], "int32", "int16", "int8", "uint8"),
     styles.tiny: ("float32", "float64", "complex64"),
     styles.round_numbers: ("complex64", "int32"),
+    styles.near_overflow: ("float32", "float64", "complex64"),
+    styles.near_unit: ("float32", "float64"),
+    styles.halves: ("float32", "bfloat16"),
+    **dict.fromkeys(styles.SCALED, ("float32", "float64")),
 }
-_LARGE_AT_EDGES = (("int32", styles.extreme), ("float32", styles.RARE_NAN))
+_LARGE_AT_EDGES = (("int32", styles.extreme), ("float32", styles.RARE_NAN), ("float32", styles.shifted))
 _MIXED = (("int64", "float32"), ("bfloat16", "float32"), ("uint8", "int8"), ("float32", "float64"))
 
 # Elements: two turns of the widest vector loop and a tail; enough for a half type's sum to stall; two parallel grains.
-_VECTORS, _VECTORS_IN_HALF, _LONG_SUM, PARALLEL = 259, 67, 4099, 66_001
+_VECTORS, VECTORS_IN_HALF, _LONG_SUM, PARALLEL = 259, 67, 4099, 66_001
 # Results in a half type are stored whole, so all but an operator's main calls make do with one turn.
 _VECTOR_IN_HALF = 35
-_FACTORY_SIZES = ("size", "steps", "window_length", "n", "row", "end")
-
-
-def with_and_without_gradients(samples: Iterable[Sample], *, with_gradients: bool) -> Wish:
-    for sample in samples:
-        # torch refuses a gradient for some of the later operands, such as running statistics.
-        operands = len(operands_of(sample)) if with_gradients else 0
-        for count in sorted({operands, min(operands, 3), min(operands, 1)} - {0}, reverse=True):
-            yield Call(sample, gradients=count)
-        yield Call(sample)
 
 
 def _at(way: Way, elements: int, dtype: str | None, among: list[Style] | None = None) -> Iterator[Sample]:
@@ -86,7 +77,7 @@ def _mixed(survey: Survey) -> Iterator[Wish]:
         yield _with_last_as(layouts.all_at_once(survey.plain, layouts.transposed), "float64")
     elif sample.schema.full_name == "aten::to.dtype":
         for dtype in _MAIN_DTYPES:
-            for converted in _by_dtype_argument(next(_vectors(survey, dtype, [styles.convertible])), _MAIN_DTYPES):
+            for converted in by_dtype_argument(next(_vectors(survey, dtype, [styles.convertible])), _MAIN_DTYPES):
                 yield map(Call, [converted])
     elif has_two and survey.is_elementwise:
         for first, last in _MIXED:
@@ -131,6 +122,7 @@ def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
         return
     for way in ways[:1]:
         yield map(Call, _at(way, PARALLEL, "int64"))
+        yield map(Call, _at(way, PARALLEL, None, [styles.tenths]))
         for dtype in HALF_DTYPES:
             yield map(Call, _at(way, _LONG_SUM, dtype, [styles.unit]))
         for dtype, style in _LARGE_AT_EDGES:
@@ -187,7 +179,7 @@ def _converting(survey: Survey) -> Iterator[Wish]:
     if not survey.is_elementwise and invariants.takes_any_value(survey.sample.schema):
         samples.append(next(_vectors(survey, "float32", [styles.convertible])))
     for sample in samples:
-        for converting in _by_dtype_argument(sample):
+        for converting in by_dtype_argument(sample):
             yield map(Call, [converting])
 
 
@@ -198,7 +190,7 @@ def _over_its_input(survey: Survey) -> Iterator[Wish]:
         yield (Call(sample.changed(over)) for sample in _vectors(survey, "float32", [styles.usual]))
 
 
-def _retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) -> Sample:
+def retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) -> Sample:
     changes: dict[str, Given] = {}
     for name, given in sample.arguments.items():
         if isinstance(given, Computed) and old in given.template:
@@ -206,41 +198,10 @@ def _retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) 
     return sample.changed(changes)
 
 
-def _of_random(sample: Sample) -> Iterator[Sample]:
-    yield sample
-    for dtype in ("float64", *HALF_DTYPES, "int64"):
-        yield _retyped_in_code(sample, "])", "], dtype={0})", DTYPES[dtype])
-    yield _retyped_in_code(sample, "])", "]).t()")
-
-
-def _of_size(sample: Sample, elements: int) -> Sample:
-    """A factory's call, made to give about so many elements."""
-    for name in _FACTORY_SIZES:
-        if name in sample.arguments:
-            is_square = sample.schema.name in ("eye", "tril_indices", "triu_indices")
-            size = isqrt(elements) + bool(elements) if is_square else elements
-            sizes = {name: values.List([size]) if name == "size" else size}
-            return sample.changed(sizes | {side: size for side in ("m", "col") if side in sample.arguments})
-    return sample
-
-
-def _by_dtype_argument(sample: Sample, dtypes: Iterable[str] = tuple(DTYPES)) -> Iterator[Sample]:
+def by_dtype_argument(sample: Sample, dtypes: Iterable[str] = tuple(DTYPES)) -> Iterator[Sample]:
     if "dtype" in sample.schema.by_name and not has_out(sample.schema):
         for dtype in dtypes:
             yield sample.changed({"dtype": Computed("{0}", (DTYPES[dtype],))})
-
-
-def without_tensors(sample: Sample) -> Iterator[Wish]:
-    if draws.is_random(sample.schema):
-        samples = list(_of_random(sample))
-    else:
-        samples = [
-            *_by_dtype_argument(_of_size(sample, _VECTORS_IN_HALF)),
-            _of_size(sample, PARALLEL),
-            _of_size(sample, 0),
-        ]
-    for each in samples:
-        yield map(Call, [each])
 
 
 def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
@@ -250,7 +211,7 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     if is_out:
         dtypes = _FEW_DTYPES
     for dtype in dtypes:
-        yield _in_dtype(survey, dtype, _VECTORS_IN_HALF if is_first_overload else _VECTOR_IN_HALF)
+        yield _in_dtype(survey, dtype, VECTORS_IN_HALF if is_first_overload else _VECTOR_IN_HALF)
     yield from _mixed(survey)
     yield from _large(survey, fully=not is_out)
     yield from _laid_out(survey)
@@ -266,7 +227,7 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     yield from _with_scalar(survey)
     if is_first_overload:
         yield from _converting(survey)
-    signed = _retyped_in_code(survey.plain, "torch.quint8", "torch.qint8")
+    signed = retyped_in_code(survey.plain, "torch.quint8", "torch.qint8")
     if signed != survey.plain:
         yield map(Call, [signed])
 

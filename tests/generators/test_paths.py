@@ -1,23 +1,29 @@
 """The cases of kernels' paths: what they call, what they refuse, and that they notice a narrow fault."""
 
+import re
 from math import prod
 
+import numpy as np
 import pytest
 
 from bc_suite import releases
+from bc_suite.compare import digests
 from bc_suite.findings import errors
 from bc_suite.golden import store
+from bc_suite.golden.values import Float, from_array, tensors_in
 from bc_suite.readers.reader import open_torch
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import parse
 from generators.cases import ints, ramp, tensor
 from generators.operators.choosing import Family
+from generators.operators.hints import quantized
 from generators.operators.samples import Sample
-from generators.paths import arguments, holding, later_operands, trials, vacuity, views
+from generators.paths import arguments, holding, later_operands, misuse, positions, trials, vacuity, views
 from generators.paths.choosing import Chooser, Vacuous
 from generators.paths.mixes import Mixer
 from generators.paths.operands import operands_of
+from generators.paths.shaping import Shaper
 from generators.paths.trials import Call
 from generators.paths.vacuity import Evidence
 from generators.paths.views import View
@@ -43,7 +49,7 @@ def test_an_operator_gets_every_dtype_size_and_layout(corpus):
     firsts = [call.inputs[0] for call in calls]
     assert {given.dtype for given in firsts} == set(DTYPES)
     assert {0, 66_001} <= {prod(given.shape) for given in firsts}
-    laid_out = {tuple(bool(given.strides) for given in call.inputs) for call in calls}
+    laid_out = {tuple(bool(given.strides) for given in tensors_in(*call.inputs)) for call in calls}
     assert {(True, False), (False, True), (False, False, True)} <= laid_out
 
 
@@ -61,8 +67,9 @@ def test_mixes_go_on_past_refusals_and_bring_new_pairs_together(worker):
     offered = []
 
     def grant_every_other(wish):
-        offered.append(next(wish).sample)
-        return len(offered) % 2 == 0
+        call = next(wish, None)
+        offered.extend([call.sample] if call else [])
+        return call is not None and len(offered) % 2 == 0
 
     Mixer(worker, modes).offer(30, grant_every_other)
     assert len(offered) == 60
@@ -75,6 +82,48 @@ def test_arguments_take_the_values_that_kernels_treat_apart():
     varied = [sample.arguments for sample in arguments.varied(Sample(norm, {"self": ramp(2, 3)}))]
     assert {0, 1, 2, -1} <= {given["p"] for given in varied if isinstance(given.get("p"), int)}
     assert any(given.get("dim") == ints(0, -1) for given in varied) and any(given.get("keepdim") for given in varied)
+
+
+def test_calls_that_differ_only_in_their_numbers_share_a_method():
+    roll = parse("aten::roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor")
+    one, other = (Call(Sample(roll, {"self": ramp(3), "shifts": ints(shift)})).invocation for shift in (1, 2))
+    assert one.source("roll") == other.source("roll") and other.inputs[1] == ints(2)
+
+
+def free_dimensions(worker, schema, given):
+    shaper = Shaper.found(worker, Sample(parse(schema), given))
+    return [set(extent.way.growth.places) for extent in shaper.extents]
+
+
+def test_the_sides_of_a_product_are_told_apart_though_they_are_equal(worker):
+    schema = "aten::bmm(Tensor self, Tensor mat2) -> Tensor"
+    free = free_dimensions(worker, schema, {"self": ramp(3, 3, 3), "mat2": ramp(3, 3, 2)})
+    assert free == [{(0, 0), (1, 0)}, {(0, 1)}, {(0, 2), (1, 1)}, {(1, 2)}]
+
+
+def test_the_channels_of_groups_grow_in_proportion(corpus):
+    weights = [call.inputs[:2] for call in calls_of(corpus, "conv2d") if not call.first.raises]
+    grouped = {weight.shape[1] for image, weight in weights if image.shape[-3] > weight.shape[1] > 1}
+    assert len(grouped) > 3
+
+
+def test_an_index_is_repeated_only_where_the_order_of_writes_does_not_matter():
+    put = parse("aten::put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor")
+    sample = Sample(put, {"self": ramp(4), "index": tensor([1, 2], "int64"), "source": ramp(2)})
+
+    def indices(sample):
+        return [edged.arguments["index"].values for edged in positions.at_edges(sample)]
+
+    assert indices(sample) == [[-2, -3]]
+    assert [1, 1] in indices(sample.changed({"accumulate": True}))
+
+
+def test_a_check_is_held_to_but_not_a_missing_kernel(worker):
+    schema = parse("aten::reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor")
+    sample = Sample(schema, {"self": ramp(1, 2, 3), "padding": ints(1, 1)})
+    refused = [call.sample.arguments for call in misuse.refused(worker, worker, [sample])]
+    assert {"self": ramp(1, 2, 3), "padding": ints(3, 3)} in refused
+    assert not misuse.refused(worker, worker, [Sample(GCD, {"self": ramp(1), "other": ramp(1)})])
 
 
 def test_a_window_is_never_varied_apart_from_its_weight():
@@ -169,6 +218,7 @@ def spoiled_if(condition):
             "output-values",
             "int8[",
         ),
+        ("clamp", "return args[0].clone() if str(args[1:]) == '(None, nan)' else real()", "output-values", "nan"),
         ("flip", "return real() if args[0].numel() else args[0]", "output-aliasing", "0]"),
     ],
 )
@@ -179,3 +229,35 @@ def test_a_narrow_fault_is_named_and_has_a_script(operator, body, finding, opera
     failure = next(each for each in errors(result.findings) if each.id == finding)
     assert f"aten::{operator}" in failure.detail and operand in failure.detail and len(failure.repro) < 8000
     assert (status(torch, failure.repro, tmp_path), status(torch, failure.repro, tmp_path, fault)) == (0, 1)
+
+
+def test_a_result_that_has_the_values_of_another_is_a_failure(torch, tmp_path):
+    fault = plant(tmp_path, "aminmax", "least, _ = real()\n    return least, least.clone()")
+    report, _ = check(torch, keyword="op-aminmax-paths", imports=[fault])
+    (result,) = report.results
+    assert "output-values" in ids(errors(result.findings))
+
+
+def test_a_scale_that_is_no_number_comes_back(worker):
+    schema = parse("quantized::mul.Scalar(Tensor qa, Scalar b) -> Tensor qc")
+    (outcome,) = trials.run_samples(worker, [Sample(schema, {"qa": quantized(2, 3), "b": Float("inf")})])
+    assert outcome.output.quantization[0] == "inf"
+
+
+def test_a_lost_check_is_noticed(torch, tmp_path):
+    fault = plant(tmp_path, "dot", "return real() if args[0].shape == args[1].shape else args[0].sum()")
+    report, _ = check(torch, keyword="op-dot-paths", imports=[fault])
+    (result,) = report.results
+    assert ids(errors(result.findings)) == {"error-missing"}
+
+
+def test_a_gradient_is_differentiated_again(corpus):
+    graph = (corpus.folder / releases.REFERENCE / "op-tanh-paths.ir").read_text()
+    methods = [block.partition("(")[0] for block in re.split(r"\n(?=\w)", graph) if "aten::grad" in block]
+    twice = [call for call in calls_of(corpus, "tanh") if call.method in methods]
+    x = twice[0].inputs[0].array()
+    y = np.tanh(x)
+    first_derivative = from_array((2 * y + 1) * (1 - y * y))
+    output = twice[0].first.output
+    assert digests.mismatch(output, output.digest, first_derivative) is None
+    assert twice[0].first.gradients["input 0"].digest

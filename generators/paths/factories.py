@@ -1,0 +1,72 @@
+"""The calls of an overload that takes no tensor, or that draws its result."""
+
+import random
+from collections.abc import Iterator
+from math import isqrt
+
+from bc_suite.golden import values
+from bc_suite.golden.drawing import HALF_DTYPES
+from generators.operators import draws
+from generators.operators.samples import Computed, Sample, has_out
+from generators.paths import arguments
+from generators.paths.trials import Call, Wish
+from generators.paths.wishes import DTYPES, PARALLEL, VECTORS_IN_HALF, by_dtype_argument, retyped_in_code
+
+_SIZES = ("size", "steps", "window_length", "n", "row", "end")
+_MIXED_DTYPES = (
+    "float32",
+    "float32",
+    "float64",
+    *HALF_DTYPES,
+    "int64",
+    "int64",
+    "int32",
+    "int32",
+    "uint8",
+    "complex64",
+)
+_MIXES_PER_ARGUMENT = 25
+_MOST_MIXES = 160
+
+
+def _of_random(sample: Sample) -> Iterator[Sample]:
+    yield sample
+    for dtype in ("float64", *HALF_DTYPES, "int64"):
+        yield retyped_in_code(sample, "])", "], dtype={0})", DTYPES[dtype])
+    yield retyped_in_code(sample, "])", "]).t()")
+
+
+def _of_size(sample: Sample, elements: int) -> Sample:
+    """The call, made to give about so many elements."""
+    for name in _SIZES:
+        if name in sample.arguments:
+            is_square = sample.schema.name in ("eye", "tril_indices", "triu_indices")
+            size = isqrt(elements) + bool(elements) if is_square else elements
+            sizes = {name: values.List([size]) if name == "size" else size}
+            return sample.changed(sizes | {side: size for side in ("m", "col") if side in sample.arguments})
+    return sample
+
+
+def _mixes(sample: Sample) -> Iterator[Sample]:
+    """Each draws most of its arguments, and a dtype."""
+    generator = random.Random(sample.schema.full_name)
+    choices = {name: others for name, others in arguments.choices(sample).items() if name != "dtype"}
+    for _ in range(min(_MIXES_PER_ARGUMENT * len(choices), _MOST_MIXES)):
+        changes = {name: generator.choice(others) for name, others in choices.items() if generator.random() < 0.8}
+        mixed = sample.changed(changes)
+        dtype = generator.choice(_MIXED_DTYPES)
+        # A power that an integer can't hold is left to the compiler.
+        if "dtype" in sample.schema.by_name and not (sample.schema.name == "logspace" and "int" in dtype):
+            mixed = mixed.changed({"dtype": Computed("{0}", (DTYPES[dtype],))})
+        yield mixed
+
+
+def wishes(sample: Sample) -> Iterator[Wish]:
+    if draws.is_random(sample.schema):
+        samples = list(_of_random(sample))
+    else:
+        samples = list(by_dtype_argument(_of_size(sample, VECTORS_IN_HALF)))
+        samples += [_of_size(sample, PARALLEL), _of_size(sample, 0)]
+        samples += () if has_out(sample.schema) else _mixes(sample)
+    for each in samples:
+        yield map(Call, [each])

@@ -1,0 +1,92 @@
+"""The same call, with its indices, offsets and lengths at their edges."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bc_suite.golden import values
+from generators.cases import ints
+from generators.operators.samples import Sample
+from generators.paths.operands import operands_of, with_operands, writes_at_positions
+
+Edit = Callable[[NDArray[Any]], None]
+
+# torch checks these against what they point into.
+_CHECKED = {"index", "indices", "target", "offsets", "repeats", "input_lengths", "target_lengths"}
+_MOST_SPELLED = 64
+_FAR = 40
+# Among the targets of a loss.
+_IGNORED = -100
+
+
+def _last_is_zero(elements: NDArray[Any]) -> None:
+    elements[-1] = 0
+
+
+def _all_are_zero(elements: NDArray[Any]) -> None:
+    elements[:] = 0
+
+
+def _first_twice(elements: NDArray[Any]) -> None:
+    elements[:2] = elements[0]
+
+
+def _last_twice(elements: NDArray[Any]) -> None:
+    elements[-2:] = elements[-1]
+
+
+def _from_the_end(elements: NDArray[Any]) -> None:
+    elements[:] = -1 - elements
+
+
+def _ignored(elements: NDArray[Any]) -> None:
+    elements[::2] = _IGNORED
+
+
+def _all_ignored(elements: NDArray[Any]) -> None:
+    elements[:] = _IGNORED
+
+
+def _past_the_end(elements: NDArray[Any]) -> None:
+    elements[-1] = _FAR
+
+
+def _before_the_start(elements: NDArray[Any]) -> None:
+    elements[0] = -_FAR
+
+
+def _edited(elements: NDArray[Any], edits: list[Edit]) -> Iterator[NDArray[Any]]:
+    for edit in edits if 0 < elements.size <= _MOST_SPELLED else ():
+        changed = elements.copy()
+        edit(changed)
+        if not np.array_equal(changed, elements):
+            yield changed
+
+
+def _with_edits(sample: Sample, edits: list[Edit]) -> Iterator[Sample]:
+    if sample.schema.namespace != "aten" or "sparse" in sample.schema.name:
+        return
+    tensors = [operand.tensor for operand in operands_of(sample)]
+    for position, operand in enumerate(operands_of(sample)):
+        if operand.name not in _CHECKED or operand.tensor.carrier.kind != "i" or operand.is_out:
+            continue
+        for elements in _edited(operand.tensor.array(), edits):
+            edited = values.from_array(elements.reshape(operand.shape))
+            yield with_operands(sample, [*tensors[:position], edited, *tensors[position + 1 :]])
+    for name, given in sample.arguments.items():
+        if name.endswith("_lengths") and isinstance(given, values.List):
+            for elements in _edited(np.array(given.items), edits):
+                yield sample.changed({name: ints(*elements.tolist())})
+
+
+def at_edges(sample: Sample) -> Iterator[Sample]:
+    if writes_at_positions(sample):
+        return _with_edits(sample, [_from_the_end])
+    edits: list[Edit] = [_last_is_zero, _all_are_zero, _first_twice, _last_twice, _from_the_end, _ignored, _all_ignored]
+    return _with_edits(sample, edits)
+
+
+def out_of_range(sample: Sample) -> Iterator[Sample]:
+    return _with_edits(sample, [_past_the_end, _before_the_start])

@@ -1,0 +1,99 @@
+"""What chance would leave many a mode or value without: each of them, in a few plain calls."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from bc_suite.golden import values
+from bc_suite.golden.values import Value
+from bc_suite.readers.workers import Worker
+from generators.operators.samples import Sample
+from generators.paths import arguments, backward, growth, layouts, positions, styles
+from generators.paths.operands import Style, filled, operands_of
+from generators.paths.survey import first_way
+from generators.paths.trials import Call, Wish
+
+_VECTOR = 37
+_MOST_SPELLINGS = 4
+
+
+def _ordinary(sample: Sample, dtype: str | None = None) -> Iterator[Sample]:
+    for style in (*styles.OF_MIXES, styles.kept):
+        yield filled(sample, style, dtype)
+
+
+def _lengthened(worker: Worker, mode: Sample) -> Sample:
+    """To a vector loop and its tail, if the last dimension may grow."""
+    leader = growth.leader_of(mode)
+    way = leader and first_way(worker, growth.along(mode, leader, len(leader.shape) - 1))
+    return way.growth.at(min(_VECTOR, way.longest), styles.usual) if way else mode
+
+
+def _styled(mode: Sample, style: Style, place: int | None = None) -> Wish:
+    if style in styles.unusual(mode):
+        sample = filled(mode, style if place is None else styles.only_in(place, style))
+        yield from backward.if_sure(sample, style)
+
+
+def _transposed(mode: Sample) -> Wish:
+    for sample in _ordinary(mode):
+        yield from map(Call, layouts.all_at_once(sample, layouts.transposed))
+
+
+def of_each_mode(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
+    """Another layout, equal numbers, large and exact ones, and a NaN in its first and its second operand."""
+    for mode in modes:
+        yield _transposed(mode)
+        yield _styled(mode, styles.constant)
+        longer = _lengthened(worker, mode)
+        for style in (styles.saturating, styles.round_numbers, styles.RARE_NAN):
+            yield _styled(longer, style)
+        if sum(operand.is_data for operand in operands_of(mode)) > 1:
+            yield _styled(longer, styles.RARE_NAN, place=1)
+
+
+def _spellings(modes: list[Sample]) -> list[Sample]:
+    """The first few that differ in which arguments they give."""
+    by_names: dict[frozenset[str], Sample] = {}
+    for mode in modes:
+        names = frozenset(name for name, given in mode.arguments.items() if given is not None)
+        by_names.setdefault(names, mode)
+    return list(by_names.values())[:_MOST_SPELLINGS]
+
+
+def _is_scalar(mode: Sample, name: str) -> bool:
+    return mode.schema.by_name[name].type.rstrip("?") == "Scalar"
+
+
+def _dtypes_for(mode: Sample, name: str, value: Value) -> list[str | None]:
+    """A number that is computed with meets each kind of element. None is the mode's own."""
+    if not _is_scalar(mode, name):
+        return [None]
+    if isinstance(value, int):
+        return [None, "int64"]
+    return [None, "float16"] if isinstance(value, float) and value > 1 else [None]
+
+
+def _with_value(mode: Sample, name: str, value: Value, dtype: str | None) -> Wish:
+    sample = filled(mode.changed({name: value}), styles.usual, dtype)
+    if dtype or isinstance(value, values.Float):
+        return map(Call, [sample])
+    return backward.if_sure(sample)
+
+
+def of_each_value(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
+    """Each argument's values, beside the first mode that gives it; and each edge of an index."""
+    swept: set[str] = set()
+    for mode in _spellings(modes):
+        for sample in positions.at_edges(mode):
+            yield chain.from_iterable(map(backward.if_sure, _ordinary(sample)))
+        choices = arguments.choices(mode) if growth.leader_of(mode) else {}
+        longer = _lengthened(worker, mode)
+        for name, others in choices.items():
+            # What is no number is tried in each spelling, since a kernel may take it for an argument left out.
+            wanted = [value for value in others if name not in swept or isinstance(value, values.Float)]
+            if name not in swept and _is_scalar(mode, name):  # A factor of zero may hide a NaN, or must not.
+                yield _styled(mode.changed({name: 0}), styles.RARE_NAN)
+            swept.add(name)
+            for value in wanted:
+                for dtype in _dtypes_for(mode, name, value):
+                    yield _with_value(longer, name, value, dtype)
