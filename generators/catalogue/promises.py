@@ -377,6 +377,64 @@ _BYTES = """
         return torch.ops.aten.upsample_bilinear2d(small.view(1, 1, 1, 3).repeat(1, 16, 2, 1), [1, 5], False)
     """
 
+# float32 counts only so far. Each result is a few numbers from the far end.
+_PAST_2_TO_THE_24 = """
+    def counts(row):
+        ones = (row[:1] / 1.5).expand(16777219)
+        flags = ones > 0
+        return {
+            "sum": flags.sum(), "count_nonzero": ones.count_nonzero(), "mean": ones.mean(),
+            "bincount": flags.to(torch.uint8).bincount(),
+        }
+    def positions(row):
+        x = torch.zeros(16777219)
+        x[-2:] = row[:2]
+        return {
+            "argmax": x.argmax(), "min": x.min(0)[1], "nonzero": x.nonzero(), "take": x.take(x.argmax()),
+            "arange": torch.arange(x.size(0), dtype=torch.int32)[-3:].clone(),
+        }
+    def pooled_lengths(row):
+        x = row[:1].expand(1, 1, 1, 16777220)
+        pooled = [F.max_pool2d(x, 1, 2), F.avg_pool2d(x, [1, 3], [1, 2]), F.max_pool1d(x[0], 3, 4, ceil_mode=True)]
+        return [y.size(-1) for y in pooled]
+    """
+
+_EDGES = """
+    def whole_numbers_begin_their_bins(row):
+        counts = [row.size(0) + n for n in range(60)]
+        return [[
+            int(torch.arange(n, dtype=dtype).histc(n, 0, n).max()) for n in counts
+        ] for dtype in [torch.float32, torch.float64]]
+    def gradient_from_an_ambiguous_result_raises(row):
+        leaf = row.detach().requires_grad_()
+        return torch.autograd.grad([F.leaky_relu(leaf.clone(), -0.5, True).sum()], [leaf])
+    def gradient_from_a_changed_input_raises(row):
+        leaf = row.detach().requires_grad_()
+        copy = leaf.clone()
+        result = copy.sin()
+        copy[:1].zero_()
+        return torch.autograd.grad([result.sum()], [leaf]), copy
+    def gradient_of_complex_loss_raises(row):
+        leaf = row.detach().requires_grad_()
+        return torch.autograd.grad([(leaf * 1j).sum()], [leaf])
+    def write_to_one_of_many_views_raises(row):
+        return row.detach().requires_grad_().clone().unbind()[0].add_(1)
+    def gradient_for_integers_raises(index):
+        return index.clone().requires_grad_()
+    def write_to_a_shifted_self_raises(row):
+        copy = row.clone()
+        return copy[1:].add_(copy[:-1])
+    def copy_to_a_shifted_self_raises(row):
+        copy = row.clone()
+        return copy[1:].copy_(copy[:-1])
+    def scatter_from_itself_raises(row, index):
+        copy = row.clone()
+        return copy.scatter_(0, index, copy)
+    def index_add_from_itself_raises(row, index):
+        copy = row.clone()
+        return copy.index_add_(0, index, copy)
+    """
+
 CASES = [
     Programs(
         "promises-elementwise",
@@ -389,5 +447,7 @@ CASES = [
     ),
     Programs("promises-reductions", _REDUCTIONS, _INPUTS, rounds=1),
     Programs("promises-arguments", _ARGUMENTS, _INPUTS, rounds=1),
+    Programs("promises-edges", _EDGES, _INPUTS, rounds=1, writers=RECENT_WRITERS),
+    Programs("promises-long", _PAST_2_TO_THE_24, _INPUTS, rounds=1, writers=RECENT_WRITERS),
     Programs("promises-bytes", _BYTES, _INPUTS, rounds=1, writers=RECENT_WRITERS),
 ]

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from bc_suite.golden.drawing import HALF_DTYPES
 from generators.operators import invariants
 from generators.operators.samples import Sample, has_out, mutates_first
-from generators.paths import styles
+from generators.paths import layouts, styles
 from generators.paths.operands import Style, filled, operands_of
 from generators.paths.survey import Survey
 from generators.paths.trials import Call, Wish, with_and_without_gradients
@@ -93,6 +93,14 @@ def _for_one_result(sample: Sample) -> Iterator[Wish]:
             yield _differentiated(replace(sample, returned=returned))
 
 
+def _with_one_pixel(image: Sample) -> Wish:
+    """It counts as channels-last, and the gradient that comes back for it does not."""
+    shapes = [operand.shape for operand in operands_of(image)]
+    pixels = [[*shape[:2], 1, 1] if len(shape) == 4 else shape for shape in shapes]
+    for sample in layouts.all_at_once(filled(image, styles.usual, shapes=pixels), layouts.both_ways):
+        yield from _differentiated(sample)
+
+
 def wishes(survey: Survey, modes: list[Sample]) -> Iterator[Wish]:
     if not is_sure(survey.sample, "float32", None):
         return
@@ -106,6 +114,7 @@ def wishes(survey: Survey, modes: list[Sample]) -> Iterator[Wish]:
     yield _differentiated(replace(survey.plain, returned=_RETURNED[Backward.TRANSPOSED]))
     if survey.image and not survey.is_elementwise and len(operands_of(survey.image)[0].shape) == 4:
         yield _differentiated(replace(survey.image, returned=_RETURNED[Backward.CHANNELS_LAST]))
+        yield _with_one_pixel(survey.image)
     for sample in [survey.plain, *modes[1:4]]:
         yield _twice(sample, styles.OF_MIXES)
     if styles.RARE_ZERO in styles.unusual(survey.sample):

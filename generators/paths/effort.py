@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from generators.operators import invariants
-from generators.operators.samples import has_out, is_copy_of_another, mutates_first
+from generators.operators.samples import has_out, is_copy_of_another
 from generators.paths import growth
 from generators.paths.survey import Survey
 
@@ -47,8 +47,7 @@ def effort_for(survey: Survey) -> Effort:
     if invariants.is_view(schema) or schema.namespace != "aten" or _THIN.search(schema.name):
         return Effort(modes=6, calls=6, calls_per_mode=1)
     if is_copy_of_another(schema) and schema.name != "copy_":
-        has_arguments = len(schema.arguments) > 1 and mutates_first(schema)
-        return Effort(modes=5, calls=10, calls_per_mode=2, sweeps=has_arguments)
+        return Effort(modes=5, calls=10, calls_per_mode=2, sweeps=len(schema.arguments) > 1)
     if invariants.is_by_lapack(schema) or invariants.is_transform(schema):
         return Effort(modes=10, calls=24, calls_per_mode=2)
     if growth.leader_of(survey.sample) is None:

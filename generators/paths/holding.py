@@ -34,7 +34,11 @@ def has_too_many(outcome: Outcome) -> bool:
 
 
 def is_storable(call: Call, outcome: Outcome) -> bool:
-    if outcome.error is not None or call.is_differentiated != bool(outcome.gradients):
+    if outcome.error is not None:
+        return False
+    # A result with no floats has no gradient, and must still come of inputs that require one.
+    has_floats = any(tensor.carrier.kind in "fc" for tensor in tensors_in(outcome.output))
+    if has_floats and call.is_differentiated != bool(outcome.gradients):
         return False
     if has_too_many(outcome):
         return False

@@ -80,8 +80,10 @@ def channels_last(shape: list[int]) -> list[int] | None:
 
 
 def both_ways(shape: list[int]) -> list[int] | None:
-    """With one channel, a tensor that is laid out channels-last is contiguous too."""
-    return _in_order(shape, [1, 3, 2, 0]) if len(shape) == 4 and shape[1] == 1 and prod(shape[2:]) > 1 else None
+    """With one channel or one pixel, a tensor that is laid out channels-last is contiguous too."""
+    if len(shape) != 4 or (shape[1] == 1) == (prod(shape[2:]) == 1):
+        return None
+    return _in_order(shape, [1, 3, 2, 0])
 
 
 def with_odd_ones(shape: list[int]) -> list[int] | None:

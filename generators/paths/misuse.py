@@ -17,9 +17,12 @@ from generators.paths.operands import filled, operands_of, redrawn
 from generators.paths.trials import Call
 
 _MOST_MODES = 4
-_MOST_CALLS = 24
+_MOST_CALLS = 30
 _MOST_ELEMENTS = 2000
 _NO_DIMENSION = 9
+_SIZES = re.compile(r"(output_|kernel_)?sizes?|shape|pad(ding)?|repeats|storage_offset")
+# Below the -1 that stands for "as it is"; and so large that a product of two, or a count of bytes, wraps round.
+_NO_SIZES = (-2, 2**62, 2**63 - 1)
 _WHEN_RUN = "The following operation failed"
 # A later torch may well lift these, and another machine's library may not have them.
 _NO_CHECK = re.compile(
@@ -42,6 +45,7 @@ def _other_shapes(shape: list[int]) -> Iterator[tuple[str, list[int]]]:
                 yield kind, [*shape[:axis], other, *shape[axis + 1 :]]
     for other_rank in (shape[1:], [2, *shape], []):
         yield "rank", other_rank
+    yield "columns", [*shape, 2]
 
 
 def _with_other_operands(mode: Sample) -> Iterator[Misuse]:
@@ -70,6 +74,19 @@ def _with_other_arguments(mode: Sample) -> Iterator[Misuse]:
                 yield Misuse("zero" if value in (0, ints(0)) else "argument", mode.changed({name: value}))
 
 
+def _with_impossible_sizes(mode: Sample) -> Iterator[Misuse]:
+    for argument in mode.schema.arguments:
+        if not (_SIZES.fullmatch(argument.name) and argument.type.startswith("int")):
+            continue
+        given = mode.arguments.get(argument.name)
+        for size in _NO_SIZES:
+            if isinstance(given, values.List):
+                yield Misuse(f"size {size}", mode.changed({argument.name: values.List([size, *given.items[1:]])}))
+                yield Misuse(f"sizes {size}", mode.changed({argument.name: values.List([size] * len(given.items))}))
+            elif "[" not in argument.type:
+                yield Misuse(f"size {size}", mode.changed({argument.name: size}))
+
+
 def _with_other_elements(mode: Sample) -> Iterator[Misuse]:
     """Such as a divisor of zero, a singular matrix, or a probability above one."""
     yield Misuse("zero", filled(mode, styles.zeros))
@@ -83,16 +100,19 @@ def _candidates(modes: list[Sample]) -> Iterator[Misuse]:
     """An operator that is known not to check its sizes is spared."""
     small = [mode for mode in modes if all(prod(operand.shape) <= _MOST_ELEMENTS for operand in operands_of(mode))]
     for mode in small[:_MOST_MODES]:
-        if mode.schema.namespace != "aten":
+        # A refused call's method returns its bare result, and no archive that returns a QScheme loads.
+        if mode.schema.namespace != "aten" or mode.schema.name == "qscheme":
             continue
         if not operands_of(mode):
             yield from _with_other_arguments(mode)
+            yield from _with_impossible_sizes(mode)
         elif growth.leader_of(mode):
             for sample in positions.out_of_range(mode):
                 yield Misuse("position", sample)
             yield from _with_other_arguments(mode)
             yield from _with_other_elements(mode)
             yield from _with_other_operands(mode)
+            yield from _with_impossible_sizes(mode)
 
 
 def _check_of(outcome: Outcome) -> str | None:

@@ -1,6 +1,7 @@
 """The same call, with its indices, offsets and lengths at their edges."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ Edit = Callable[[NDArray[Any]], None]
 
 # torch checks these against what they point into.
 _CHECKED = {"index", "indices", "target", "offsets", "repeats", "input_lengths", "target_lengths"}
+_PIVOTS = {"pivots", "LU_pivots"}
 _MOST_SPELLED = 64
 _FAR = 40
-# Among the targets of a loss.
-_IGNORED = -100
+# Among the targets of a loss: torch's default, and what segmentation masks have.
+_IGNORED = (-100, 255)
 
 
 def _last_is_zero(elements: NDArray[Any]) -> None:
@@ -41,12 +43,11 @@ def _from_the_end(elements: NDArray[Any]) -> None:
     elements[:] = -1 - elements
 
 
-def _ignored(elements: NDArray[Any]) -> None:
-    elements[::2] = _IGNORED
+def _ignoring(ignored: int, step: int) -> Edit:
+    def edit(elements: NDArray[Any]) -> None:
+        elements[::step] = ignored
 
-
-def _all_ignored(elements: NDArray[Any]) -> None:
-    elements[:] = _IGNORED
+    return edit
 
 
 def _past_the_end(elements: NDArray[Any]) -> None:
@@ -65,12 +66,12 @@ def _edited(elements: NDArray[Any], edits: list[Edit]) -> Iterator[NDArray[Any]]
             yield changed
 
 
-def _with_edits(sample: Sample, edits: list[Edit]) -> Iterator[Sample]:
+def _with_edits(sample: Sample, edits: list[Edit], names: set[str] = _CHECKED) -> Iterator[Sample]:
     if sample.schema.namespace != "aten" or "sparse" in sample.schema.name:
         return
     tensors = [operand.tensor for operand in operands_of(sample)]
     for position, operand in enumerate(operands_of(sample)):
-        if operand.name not in _CHECKED or operand.tensor.carrier.kind != "i" or operand.is_out:
+        if operand.name not in names or operand.tensor.carrier.kind != "i" or operand.is_out:
             continue
         for elements in _edited(operand.tensor.array(), edits):
             edited = values.from_array(elements.reshape(operand.shape))
@@ -81,12 +82,20 @@ def _with_edits(sample: Sample, edits: list[Edit]) -> Iterator[Sample]:
                 yield sample.changed({name: ints(*elements.tolist())})
 
 
+def with_ignored_targets(sample: Sample) -> Iterator[Sample]:
+    """Every other one, and all."""
+    for ignored in _IGNORED if "ignore_index" in sample.schema.by_name else ():
+        yield from _with_edits(
+            sample.changed({"ignore_index": ignored}), [_ignoring(ignored, 2), _ignoring(ignored, 1)]
+        )
+
+
 def at_edges(sample: Sample) -> Iterator[Sample]:
     if writes_at_positions(sample):
         return _with_edits(sample, [_from_the_end])
-    edits: list[Edit] = [_last_is_zero, _all_are_zero, _first_twice, _last_twice, _from_the_end, _ignored, _all_ignored]
-    return _with_edits(sample, edits)
+    edged = _with_edits(sample, [_last_is_zero, _all_are_zero, _first_twice, _last_twice, _from_the_end])
+    return chain(edged, with_ignored_targets(sample))
 
 
 def out_of_range(sample: Sample) -> Iterator[Sample]:
-    return _with_edits(sample, [_past_the_end, _before_the_start])
+    return _with_edits(sample, [_past_the_end, _before_the_start], _CHECKED | _PIVOTS)

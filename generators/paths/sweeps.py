@@ -40,10 +40,11 @@ def _transposed(mode: Sample) -> Wish:
 
 
 def of_each_mode(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
-    """Another layout, equal numbers, large and exact ones, and a NaN in its first and its second operand."""
+    """Another layout, ignored targets, equal, large and exact numbers, and a NaN in its first and second operand."""
     for mode in modes:
         yield _transposed(mode)
         yield _styled(mode, styles.constant)
+        yield from map(backward.if_sure, positions.with_ignored_targets(filled(mode, styles.usual)))
         longer = _lengthened(worker, mode)
         for style in (styles.saturating, styles.round_numbers, styles.RARE_NAN):
             yield _styled(longer, style)

@@ -1,7 +1,7 @@
 """The calls of an overload that each vary one thing: a dtype, a size, a layout or a kind of values."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES, Level
@@ -104,12 +104,15 @@ def _at_edges(survey: Survey) -> Iterator[Wish]:
 
 
 def _with_scalar(survey: Survey) -> Iterator[Wish]:
-    """A binary kernel has a loop of its own for an operand with no dimensions."""
+    """A binary kernel has a loop of its own for an operand with no dimensions, or with no stride but 0."""
     if "other" not in survey.sample.tensors or not survey.is_elementwise:
         return
     for dtype in ("float32", "bfloat16", "int64"):
         scalar = cast(tensor(2.5), dtype)
         yield (Call(sample.changed({"other": scalar})) for sample in _vectors(survey, dtype, [styles.usual]))
+        no_rows = survey.ways[0].growth.at(0, styles.usual, dtype)
+        nothing = cast(tensor([[], []]), dtype)
+        yield map(Call, layouts.all_at_once(no_rows.changed({"self": nothing}), layouts.with_odd_ones))
 
 
 def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
@@ -122,7 +125,8 @@ def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
         return
     for way in ways[:1]:
         yield map(Call, _at(way, PARALLEL, "int64"))
-        yield map(Call, _at(way, PARALLEL, None, [styles.tenths]))
+        if not invariants.is_by_lapack(survey.sample.schema):  # The factors of a matrix of rank one are left open.
+            yield map(Call, _at(way, PARALLEL, None, [styles.tenths]))
         for dtype in HALF_DTYPES:
             yield map(Call, _at(way, _LONG_SUM, dtype, [styles.unit]))
         for dtype, style in _LARGE_AT_EDGES:
@@ -190,6 +194,15 @@ def _over_its_input(survey: Survey) -> Iterator[Wish]:
         yield (Call(sample.changed(over)) for sample in _vectors(survey, "float32", [styles.usual]))
 
 
+def _into_more_dimensions(survey: Survey) -> Iterator[Wish]:
+    """An empty `out` is resized, whatever its rank."""
+    if "out" in survey.plain.tensors:
+        out = survey.plain.tensors["out"]
+        deeper = values.Tensor(out.dtype, [0, 1, *out.shape, 1], values=[])
+        for sample in islice(layouts.one_at_a_time(survey.plain, layouts.with_gaps), 1):
+            yield map(Call, [sample.changed({"out": deeper})])
+
+
 def retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) -> Sample:
     changes: dict[str, Given] = {}
     for name, given in sample.arguments.items():
@@ -218,6 +231,7 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     yield map(Call, _vectors(survey, "float32", styles.around_scalars(survey.sample)))
     if is_out:
         yield from _over_its_input(survey)
+        yield from _into_more_dimensions(survey)
         return
     yield from _short(survey)
     yield from _on_views(survey)

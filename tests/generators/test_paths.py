@@ -118,6 +118,19 @@ def test_an_index_is_repeated_only_where_the_order_of_writes_does_not_matter():
     assert [1, 1] in indices(sample.changed({"accumulate": True}))
 
 
+def test_targets_are_ignored_by_a_number_on_either_side_of_the_classes():
+    loss = parse("aten::nll_loss(Tensor self, Tensor target, SymInt ignore_index=-100) -> Tensor")
+    sample = Sample(loss, {"self": ramp(2, 3), "target": tensor([1, 2], "int64")})
+    given = [each.arguments for each in positions.with_ignored_targets(sample)]
+    pairs = [(each["ignore_index"], each["target"].values) for each in given]
+    assert pairs == [(-100, [-100, 2]), (-100, [-100, -100]), (255, [255, 2]), (255, [255, 255])]
+
+
+def test_a_hint_for_a_scalar_leaves_the_overloads_for_tensors_their_tensor(corpus):
+    calls = [call for call in calls_of(corpus, "searchsorted") if call.method.startswith("searchsorted_Tensor_out")]
+    assert any(call.inputs[-1].strides and prod(call.inputs[-1].shape) > 1 for call in calls)
+
+
 def test_a_check_is_held_to_but_not_a_missing_kernel(worker):
     schema = parse("aten::reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor")
     sample = Sample(schema, {"self": ramp(1, 2, 3), "padding": ints(1, 1)})
@@ -249,6 +262,22 @@ def test_a_lost_check_is_noticed(torch, tmp_path):
     report, _ = check(torch, keyword="op-dot-paths", imports=[fault])
     (result,) = report.results
     assert ids(errors(result.findings)) == {"error-missing"}
+
+
+def test_a_result_with_a_negative_size_is_a_failure(torch, tmp_path):
+    """`set_` stores a size before it checks it."""
+    body = """import contextlib
+    result = torch.empty(0)
+    with contextlib.suppress(RuntimeError):
+        result.set_(torch.ones(3).untyped_storage(), 0, [-2, 3], [0, 1])
+    return result"""
+    report, _ = check(torch, keyword="op-gcd-paths", imports=[plant(tmp_path, "gcd", body)])
+    (result,) = report.results
+    assert "impossible shape [-2, 3]" in str(errors(result.findings))
+
+
+def test_a_result_without_floats_also_comes_of_inputs_that_require_a_gradient(corpus):
+    assert any(call.inputs[0].requires_grad for call in calls_of(corpus, "count_nonzero"))
 
 
 def test_a_gradient_is_differentiated_again(corpus):
