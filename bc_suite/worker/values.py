@@ -167,14 +167,16 @@ def _small_plain_tensor(tensor: Any) -> dict[str, Any]:
 
 
 def _tensor(tensor: Any, elements: bool) -> dict[str, Any]:
-    if elements and _is_plain(tensor) and tensor.numel() <= INLINE_ELEMENTS:
-        return _small_plain_tensor(tensor)
     if getattr(tensor, "is_nested", False):
         return {
             "type": "object",
             "name": "nested tensor",
             "parts": [encode(part, elements) for part in tensor.unbind()],
         }
+    if min(tensor.shape, default=0) < 0:  # torch makes one where a size overflows unchecked.
+        return {"type": "object", "name": f"tensor of the impossible shape {list(tensor.shape)}"}
+    if elements and _is_plain(tensor) and tensor.numel() <= INLINE_ELEMENTS:
+        return _small_plain_tensor(tensor)
     dtype, device = _name(tensor.dtype), tensor.device.type
     encoded: dict[str, Any] = {"type": "tensor", "dtype": dtype, "shape": list(tensor.shape)}
     if tensor.layout != torch.strided:
