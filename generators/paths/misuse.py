@@ -59,7 +59,9 @@ def _with_other_operands(mode: Sample) -> Iterator[Misuse]:
             yield Misuse(kind, redrawn(mode, styles.unit, dtypes, changed))
             if position and kind == "empty":
                 yield Misuse("scalar", redrawn(mode, styles.unit, dtypes, [[], *changed[1:]]))
-        if position:
+        # `upgrade` lifts this refusal for a writer as late as 2.1. The case of conv-bias-dtype holds torch to it.
+        is_repaired = mode.schema.name in ("conv1d", "conv3d") and operand.name == "bias"
+        if position and not is_repaired:
             retyped = [*dtypes[:position], "float64", *dtypes[position + 1 :]]
             yield Misuse("dtype", redrawn(mode, styles.unit, retyped, shapes))
 
