@@ -25,6 +25,8 @@ _FAULTS = (
 )
 # As a golden's phrase: any words will do, but for those of a fault.
 ANY_WORDS = ""
+# torch says so of an error that an operator raised while a method ran.
+WHEN_RUN = "The following operation failed"
 # All that a GPU says of a bad index, whatever the CPU would.
 _DEVICE_ASSERT = "device-side assert triggered"
 
@@ -32,7 +34,7 @@ _DEVICE_ASSERT = "device-side assert triggered"
 @lru_cache(maxsize=256)
 def reason(message: str) -> str:
     """The cause in a line or so, without the traceback and quoted code around it."""
-    if "The following operation failed" in message and (finals := list(_FINAL.finditer(message))):
+    if WHEN_RUN in message and (finals := list(_FINAL.finditer(message))):
         message = message[finals[-1].end() :]
     if "arguments for call are not valid" in message.lower():
         complaints = re.findall(

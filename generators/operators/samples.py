@@ -63,6 +63,10 @@ class Sample:
     def tensors(self) -> dict[str, values.Tensor]:
         return {name: given for name, given in self.arguments.items() if isinstance(given, values.Tensor)}
 
+    def is_scalar(self, name: str) -> bool:
+        """Whether the schema takes a `Scalar` for that argument."""
+        return self.schema.by_name[name].type.rstrip("?") == "Scalar"
+
     def changed(self, changes: Mapping[str, Given]) -> "Sample":
         return replace(self, arguments={**self.arguments, **changes})
 

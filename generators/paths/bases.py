@@ -31,7 +31,7 @@ def _with_exact_scalars(sample: Sample) -> Sample:
     """An element can equal only a number that its dtype holds exactly."""
     exact = {}
     for name, given in sample.arguments.items():
-        if isinstance(given, float) and sample.schema.by_name[name].type.rstrip("?") == "Scalar" and abs(given) > 1:
+        if isinstance(given, float) and sample.is_scalar(name) and abs(given) > 1:
             exact[name] = round(given * 4) / 4
     return sample.changed(exact)
 

@@ -9,10 +9,11 @@ from generators.paths import growth, layouts, styles
 from generators.paths.growth import Growth
 from generators.paths.survey import Survey, first_way
 from generators.paths.trials import Call, Wish, with_and_without_gradients
+from generators.paths.wishes import PARALLEL
 
 # Each has a little more than a parallel grain.
 _MATRICES = ((1, 33_001), (33_001, 1), (3, 11_003), (11_003, 3), (181, 183))
-_COLUMNS = (66_001, 2)
+_COLUMNS = (PARALLEL, 2)
 _BLOCK = (7, 131, 37)
 _ELEMENTS = 34_000
 

@@ -7,10 +7,17 @@ from math import isqrt
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES
 from generators.operators import draws
-from generators.operators.samples import Computed, Sample, has_out
+from generators.operators.samples import Sample, has_out
 from generators.paths import arguments
 from generators.paths.trials import Call, Wish
-from generators.paths.wishes import DTYPES, PARALLEL, VECTORS_IN_HALF, by_dtype_argument, retyped_in_code
+from generators.paths.wishes import (
+    DTYPES,
+    PARALLEL,
+    VECTORS_IN_HALF,
+    by_dtype_argument,
+    retyped_in_code,
+    with_dtype_argument,
+)
 
 _SIZES = ("size", "steps", "window_length", "n", "row", "end")
 _MIXED_DTYPES = (
@@ -57,7 +64,7 @@ def _mixes(sample: Sample) -> Iterator[Sample]:
         dtype = generator.choice(_MIXED_DTYPES)
         # A power that an integer can't hold is left to the compiler.
         if "dtype" in sample.schema.by_name and not (sample.schema.name == "logspace" and "int" in dtype):
-            mixed = mixed.changed({"dtype": Computed("{0}", (DTYPES[dtype],))})
+            mixed = with_dtype_argument(mixed, dtype)
         yield mixed
 
 

@@ -196,11 +196,6 @@ def _reshaped(sample: Sample, leader: Operand, shape: Callable[[list[int]], tupl
     return Growth(sample, tuple(shapes))
 
 
-def fixed(sample: Sample) -> Growth:
-    """With the shapes that it has, at any length."""
-    return Growth(sample, tuple(tuple(operand.shape) for operand in operands_of(sample)))
-
-
 def flat(sample: Sample, leader: Operand) -> Iterator[Growth]:
     """Alternatives with one dimension: for every operand, even one that was broadcast, or for those like the leader."""
     yield Growth(

@@ -23,7 +23,6 @@ _NO_DIMENSION = 9
 _SIZES = re.compile(r"(output_|kernel_)?sizes?|shape|pad(ding)?|repeats|storage_offset")
 # Below the -1 that stands for "as it is"; and so large that a product of two, or a count of bytes, wraps round.
 _NO_SIZES = (-2, 2**62, 2**63 - 1)
-_WHEN_RUN = "The following operation failed"
 # A later torch may well lift these, and another machine's library may not have them.
 _NO_CHECK = re.compile(
     r"not (yet |currently )?(implemented|supported)|unsupported|(not|n't|only) support|NYI|alloc|MKL|DNN|primitive",
@@ -120,7 +119,7 @@ def _candidates(modes: list[Sample]) -> Iterator[Misuse]:
 def _check_of(outcome: Outcome) -> str | None:
     """The words that tell one check from another; or None, if no check raised."""
     error = outcome.error or ""
-    if _WHEN_RUN not in error or messages.faults_in(error):
+    if messages.WHEN_RUN not in error or messages.faults_in(error):
         return None
     reason = messages.reason(error)
     return None if _NO_CHECK.search(reason) else re.sub(r"[^a-zA-Z]+", " ", reason)

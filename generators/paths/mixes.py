@@ -32,13 +32,13 @@ class Mix(NamedTuple):
 
     mode: int
     dtypes: Dtypes
-    form: Form = Form.KEPT
-    layout: Layout | None = None
-    laid_out: Reach = Reach.ALL
-    view: View | None = None
-    style: Style | None = None
-    styled: Reach = Reach.ALL
-    backward: Backward = Backward.NONE
+    form: Form
+    layout: Layout | None
+    laid_out: Reach
+    view: View | None
+    style: Style | None
+    styled: Reach
+    backward: Backward
 
     @property
     def pairs(self) -> set[tuple[object, object]]:

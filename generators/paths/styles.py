@@ -108,29 +108,27 @@ def special(operand: Operand, place: int, dtype: str) -> Draw:
     return few(operand, place, dtype) if is_whole(dtype) else Draw(among=_SPECIAL)
 
 
-def with_rare(level: Level) -> Style:
-    """In the first operand. A reduction of many special values gives NaN whatever it does with each."""
+def _in_first_operand(level: Level, pattern: tuple[int | None, ...]) -> Style:
+    """The pattern's numbers, with `level` for each None."""
 
     def style(operand: Operand, place: int, dtype: str) -> Draw:
         if place:
             return unit(operand, place, dtype)
         # Which parts of a complex product are NaN depends on how a library multiplies.
-        rare = level if "float" in dtype else 0
-        return Draw(among=(rare, *range(1, 8)))
+        held = level if "float" in dtype else 0
+        return Draw(among=tuple(held if number is None else number for number in pattern))
 
     return style
+
+
+def with_rare(level: Level) -> Style:
+    """A reduction of many special values gives NaN whatever it does with each."""
+    return _in_first_operand(level, (None, *range(1, 8)))
 
 
 def mostly(level: Level) -> Style:
-    """In the first operand, so that whole rows and windows hold nothing else, as where logits are masked."""
-
-    def style(operand: Operand, place: int, dtype: str) -> Draw:
-        if place:
-            return unit(operand, place, dtype)
-        common = level if "float" in dtype else 0
-        return Draw(among=(common, common, common, 1, common, common, common, 2, common))
-
-    return style
+    """Whole rows and windows hold nothing else, as where logits are masked."""
+    return _in_first_operand(level, (None, None, None, 1, None, None, None, 2, None))
 
 
 def only_in(chosen: int, unusual: Style) -> Style:
@@ -231,7 +229,7 @@ def around_scalars(sample: Sample) -> list[Style]:
     """If the call has numbers that it may compare its elements with, a style that has those and their neighbours."""
     scalars = []
     for name, given in sample.arguments.items():
-        if isinstance(given, int | float) and sample.schema.by_name[name].type.rstrip("?") == "Scalar":
+        if isinstance(given, int | float) and sample.is_scalar(name):
             scalars += [given + step for step in (0, 1, -1)]
 
     def style(operand: Operand, place: int, dtype: str) -> Draw:

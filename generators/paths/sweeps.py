@@ -16,9 +16,9 @@ _VECTOR = 37
 _MOST_SPELLINGS = 4
 
 
-def _ordinary(sample: Sample, dtype: str | None = None) -> Iterator[Sample]:
+def _ordinary(sample: Sample) -> Iterator[Sample]:
     for style in (*styles.OF_MIXES, styles.kept):
-        yield filled(sample, style, dtype)
+        yield filled(sample, style)
 
 
 def _lengthened(worker: Worker, mode: Sample) -> Sample:
@@ -61,13 +61,9 @@ def _spellings(modes: list[Sample]) -> list[Sample]:
     return list(by_names.values())[:_MOST_SPELLINGS]
 
 
-def _is_scalar(mode: Sample, name: str) -> bool:
-    return mode.schema.by_name[name].type.rstrip("?") == "Scalar"
-
-
 def _dtypes_for(mode: Sample, name: str, value: Value) -> list[str | None]:
     """A number that is computed with meets each kind of element. None is the mode's own."""
-    if not _is_scalar(mode, name):
+    if not mode.is_scalar(name):
         return [None]
     if isinstance(value, int):
         return [None, "int64"]
@@ -92,7 +88,7 @@ def of_each_value(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
         for name, others in choices.items():
             # What is no number is tried in each spelling, since a kernel may take it for an argument left out.
             wanted = [value for value in others if name not in swept or isinstance(value, values.Float)]
-            if name not in swept and _is_scalar(mode, name):  # A factor of zero may hide a NaN, or must not.
+            if name not in swept and mode.is_scalar(name):  # A factor of zero may hide a NaN, or must not.
                 yield _styled(mode.changed({name: 0}), styles.RARE_NAN)
             swept.add(name)
             for value in wanted:

@@ -211,10 +211,14 @@ def retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) -
     return sample.changed(changes)
 
 
+def with_dtype_argument(sample: Sample, dtype: str) -> Sample:
+    return sample.changed({"dtype": Computed("{0}", (DTYPES[dtype],))})
+
+
 def by_dtype_argument(sample: Sample, dtypes: Iterable[str] = tuple(DTYPES)) -> Iterator[Sample]:
     if "dtype" in sample.schema.by_name and not has_out(sample.schema):
         for dtype in dtypes:
-            yield sample.changed({"dtype": Computed("{0}", (DTYPES[dtype],))})
+            yield with_dtype_argument(sample, dtype)
 
 
 def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
