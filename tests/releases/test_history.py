@@ -74,11 +74,11 @@ def test_a_result_that_varies_is_refused_for_that(release, cli, tmp_path):
 
 
 def test_histogramdd_with_too_few_bins_is_never_frozen(release, cli, tmp_path):
-    """It reads the missing counts from stray memory, so it asks for too much, or else gives a shape that varies."""
+    """It reads the missing counts from stray memory. That decides which error it raises, or else the result's shape."""
     run, is_stored = record_under_1_12("return torch.histogramdd(x, [2, 2])[0]", release, cli, tmp_path)
     assert (run.code, is_stored) == (2, False)
-    too_much = r"forward raises: .* can't allocate memory.*\n  at code/.* torch\.histogramdd\(x, \[2, 2\]\)"
-    assert re.search(rf"{too_much}|the result varies .* shape", run.err)
+    raises_there = r"forward raises: .*\n  at code/.* torch\.histogramdd\(x, \[2, 2\]\)"
+    assert re.search(rf"{raises_there}|the result varies .* shape", run.err)
 
 
 def test_histogramdd_with_enough_bins_is_frozen(release, cli, tmp_path):
