@@ -15,12 +15,14 @@ _TIMEOUT = 60
 # Set and dict order reach the saved bytes.
 _WRITER = {"PYTHONHASHSEED": "0"}
 # The second launch stands in for another machine, so that a result is found to vary if it depends on the hash seed,
-# on the CPU's vector instructions or on uninitialised memory.
+# on the CPU's vector instructions or on uninitialised memory. Under glibc, a write past a tensor's end also kills it.
 _ANOTHER_MACHINE = {
     "ATEN_CPU_CAPABILITY": "default",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "FBGEMM_ENABLE_INSTRUCTIONS": "AVX2",
     "MALLOC_PERTURB_": "165",
+    "MALLOC_CHECK_": "3",
+    "LD_PRELOAD": "libc_malloc_debug.so.0",
 }
 
 

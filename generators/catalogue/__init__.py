@@ -22,6 +22,7 @@ from generators.catalogue import (
     pinning,
     promises,
     refusals,
+    unset,
     upgraders,
 )
 
@@ -36,7 +37,7 @@ def groups(corpus: Corpus) -> dict[str, list[Case]]:
         "modules": modules.CASES,
         "language": language.CASES,
         "builtins": list(builtins.CASES),
-        "promises": list(promises.CASES),
+        "promises": [*promises.CASES, *unset.CASES],
         "optimiser": [*optimiser.CASES, *autodiff.CASES],
         "freezing": freezing.CASES,
         "extra-files": extra_files.CASES,

@@ -405,6 +405,33 @@ _EDGES = """
         return [[
             int(torch.arange(n, dtype=dtype).histc(n, 0, n).max()) for n in counts
         ] for dtype in [torch.float32, torch.float64]]
+    def unique_puts_nan_last(gaps):
+        return [torch.unique(x) for x in [gaps, gaps.double(), gaps.repeat(9, 1).half()]]
+    def windows_of_a_long_side(row):
+        x = torch.arange(5874 + row.size(0), dtype=torch.float32).view(1, 1, 1, -1)
+        pooled = [F.adaptive_avg_pool2d(x, [1, 2855]), F.adaptive_max_pool2d(x, [1, 2855])]
+        return [(y * 2).round().long().sum() for y in pooled]
+    def large_copies_broadcast(row):
+        by_columns = torch.arange(6.0).view(2, 3).t()
+        return row.new_zeros([700, 3, 2]).copy_(by_columns).sum(0), row.new_zeros([70, 60]).copy_(row[:1, None]).sum()
+    def ranges_past_a_floats_digits(row):
+        steps = [(1 << bits) + row.size(0) - 2 for bits in [53, 55, 60]]
+        return [(torch.arange(0, 3 * step, step), torch.arange(0, 3 * step + 1, step)) for step in steps]
+    def exponent_out_of_range(row):
+        return (row * 1e-30).ldexp(torch.tensor([150])), (row * 1e30).ldexp(torch.tensor([-160])) * 1e18
+    def matrix_exponential_of_nan(square):
+        return torch.linalg.matrix_exp(torch.stack([square.sqrt(), square])).isnan().flatten(1).any(1)
+    def gradient_through_shared_places(row):
+        leaf = row.detach().requires_grad_()
+        views = [leaf.expand(2, 3).as_strided([3], [1]), leaf.as_strided([2, 3], [0, 1]), leaf.unfold(0, 2, 1)]
+        return [torch.autograd.grad([view.square().sum()], [leaf]) for view in views]
+    def rank_that_is_nearly_whole(row):
+        return torch.arange(128.0 + row.size(0)).nanquantile(0.7, interpolation="midpoint")
+    def hardshrink_gradient_at_nan(row):
+        leaf = row.sqrt().requires_grad_()
+        return torch.autograd.grad([F.hardshrink(leaf).sum()], [leaf])
+    def residuals_with_no_columns(square):
+        return torch.linalg.lstsq(square[:, :0], square, driver="gels")[1]
     def gradient_from_an_ambiguous_result_raises(row):
         leaf = row.detach().requires_grad_()
         return torch.autograd.grad([F.leaky_relu(leaf.clone(), -0.5, True).sum()], [leaf])

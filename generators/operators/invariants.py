@@ -40,15 +40,16 @@ _FACTORS = {
     **dict.fromkeys(("qscheme", "sym_is_contiguous"), "str(result)"),
 }
 _RETURNS_POSITIONS = {"argmax", "argmin", "argsort"}
+_BY_LAPACK = re.compile(
+    r"linalg_(?!vector_norm|cross|vecdot)|^(svd|(ge|orm|org)?qr|lu_|cholesky|p?inverse)|_solve|det$|nuclear"
+)
 # What these do with a NaN or a tie is left to the library behind them.
 _ONLY_ORDINARY_VALUES = re.compile(
-    r"linalg|fft|stft|svd|qr|^lu|cholesky|inverse|det$|solve|matrix|nuclear|conv|mm$|mv$|matmul|linear|einsum|tensordot"
-    r"|lstm|gru|rnn|attention|grid_sampler|upsample|pool|hist|quantize|^to$|type_as|unique|searchsorted|bucketize"
-    r"|polynomial|weight_norm|interpolate"
+    r"linalg|fft|stft|matrix|conv|mm_?$|mv_?$|matmul|linear|einsum|tensordot|lstm|gru|rnn|attention|grid_sampler|upsample"
+    r"|pool|hist|quantize|^to$|type_as|unique|searchsorted|bucketize|polynomial|weight_norm|interpolate"
 )
-_BY_LAPACK = re.compile(r"linalg_(?!vector_norm|cross|vecdot)|svd|qr|^lu_|cholesky|solve|inverse$|det$|nuclear")
 _PASS_ON_NON_FINITE = re.compile(
-    r"pool|mm$|mv$|matmul|^linear|^conv.d|upsample_nearest|grid_sampler|searchsorted|bucketize|histc|vector_norm"
+    r"pool|mm_?$|mv_?$|matmul|^linear|^conv.d|upsample_nearest|grid_sampler|searchsorted|bucketize|histc|vector_norm"
 )
 
 # Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.
@@ -71,7 +72,7 @@ def is_view(schema: Schema) -> bool:
 
 def takes_any_value(schema: Schema) -> bool:
     """Whether it computes on its elements, and says what it gives for unusual ones."""
-    return not is_view(schema) and not _ONLY_ORDINARY_VALUES.search(schema.name)
+    return not (is_view(schema) or is_by_lapack(schema) or _ONLY_ORDINARY_VALUES.search(schema.name))
 
 
 def passes_on_non_finite(schema: Schema) -> bool:

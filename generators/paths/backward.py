@@ -1,5 +1,6 @@
 """The ways of differentiating a call. Where its result is used further, the gradient comes back in another layout."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import Enum, auto
@@ -34,6 +35,7 @@ _FIRST_DERIVATIVE = (
     "torch.autograd.grad([(result * (result + 1)).sum()], [{0}], create_graph=True)[0]).contiguous()"
 )
 _MOST_OPERANDS = 3
+_GIVES_INDICES = re.compile(r"arg(max|min|sort|where)|nonzero")
 
 
 def is_sure(sample: Sample, dtype: str, style: Style | None) -> bool:
@@ -46,6 +48,10 @@ def is_sure(sample: Sample, dtype: str, style: Style | None) -> bool:
         return dtype == "float64"
     if "attention" in sample.schema.name and dtype in HALF_DTYPES:
         return False  # torch may pick any of its kernels, and one rounds twenty times as much as another.
+    if sample.arguments.get("eps") in (0.0, 1e-12):
+        return False  # Equal elements then leave only their rounding, divided by nearly nothing.
+    if "grid_sampler" in sample.schema.name and style in (styles.RARE_NAN, *styles.RARE_INFINITIES):
+        return False  # It is written at the place that the grid names, unchecked.
     has_ties = dtype in HALF_DTYPES or style not in (None, styles.wide, styles.negative)
     return not (has_ties and "quantile" in sample.schema.name)
 
@@ -87,10 +93,36 @@ def _twice(sample: Sample, among: Iterable[Style]) -> Wish:
 
 
 def _for_one_result(sample: Sample) -> Iterator[Wish]:
-    """The kernel is then given no gradient for the other."""
-    if sample.schema.return_types == ("Tensor", "Tensor") and not invariants.returns_positions(sample.schema):
-        for returned in ("result[0]", "result[1]"):
-            yield _differentiated(replace(sample, returned=returned))
+    """The kernel is then given no gradient for the others."""
+    types = sample.schema.return_types
+    if invariants.returns_positions(sample.schema) or invariants.factored(sample) != sample:
+        return
+    if types == ("Tensor[]",):
+        yield _differentiated(replace(sample, returned="result[-1]"))
+    for position in range(len(types) if len(types) > 1 else 0):
+        yield _differentiated(replace(sample, returned=f"result[{position}]"))
+
+
+def _without_a_derivative(sample: Sample) -> Wish:
+    """An operator that has none must still take an input that requires one."""
+    yield from _differentiated(sample)
+    first = "result" if sample.schema.return_types == ("Tensor",) else "result[0]"
+    yield Call(replace(sample, returned=f"{first}.detach()"), gradients=range(1), is_detached=True)
+
+
+def _as_index(sample: Sample) -> Wish:
+    if "self" in sample.tensors and _GIVES_INDICES.fullmatch(sample.schema.name):
+        yield from _differentiated(replace(sample, returned="x.reshape([-1])[result]"))
+
+
+def of_every_overload(survey: Survey) -> Iterator[Wish]:
+    if not is_sure(survey.sample, "float32", None) or mutates_first(survey.sample.schema):
+        return
+    yield from _for_one_result(survey.plain)
+    yield _without_a_derivative(survey.plain)
+    yield _as_index(survey.plain)
+    if styles.wide in styles.unusual(survey.sample):  # Its real samples keep to a domain, on one side of any cut.
+        yield _differentiated(filled(survey.plain, styles.wide, "complex64"))
 
 
 def _with_one_pixel(image: Sample) -> Wish:
@@ -102,10 +134,7 @@ def _with_one_pixel(image: Sample) -> Wish:
 
 
 def wishes(survey: Survey, modes: list[Sample]) -> Iterator[Wish]:
-    if not is_sure(survey.sample, "float32", None):
-        return
-    yield from _for_one_result(survey.plain)
-    if not _may_be_used(survey.sample):
+    if not is_sure(survey.sample, "float32", None) or not _may_be_used(survey.sample):
         return
     for style in styles.RARE_INFINITIES:
         if style in styles.unusual(survey.sample) and is_sure(survey.sample, "float32", style):

@@ -17,12 +17,15 @@ from generators.operators.choosing import Chosen
 from generators.operators.samples import Sample, has_out, is_builtin
 from generators.paths import (
     backward,
+    checks,
+    corners,
     dimensions,
+    edges,
     factories,
     holding,
     later_operands,
-    misuse,
     modes,
+    sparse,
     sweeps,
     trials,
     vacuity,
@@ -30,15 +33,16 @@ from generators.paths import (
     wishes,
 )
 from generators.paths.bases import at_defaults, bases, plain
-from generators.paths.effort import effort_for
+from generators.paths.effort import OF_FACTORIES, Effort, effort_for
 from generators.paths.mixes import Mixer
 from generators.paths.operands import operands_of
+from generators.paths.shaping import Shaper
 from generators.paths.survey import Survey, survey, with_gaps_in_outs
 from generators.paths.trials import Call, Wish
 from generators.paths.vacuity import Evidence
 
 _MEMORY_CAP = 3000
-_SECONDS = 20
+_SECONDS = 5
 # The engine, which each CPU may choose for itself, decides how these round.
 _BY_ENGINE = re.compile(
     r"quantized::.*(conv|linear|matmul|embedding|lstm|gru|rnn|cell)|aten::quantized_(lstm|gru)|aten::quantize.*dynamic"
@@ -102,6 +106,10 @@ class Chooser:
                 return surveyed
         return survey(self.worker, samples[0])
 
+    def _holds(self, call: Call) -> bool:
+        (outcome,) = trials.run(self.worker, [call.invocation])
+        return holding.is_storable(call, outcome) and holding.holds(self.worker, self.elsewhere, call, outcome)
+
     def _granted(self, wish: Wish) -> Kept | None:
         """The first alternative that holds and tells something, or else the first that holds."""
         untelling = []
@@ -144,8 +152,13 @@ class Chooser:
 
     def _mix(self, first: Survey, chosen: list[Sample], granted: list[Kept]) -> None:
         effort = effort_for(first)
-        Mixer(self.worker, chosen).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
-        wanted = []
+        shapers = [Shaper.found(self.worker, mode) for mode in chosen]
+        Mixer(self.worker, shapers).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
+        wanted = [sparse.wishes(self.worker, first, chosen), backward.of_every_overload(first)]
+        if not has_out(first.sample.schema):
+            wanted.append(edges.wishes(first, self._holds))
+        if effort.corners:
+            wanted.append(corners.wishes(shapers))
         if effort.sweeps:
             wanted += [sweeps.of_each_mode(self.worker, chosen), sweeps.of_each_value(self.worker, chosen)]
             wanted.append(backward.wishes(first, chosen))
@@ -153,6 +166,13 @@ class Chooser:
             wanted += [later_operands.wishes(chosen), dimensions.wishes(self.worker, first)]
         for wish in chain(*wanted):
             self._add(wish, granted)
+
+    def _at_checks(self, chosen: list[Sample], effort: Effort, granted: list[Kept]) -> list[Call]:
+        """The calls that are refused. Those that are accepted join the `granted`."""
+        refused, accepted = checks.found(self.worker, self.elsewhere, chosen, effort)
+        for sample in accepted:
+            self._add(backward.if_sure(sample), granted)
+        return refused
 
     def _refute_impostors(self, samples: list[Sample], evidence: list[Evidence]) -> list[Kept]:
         """One more call, if an identity or a constant would pass the others. Raises Vacuous."""
@@ -170,22 +190,22 @@ class Chooser:
         self, schema: Schema, family: list[Chosen], variety: list[Sample], *, is_first: bool
     ) -> list[Call]:
         samples = bases(schema, family)
-        if draws.is_random(schema):  # Its calls return moments, which no constant has.
-            return [kept.call for kept in self._grant(factories.wishes(samples[0]))]
-        if all(operand.is_out for operand in operands_of(samples[0])):
+        if draws.is_random(schema) or all(operand.is_out for operand in operands_of(samples[0])):
             granted = self._grant(factories.wishes(samples[0]))
-            chosen = samples[:1]
+            refused = self._at_checks(samples[:1], OF_FACTORIES, granted)
         else:
             first = self._survey(samples)
             granted = self._grant(wishes.of_first_call(first, is_first_overload=is_first))
             chosen = self._modes(first, samples, variety)
             self._mix(first, chosen, granted)
+            misused = [first.plain] if has_out(schema) else chosen  # Its `out` has its full size.
+            refused = self._at_checks(misused, effort_for(first), granted)
+        if draws.is_random(schema):  # Its calls return moments, which no constant has.
+            return [kept.call for kept in granted] + refused
         if has_out(schema) and not any(map(_has_strided_out, granted)):
             self._add(map(Call, with_gaps_in_outs(self.worker, [kept.call.sample for kept in granted])), granted)
         evidence = _evidence_of(schema, family) + [kept.evidence for kept in granted if _is_bare(kept.call.sample)]
         granted += self._refute_impostors(samples, evidence)
-        # An `out=` form has the checks of the form without.
-        refused = [] if has_out(schema) else misuse.refused(self.worker, self.elsewhere, chosen)
         return [kept.call for kept in granted] + refused
 
     def choose(self, operator: str, family: list[Chosen], variety: list[Sample]) -> list[Call]:

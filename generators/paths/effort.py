@@ -25,35 +25,55 @@ _THIN = re.compile(
 class Effort(NamedTuple):
     """At most so many `modes`, and calls for each.
 
-    With `sweeps`, each mode and each value of an argument gets plain calls too. `varies_operands` adds more shapes.
+    With `sweeps`, each mode and each value of an argument gets plain calls too. `corners` and `varies_operands` add
+    more shapes. So many `misused_modes` are searched for at most so many `refusals`.
     """
 
     modes: int
     calls: int
     calls_per_mode: int
+    refusals: int
+    misused_modes: int = 2
     sweeps: bool = False
+    corners: bool = False
     varies_operands: bool = False
 
     def calls_for(self, modes: int) -> int:
         return self.calls + self.calls_per_mode * modes
 
 
+# For an overload that takes no tensor, or draws its result.
+OF_FACTORIES = Effort(modes=0, calls=0, calls_per_mode=0, refusals=16)
+
+
 def effort_for(survey: Survey) -> Effort:
     schema = survey.sample.schema
     if not any("Tensor" in returned for returned in schema.return_types):
-        return Effort(modes=0, calls=0, calls_per_mode=1)
+        return Effort(modes=0, calls=0, calls_per_mode=1, refusals=12)
     if has_out(schema):
-        return Effort(modes=0, calls=6, calls_per_mode=1)
+        return Effort(
+            modes=0, calls=6, calls_per_mode=1, refusals=4, misused_modes=1, corners=not survey.is_elementwise
+        )
     if invariants.is_view(schema) or schema.namespace != "aten" or _THIN.search(schema.name):
-        return Effort(modes=6, calls=6, calls_per_mode=1)
+        return Effort(modes=6, calls=6, calls_per_mode=1, refusals=24, corners=invariants.is_view(schema))
     if is_copy_of_another(schema) and schema.name != "copy_":
-        return Effort(modes=5, calls=10, calls_per_mode=2, sweeps=len(schema.arguments) > 1)
+        return Effort(modes=5, calls=10, calls_per_mode=2, refusals=12, sweeps=len(schema.arguments) > 1)
     if invariants.is_by_lapack(schema) or invariants.is_transform(schema):
-        return Effort(modes=10, calls=24, calls_per_mode=2)
+        return Effort(modes=12, calls=24, calls_per_mode=2, refusals=40, misused_modes=5, corners=True)
     if growth.leader_of(survey.sample) is None:
-        return Effort(modes=12, calls=10, calls_per_mode=2, sweeps=True)
+        return Effort(modes=12, calls=10, calls_per_mode=2, refusals=50, sweeps=True)
+    if survey.is_elementwise and not _IN_NETWORKS.search(schema.name):
+        return Effort(modes=8, calls=22, calls_per_mode=4, refusals=10, sweeps=True)
+    usual = Effort(
+        modes=14,
+        calls=48,
+        calls_per_mode=2,
+        refusals=60,
+        misused_modes=5,
+        sweeps=True,
+        corners=True,
+        varies_operands=True,
+    )
     if _IN_NETWORKS.search(schema.name):
-        return Effort(modes=20, calls=140, calls_per_mode=3, sweeps=True, varies_operands=True)
-    if survey.is_elementwise:
-        return Effort(modes=8, calls=22, calls_per_mode=4, sweeps=True)
-    return Effort(modes=14, calls=52, calls_per_mode=2, sweeps=True, varies_operands=True)
+        return usual._replace(modes=20, calls=130, calls_per_mode=3, refusals=90)
+    return usual

@@ -6,8 +6,9 @@ from math import isqrt
 
 from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES
+from generators.cases import ints
 from generators.operators import draws
-from generators.operators.samples import Sample, has_out
+from generators.operators.samples import Computed, Sample, has_out
 from generators.paths import arguments
 from generators.paths.trials import Call, Wish
 from generators.paths.wishes import (
@@ -20,6 +21,7 @@ from generators.paths.wishes import (
 )
 
 _SIZES = ("size", "steps", "window_length", "n", "row", "end")
+_SHAPES = ((), (4, 0), (4, 0, 2), (1, 1), (2, 1, 3, 1, 2, 2))
 _MIXED_DTYPES = (
     "float32",
     "float32",
@@ -36,11 +38,20 @@ _MIXES_PER_ARGUMENT = 25
 _MOST_MIXES = 160
 
 
+def _viewed(sample: Sample, view: str) -> Sample:
+    changes = {}
+    for name, given in sample.arguments.items():
+        if isinstance(given, Computed) and sample.schema.by_name[name].type == "Tensor":
+            changes[name] = Computed(f"({given.template}){view}", given.inputs)
+    return sample.changed(changes)
+
+
 def _of_random(sample: Sample) -> Iterator[Sample]:
     yield sample
     for dtype in ("float64", *HALF_DTYPES, "int64"):
         yield retyped_in_code(sample, "])", "], dtype={0})", DTYPES[dtype])
-    yield retyped_in_code(sample, "])", "]).t()")
+    for view in (".t()", "[1:]", "[:, 1:]"):
+        yield _viewed(sample, view)
 
 
 def _of_size(sample: Sample, elements: int) -> Sample:
@@ -74,6 +85,8 @@ def wishes(sample: Sample) -> Iterator[Wish]:
     else:
         samples = list(by_dtype_argument(_of_size(sample, VECTORS_IN_HALF)))
         samples += [_of_size(sample, PARALLEL), _of_size(sample, 0)]
+        if "size" in sample.arguments:
+            samples += [sample.changed({"size": ints(*shape)}) for shape in _SHAPES]
         samples += () if has_out(sample.schema) else _mixes(sample)
     for each in samples:
         yield map(Call, [each])

@@ -14,8 +14,8 @@ from generators.paths.operands import Operand, Style, filled, operands_of
 
 # These don't check that their arguments' sizes agree, or leave new elements uninitialised.
 _UNCHECKED = re.compile(
-    r"sparse|nested|prepack|cell_params|lstm|gru|rnn|ctc|_packed|pack_padded|ldl_solve|lu_unpack|as_strided|^set_?$"
-    r"|resize|thnn|_forward$|fractional|batch_norm_update|segment_reduce"
+    r"(?<!^to_)sparse|nested|prepack|cell_params|lstm|gru|rnn|ctc|_packed|pack_padded|ldl_solve|lu_unpack|as_strided|^set_?$"
+    r"|resize|thnn|_forward$|fractional|native_batch_norm|batch_norm_update|segment_reduce"
 )
 _MOST_SEARCHED = 16
 # Whether the dimension of an operand at an axis grows with that of the call's leading tensor.

@@ -56,6 +56,10 @@ def _indexing(*indices: values.Value) -> Changes:
     return {"self": ramp(3, 4, 5), "indices": values.List(list(indices)), "values": tensor(2.5)}
 
 
+def _equation(text: str, *shapes: list[int]) -> Changes:
+    return {"equation": text, "tensors": values.List([ramp(*shape) for shape in shapes]), "path": None}
+
+
 def _resizing(side: int, scale: float) -> Changes:
     return {"output_size": ints(side, side), "scales_h": scale, "scales_w": scale}
 
@@ -79,6 +83,15 @@ _HINTS: dict[str, list[Changes]] = {
         _indexing(None, _INDEX),
         _indexing(_INDEX, None, _INDEX),
         _indexing(None, tensor([1, 0, 1, 1], "bool"), tensor([2, 0, 1], "int64")),
+    ],
+    "einsum": [
+        _equation("bij,bjk->bik", [2, 3, 4], [2, 4, 5]),
+        _equation("ii...->i...", [3, 3, 2]),
+        _equation("...ii", [2, 3, 3]),
+        _equation("i...j, j... -> ...i", [3, 2, 1, 4], [4, 5]),
+        _equation("Ba,aC,C", [2, 3], [3, 4], [4]),
+        _equation("ij,ij,k->", [2, 1], [2, 3], [4]),
+        _equation(",iji->j", [], [2, 3, 2]),
     ],
     "roll": [{"shifts": ints(1)}],
     "pixel_shuffle": [{"self": ramp(2, 8, 2, 3), "upscale_factor": 2}],

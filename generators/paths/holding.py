@@ -10,7 +10,8 @@ from bc_suite.golden.drawing import HALF_DTYPES
 from bc_suite.golden.values import Tensor, tensors_in
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.workers import Worker
-from generators.operators import draws
+from generators.operators import draws, invariants
+from generators.operators.samples import Sample
 from generators.paths import trials, views
 from generators.paths.operands import operands_of
 from generators.paths.trials import Call
@@ -33,12 +34,22 @@ def has_too_many(outcome: Outcome) -> bool:
     return any(prod(tensor.shape) > _MOST_RESULTS for tensor in outcome.tensors)
 
 
+def _is_left_to_the_library(sample: Sample, outcome: Outcome) -> bool:
+    """What is left of a factorisation that failed; and the last digits of a transform that was made in float32."""
+    results = tensors_in(outcome.output)
+    if sample.schema.name == "linalg_cholesky_ex":
+        return bool(results[-1].array().any())
+    has_integers = any(operand.tensor.carrier.kind in "biu" for operand in operands_of(sample))
+    is_widened = any(result.dtype in ("float64", "complex128") for result in results)
+    return invariants.is_transform(sample.schema) and has_integers and is_widened
+
+
 def is_storable(call: Call, outcome: Outcome) -> bool:
-    if outcome.error is not None:
+    if outcome.error is not None or _is_left_to_the_library(call.sample, outcome):
         return False
     # A result with no floats has no gradient, and must still come of inputs that require one.
     has_floats = any(tensor.carrier.kind in "fc" for tensor in tensors_in(outcome.output))
-    if has_floats and call.is_differentiated != bool(outcome.gradients):
+    if has_floats and not call.is_detached and call.is_differentiated != bool(outcome.gradients):
         return False
     if has_too_many(outcome):
         return False
@@ -62,6 +73,11 @@ def _without_a_wider_run(outcome: Outcome) -> set[str]:
     return {*widest, "float32"} if is_quantized else widest
 
 
+def _shapes(outcome: Outcome) -> list[list[int]]:
+    """A sparse kernel may leave a second result empty."""
+    return [tensor.shape for tensor in outcome.tensors]
+
+
 def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bool:
     """Whether it hardly depends on rounding, the CPU, uninitialised memory or how its operands lie."""
     (again,) = trials.run(elsewhere, [call.invocation])
@@ -78,7 +94,8 @@ def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bo
     on_plain_tensors = trials.contiguous(replace(call, sample=views.copied(call.sample)).invocation)
     if on_plain_tensors != call.invocation:
         (dense,) = trials.run(worker, [on_plain_tensors])
-        if dense.error is None and not trials.are_near(outcome, dense):
+        is_comparable = dense.error is None and _shapes(dense) == _shapes(outcome)
+        if is_comparable and not trials.are_near(outcome, dense):
             return False
     rounded = dtypes & {"float32", "complex64", *HALF_DTYPES}
     if not rounded:

@@ -99,6 +99,16 @@ def with_odd_ones(shape: list[int]) -> list[int] | None:
     return strides
 
 
+def with_a_plausible_one(shape: list[int]) -> list[int] | None:
+    """A dimension of one element has the stride that a contiguous tensor would, and the one before it does not."""
+    if 1 not in shape[1:-1] or prod(shape) < 2:
+        return None
+    strides = _by_rows(shape)
+    for axis in range(shape.index(1, 1)):
+        strides[axis] *= 2
+    return strides
+
+
 def as_image(shape: list[int]) -> list[int] | None:
     return channels_last(shape) or both_ways(shape)
 

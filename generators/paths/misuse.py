@@ -1,141 +1,213 @@
-"""Calls that torch refuses, a few for each of an overload's checks."""
+"""Calls with one thing amiss. Only trying shows whether an operator refuses it, or has a meaning for it."""
 
 import re
-from collections.abc import Iterator
-from math import prod
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bc_suite.golden import values
-from bc_suite.readers import messages
-from bc_suite.readers.observation import Outcome
-from bc_suite.readers.workers import Worker
+from bc_suite.golden.values import Value
+from bc_suite.schemas.schema import Argument
 from generators.cases import ints
 from generators.operators import invariants
-from generators.operators.samples import Sample
-from generators.paths import arguments, growth, positions, styles, trials
-from generators.paths.operands import filled, operands_of, redrawn
-from generators.paths.trials import Call
+from generators.operators.samples import Computed, Sample, has_out, is_builtin
+from generators.paths import arguments, positions, styles, views
+from generators.paths.operands import Operand, filled, operands_of, redrawn
+from generators.paths.shaping import may_be_broadcast
+from generators.paths.views import View
 
-_MOST_MODES = 4
-_MOST_CALLS = 30
-_MOST_ELEMENTS = 2000
 _NO_DIMENSION = 9
-_SIZES = re.compile(r"(output_|kernel_)?sizes?|shape|pad(ding)?|repeats|storage_offset")
-# Below the -1 that stands for "as it is"; and so large that a product of two, or a count of bytes, wraps round.
-_NO_SIZES = (-2, 2**62, 2**63 - 1)
-# A later torch may well lift these, and another machine's library may not have them.
-_NO_CHECK = re.compile(
-    r"not (yet |currently )?(implemented|supported)|unsupported|(not|n't|only) support|NYI|alloc|MKL|DNN|primitive",
-    re.IGNORECASE,
-)
+# So large that an int32, a square, a count of bytes or a negation wraps round.
+_HUGE = (2**32, 2**62, 2**63 - 1, -(2**63))
+# Such a number is clamped or wrapped in these, where in a window's size or stride it overflows.
+_MAY_BE_HUGE = re.compile(r"start|end|step|diagonal|offset|shifts|k|split_size|chunks|ignore_index")
+_NO_NUMBERS = (-1.5, values.Float("nan"), values.Float("inf"), values.Float("-inf"))
+# torch looks these up in tables, unchecked.
+_ENUMS = re.compile(r"(out_)?dtype|layout|memory_format|reduction|.*mode")
+_OTHER_DTYPES = ("float64", "int64", "bool", "complex64")
+# Each LAPACK has its own way with a NaN. For these torch looks first, or words the error itself.
+_REFUSES_NAN = re.compile(r"svd|eig(vals)?$|pinv")
 
 
 class Misuse(NamedTuple):
-    """A check may be lost for one `kind` of misuse alone, as when a side of 1 is taken to broadcast."""
+    """A check may be lost for one `kind` of misuse alone, or at one `place`: an argument, or a side of one.
+
+    Unless it `may_be_meant`, an operator that accepts it may have read or written out of bounds.
+    """
 
     kind: str
+    place: str
     sample: Sample
+    may_be_meant: bool = False
+
+    @property
+    def is_of_elements(self) -> bool:
+        return self.kind in ("position", "zero", "element")
 
 
-def _other_shapes(shape: list[int]) -> Iterator[tuple[str, list[int]]]:
+def _reshaped(mode: Sample, shapes: list[list[int]]) -> Sample:
+    return positions.at_start(filled(mode, styles.unit, shapes=shapes))
+
+
+def _other_shapes(shape: list[int]) -> Iterator[tuple[str, str, list[int]]]:
+    """Each after its kind and its place."""
     for axis, size in enumerate(shape):
-        for kind, other in (("length", size + 1), ("length", size - 1), ("one", 1), ("empty", 0)):
+        for kind, other in (("longer", size + 1), ("shorter", size - 1), ("one", 1), ("empty", 0)):
             if other not in (size, -1):
-                yield kind, [*shape[:axis], other, *shape[axis + 1 :]]
-    for other_rank in (shape[1:], [2, *shape], []):
-        yield "rank", other_rank
-    yield "columns", [*shape, 2]
+                yield kind, f"axis {axis}", [*shape[:axis], other, *shape[axis + 1 :]]
+    if shape:
+        yield "fewer dimensions", "first", shape[1:]
+        yield "fewer dimensions", "last", shape[:-1]
+        yield "no dimensions", "", []
+        yield "empty", "vector", [0]
+        yield "empty", "matrix", [1, 0]
+    for size in (2, 1, 0, _NO_DIMENSION):
+        yield f"a dimension of {size}", "first", [size, *shape]
+        yield f"a dimension of {size}", "last", [*shape, size]
 
 
-def _with_other_operands(mode: Sample) -> Iterator[Misuse]:
-    """One has another shape or dtype. A later one's shape is also tried beside a first with no dimensions."""
+def _with_one_reshaped(mode: Sample) -> Iterator[Misuse]:
+    """A later operand's shape is also tried beside a first with no dimensions."""
+    operands = operands_of(mode)
+    shapes = [operand.shape for operand in operands]
+    is_alone = len(operands) == 1
+    for position, operand in enumerate(operands):
+        for kind, side, shape in _other_shapes(operand.shape) if not operand.is_out else ():
+            changed = [*shapes[:position], shape, *shapes[position + 1 :]]
+            place = f"operand {position} {side}"
+            is_broadcast = kind in ("fewer dimensions", "no dimensions") and may_be_broadcast(operand)
+            yield Misuse(kind, place, _reshaped(mode, changed), may_be_meant=is_alone or is_broadcast)
+            if position and kind in ("empty", "longer"):
+                yield Misuse(f"{kind} beside a scalar", place, _reshaped(mode, [[], *changed[1:]]))
+
+
+def _with_all_reshaped(mode: Sample) -> Iterator[Misuse]:
+    shapes = [operand.shape for operand in operands_of(mode)]
+    if len(shapes) < 2:
+        return
+    yield Misuse("empty", "all", _reshaped(mode, [[0] for _ in shapes]), may_be_meant=True)
+    yield Misuse("empty", "all sides", _reshaped(mode, [[0] * len(shape) for shape in shapes]), may_be_meant=True)
+    yield Misuse("no dimensions", "all", _reshaped(mode, [[] for _ in shapes]))
+    yield Misuse("fewer dimensions", "all", _reshaped(mode, [shape[1:] for shape in shapes]))
+    for size in (2, 1):
+        yield Misuse(f"a dimension of {size}", "all", _reshaped(mode, [[*shape, size] for shape in shapes]))
+
+
+def _is_converted_by_upgrade(mode: Sample, operand: Operand) -> bool:
+    """`upgrade` lifts this refusal for a writer as late as 2.1. The case of conv-bias-dtype holds torch to it."""
+    return mode.schema.name in ("conv1d", "conv3d") and operand.name == "bias"
+
+
+def _with_one_retyped(mode: Sample) -> Iterator[Misuse]:
+    """An `out`, if it has one."""
     operands = operands_of(mode)
     dtypes = [operand.tensor.dtype for operand in operands]
     shapes = [operand.shape for operand in operands]
-    for position, operand in enumerate(operands):
-        for kind, shape in _other_shapes(operand.shape) if operand.is_resizable else ():
-            changed = [*shapes[:position], shape, *shapes[position + 1 :]]
-            yield Misuse(kind, redrawn(mode, styles.unit, dtypes, changed))
-            if position and kind == "empty":
-                yield Misuse("scalar", redrawn(mode, styles.unit, dtypes, [[], *changed[1:]]))
-        # `upgrade` lifts this refusal for a writer as late as 2.1. The case of conv-bias-dtype holds torch to it.
-        is_repaired = mode.schema.name in ("conv1d", "conv3d") and operand.name == "bias"
-        if position and not is_repaired:
-            retyped = [*dtypes[:position], "float64", *dtypes[position + 1 :]]
-            yield Misuse("dtype", redrawn(mode, styles.unit, retyped, shapes))
+    for position, operand in enumerate(operands if len(operands) > 1 else ()):
+        if operand.is_out != has_out(mode.schema) or _is_converted_by_upgrade(mode, operand):
+            continue
+        for dtype in _OTHER_DTYPES:
+            changed = [*dtypes[:position], dtype, *dtypes[position + 1 :]]
+            if changed != dtypes:
+                retyped = redrawn(mode, styles.unit, changed, shapes)
+                yield Misuse("dtype", f"operand {position} {dtype}", retyped, may_be_meant=dtype == "float64")
+
+
+def _with_one_left_out(mode: Sample) -> Iterator[Misuse]:
+    for name, given in mode.arguments.items():
+        declared = mode.schema.by_name[name].type
+        if declared.endswith("?") and given is not None:
+            yield Misuse("none", name, mode.changed({name: None}), may_be_meant=True)
+        elif declared == "Tensor[]" and not is_builtin(mode.schema):
+            yield Misuse("no items", name, mode.changed({name: values.List([])}))
+
+
+def _other_lists(items: Sequence[Value]) -> Iterator[tuple[str, list[Value]]]:
+    yield "no items", []
+    yield "one item", list(items[:1])
+    yield "fewer items", list(items[:-1])
+    yield "more items", [*items, *items[-1:]]
+    for number in (0, -1, -2, *_HUGE):
+        yield f"first {number}", [number, *items[1:]]
+        yield f"last {number}", [*items[:-1], number]
+        yield f"all {number}", [number] * len(items)
+    yield "none of many", [0, *[_HUGE[1]] * 3]
+    yield "many of fewer than none", [*[_HUGE[1]] * (len(items) - 1), -4]
+
+
+def _other_values(mode: Sample, argument: Argument) -> Iterator[tuple[str, Value]]:
+    kind = argument.type.removesuffix("?")
+    given = mode.arguments.get(argument.name)
+    if kind == "str":
+        yield "unknown", "unknown"
+    elif kind in ("float", "Scalar"):
+        yield from ((values.show(number), number) for number in _NO_NUMBERS)
+    elif kind == "int" and not _ENUMS.fullmatch(argument.name):
+        yield from ((str(number), number) for number in (0, -1, -2, _NO_DIMENSION, *_HUGE))
+    elif kind.startswith("int["):
+        items = given.items if isinstance(given, values.List) else [1] * (argument.length or 1)
+        for change, others in _other_lists(items):
+            yield change, values.List(others)
+        if arguments.is_dimension(argument.name):
+            yield "out of range", ints(_NO_DIMENSION)
+            yield "twice", ints(0, 0)
+
+
+def _may_be_meant(argument: Argument, value: Value) -> bool:
+    if not argument.type.startswith("int") or argument.name in ("n", "r", "steps", "bins"):  # Turns of a loop.
+        return False
+    numbers = value.items if isinstance(value, values.List) else [value]
+    is_huge = any(number in _HUGE for number in numbers)
+    return not is_huge or _MAY_BE_HUGE.fullmatch(argument.name) is not None
 
 
 def _with_other_arguments(mode: Sample) -> Iterator[Misuse]:
+    for argument in mode.schema.arguments:
+        for kind, value in _other_values(mode, argument):
+            yield Misuse(kind, argument.name, mode.changed({argument.name: value}), _may_be_meant(argument, value))
+    lists = [argument.name for argument in mode.schema.arguments if argument.type.startswith("int[")]
+    if len(lists) > 1:
+        yield Misuse("no items at all", "", mode.changed(dict.fromkeys(lists, ints())), may_be_meant=True)
     for name, others in arguments.choices(mode).items():
-        if arguments.is_dimension(name):
-            is_list = any(isinstance(value, values.List) for value in others)
-            others += (ints(_NO_DIMENSION), ints(0, 0)) if is_list else (_NO_DIMENSION,)
         for value in others:
             if not arguments.is_far_out(value):
-                yield Misuse("zero" if value in (0, ints(0)) else "argument", mode.changed({name: value}))
-
-
-def _with_impossible_sizes(mode: Sample) -> Iterator[Misuse]:
-    for argument in mode.schema.arguments:
-        if not (_SIZES.fullmatch(argument.name) and argument.type.startswith("int")):
-            continue
-        given = mode.arguments.get(argument.name)
-        for size in _NO_SIZES:
-            if isinstance(given, values.List):
-                yield Misuse(f"size {size}", mode.changed({argument.name: values.List([size, *given.items[1:]])}))
-                yield Misuse(f"sizes {size}", mode.changed({argument.name: values.List([size] * len(given.items))}))
-            elif "[" not in argument.type:
-                yield Misuse(f"size {size}", mode.changed({argument.name: size}))
+                yield Misuse("argument", name, mode.changed({name: value}))
 
 
 def _with_other_elements(mode: Sample) -> Iterator[Misuse]:
-    """Such as a divisor of zero, a singular matrix, or a probability above one."""
-    yield Misuse("zero", filled(mode, styles.zeros))
-    yield Misuse("zero", filled(mode, styles.zeros, "int64"))
-    if not invariants.is_by_lapack(mode.schema):  # Each library has its own way with these.
-        for style in (styles.negative, styles.wide, styles.RARE_NAN, *styles.RARE_INFINITIES):
-            yield Misuse("element", filled(mode, style))
+    """Such as a divisor of zero, a singular matrix, a probability above one, or an index out of range."""
+    for place, sample in positions.out_of_range(mode):
+        yield Misuse("position", place, sample)
+    yield Misuse("zero", "floats", filled(mode, styles.zeros))
+    yield Misuse("zero", "integers", filled(mode, styles.zeros, "int64"))
+    if invariants.is_by_lapack(mode.schema):
+        if _REFUSES_NAN.search(mode.schema.name):
+            yield Misuse("element", "nan", filled(mode, styles.mostly("nan")))
+        return
+    yield Misuse("element", "greatest", filled(mode, styles.greatest, "int64"))
+    for index, style in enumerate((styles.negative, styles.wide, styles.RARE_NAN, *styles.RARE_INFINITIES)):
+        yield Misuse("element", str(index), filled(mode, style))
 
 
-def _candidates(modes: list[Sample]) -> Iterator[Misuse]:
-    """An operator that is known not to check its sizes is spared."""
-    small = [mode for mode in modes if all(prod(operand.shape) <= _MOST_ELEMENTS for operand in operands_of(mode))]
-    for mode in small[:_MOST_MODES]:
-        # A refused call's method returns its bare result, and no archive that returns a QScheme loads.
-        if mode.schema.namespace != "aten" or mode.schema.name == "qscheme":
-            continue
-        if not operands_of(mode):
-            yield from _with_other_arguments(mode)
-            yield from _with_impossible_sizes(mode)
-        elif growth.leader_of(mode):
-            for sample in positions.out_of_range(mode):
-                yield Misuse("position", sample)
-            yield from _with_other_arguments(mode)
-            yield from _with_other_elements(mode)
-            yield from _with_other_operands(mode)
-            yield from _with_impossible_sizes(mode)
+def _with_shared_memory(mode: Sample) -> Iterator[Misuse]:
+    """What is written to has one place for several elements, or is read too."""
+    operands = [operand for operand in operands_of(mode) if operand.name in mode.tensors]
+    for written in (operand for operand in operands if not views.is_only_read(mode, operand)):
+        if written.shape and written.shape[0] > 1:
+            yield Misuse("overlap", written.name, views.viewed(mode, View.ONE_ROW_REPEATED, [written]))
+        for read in operands:
+            if views.is_only_read(mode, read) and read.shape == written.shape and read.is_data:
+                first, second = sorted((written.name, read.name), key=list(mode.schema.by_name).index)
+                yield Misuse("shared", read.name, mode.changed({second: Computed(mode.text_of(first))}))
 
 
-def _check_of(outcome: Outcome) -> str | None:
-    """The words that tell one check from another; or None, if no check raised."""
-    error = outcome.error or ""
-    if messages.WHEN_RUN not in error or messages.faults_in(error):
-        return None
-    reason = messages.reason(error)
-    return None if _NO_CHECK.search(reason) else re.sub(r"[^a-zA-Z]+", " ", reason)
-
-
-def refused(worker: Worker, elsewhere: Worker, modes: list[Sample]) -> list[Call]:
-    calls: dict[tuple[str, str], Call] = {}
-    for kind, sample in _candidates(modes):
-        call = Call(sample, is_refused=True)
-        (outcome,) = trials.run(worker, [call.invocation])
-        check = _check_of(outcome)
-        if check is None or (check, kind) in calls:
-            continue
-        (again,) = trials.run(elsewhere, [call.invocation])
-        if _check_of(again) == check:
-            calls[check, kind] = call
-        if len(calls) == _MOST_CALLS:
-            break
-    return list(calls.values())
+def of(mode: Sample) -> Iterator[Misuse]:
+    yield from _with_shared_memory(mode)
+    yield from _with_one_retyped(mode)
+    if has_out(mode.schema):  # Its other checks are those of the form without.
+        return
+    yield from _with_other_arguments(mode)
+    yield from _with_one_left_out(mode)
+    if operands_of(mode):
+        yield from _with_other_elements(mode)
+        yield from _with_one_reshaped(mode)
+        yield from _with_all_reshaped(mode)

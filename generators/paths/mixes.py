@@ -51,14 +51,14 @@ def _data_count(sample: Sample) -> int:
 
 @dataclass
 class Mixer:
-    """For one overload. `modes` are its ways of being called."""
+    """For one overload. It has a shaper for each mode: each way of being called."""
 
     worker: Worker
-    modes: list[Sample]
+    shapers: list[Shaper]
     _met: set[tuple[object, object]] = field(default_factory=set)
-    _shapers: dict[int, Shaper] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self.modes = [shaper.sample for shaper in self.shapers]
         self._random = random.Random(self.modes[0].schema.full_name)
         self._dtypes = levels.accepted_dtypes(self.worker, self.modes[0])
         self._styles = [styles.unusual(mode) for mode in self.modes]
@@ -101,10 +101,8 @@ class Mixer:
     def _filled(self, mix: Mix) -> Iterator[Sample]:
         """Alternatives. The last keeps the sample's own numbers, which some operators need."""
         mode = self.modes[mix.mode]
-        if mix.mode not in self._shapers:
-            self._shapers[mix.mode] = Shaper.found(self.worker, mode)
         room = room_for(mode, mix.form, mix.dtypes.first, is_differentiated=mix.backward is not Backward.NONE)
-        shapes, sizes = self._shapers[mix.mode].draw(mix.form, self._random, room)
+        shapes, sizes = self.shapers[mix.mode].draw(mix.form, self._random, room)
         dtypes = mix.dtypes.for_each_operand(mode)
         shaped = redrawn(mode, styles.zeros, dtypes, shapes)
         changed = growth.with_sizes(mode, sizes).changed(self._other_arguments(shaped))
@@ -129,7 +127,8 @@ class Mixer:
                 sample = self._one_of(lay_out(sample, mix.layout), sample)
             if mix.view:
                 sample = self._one_of(views.one_at_a_time(sample, mix.view), sample)
-            yield from backward.calls(sample, mix.backward)
+            is_sure = backward.is_sure(sample, mix.dtypes.first, mix.style)  # Its arguments have changed.
+            yield from backward.calls(sample, mix.backward if is_sure else Backward.NONE)
 
     def _turns(self) -> Iterator[int]:
         """The first mode is how most models call it, and so gets every fourth."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bc_suite.golden import values
+from bc_suite.golden.drawing import Draw
 from generators.cases import ints
 from generators.operators.samples import Sample
 from generators.paths.operands import operands_of, with_operands, writes_at_positions
@@ -50,12 +51,11 @@ def _ignoring(ignored: int, step: int) -> Edit:
     return edit
 
 
-def _past_the_end(elements: NDArray[Any]) -> None:
-    elements[-1] = _FAR
+def _setting(position: int, number: int) -> Edit:
+    def edit(elements: NDArray[Any]) -> None:
+        elements[position] = number
 
-
-def _before_the_start(elements: NDArray[Any]) -> None:
-    elements[0] = -_FAR
+    return edit
 
 
 def _edited(elements: NDArray[Any], edits: list[Edit]) -> Iterator[NDArray[Any]]:
@@ -77,7 +77,7 @@ def _with_edits(sample: Sample, edits: list[Edit], names: set[str] = _CHECKED) -
             edited = values.from_array(elements.reshape(operand.shape))
             yield with_operands(sample, [*tensors[:position], edited, *tensors[position + 1 :]])
     for name, given in sample.arguments.items():
-        if name.endswith("_lengths") and isinstance(given, values.List):
+        if name.endswith("_lengths") and name in names and isinstance(given, values.List):
             for elements in _edited(np.array(given.items), edits):
                 yield sample.changed({name: ints(*elements.tolist())})
 
@@ -97,5 +97,19 @@ def at_edges(sample: Sample) -> Iterator[Sample]:
     return chain(edged, with_ignored_targets(sample))
 
 
-def out_of_range(sample: Sample) -> Iterator[Sample]:
-    return _with_edits(sample, [_past_the_end, _before_the_start], _CHECKED | _PIVOTS)
+def at_start(sample: Sample) -> Sample:
+    """With indices and targets that are in range whatever the shapes."""
+    tensors = []
+    for operand in operands_of(sample):
+        is_position = operand.name in ("index", "indices", "target") and operand.tensor.carrier.kind == "i"
+        first = values.drawn(Draw(among=(0,)), operand.tensor.dtype, operand.shape) if is_position else None
+        tensors.append(first or operand.tensor)
+    return with_operands(sample, tensors)
+
+
+def out_of_range(sample: Sample) -> Iterator[tuple[str, Sample]]:
+    """Each after a word for where it lies. Pivots count from one."""
+    for position, number in ((-1, _FAR), (0, -_FAR), (0, -1), (0, 0)):
+        for name in sorted((_CHECKED | _PIVOTS) & sample.arguments.keys()):
+            for edited in _with_edits(sample, [_setting(position, number)], {name}):
+                yield f"{name} {number}", edited

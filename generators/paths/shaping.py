@@ -100,7 +100,7 @@ def room_for(sample: Sample, form: Form, dtype: str, *, is_differentiated: bool)
     return Room(_MOST_IN_HALF if is_differentiated else most, _MOST_IN_HALF)
 
 
-def _may_be_broadcast(operand: Operand) -> bool:
+def may_be_broadcast(operand: Operand) -> bool:
     return operand.is_resizable and bool(operand.shape) and not _TRUSTED.fullmatch(operand.name)
 
 
@@ -143,6 +143,34 @@ class Shaper:
                 sizes[grown.literal] = length
         return Shaped(shapes, sizes)
 
+    def with_each_at(self, length: int) -> list[Shaped]:
+        return [self._shaped({index: length}) for index in range(len(self.extents))]
+
+    def with_all_at(self, length: int) -> Shaped:
+        return self._shaped(dict.fromkeys(range(len(self.extents)), length))
+
+    def in_batch(self, length: int) -> Shaped:
+        return Shaped(self._in_batch(self._shaped({}).shapes, [length]), {})
+
+    def with_each_in_batch(self, length: int) -> list[Shaped]:
+        """The other operands are broadcast to it."""
+        operands = operands_of(self.sample)
+        loose = [position for position, operand in enumerate(operands) if may_be_broadcast(operand)]
+        batched = []
+        for position in loose if len(loose) > 1 else ():
+            shapes = self._shaped({}).shapes
+            shapes[position] = [length, *shapes[position]]
+            batched.append(Shaped(shapes, {}))
+        return batched
+
+    def _in_batch(self, shapes: list[list[int]], batch: list[int]) -> list[list[int]]:
+        """With those dimensions before each of the operands that have the most."""
+        rank = max(map(len, shapes))
+        batched = []
+        for operand, shape in zip(operands_of(self.sample), shapes, strict=True):
+            batched.append([*batch, *shape] if len(shape) == rank and may_be_broadcast(operand) else shape)
+        return batched
+
     def _fits(self, lengths: dict[int, int], room: Room) -> bool:
         """The number of results is an estimate."""
         old, new = self._shaped({}).shapes, self._shaped(lengths).shapes
@@ -182,16 +210,12 @@ class Shaper:
         operands = operands_of(self.sample)
         if form is Form.KEPT or growth.leader_of(self.sample) is None:
             return self._shaped({})
-        loose = [position for position, operand in enumerate(operands) if _may_be_broadcast(operand)]
+        loose = [position for position, operand in enumerate(operands) if may_be_broadcast(operand)]
         if form is Form.SCALARS:
             return Shaped([[] if at in loose else operand.shape for at, operand in enumerate(operands)], {})
         shapes, sizes = self._free(form, generator, room)
-        rank = max(map(len, shapes))
-        if form is Form.MORE_DIMENSIONS and rank <= _MOST_BEFORE_ADDING:
-            batch = generator.choice([[1], [2], [2, 1], [1, 3], [2, 2]])
-            for position in loose:
-                if len(shapes[position]) == rank:
-                    shapes[position] = [*batch, *shapes[position]]
+        if form is Form.MORE_DIMENSIONS and max(map(len, shapes)) <= _MOST_BEFORE_ADDING:
+            shapes = self._in_batch(shapes, generator.choice([[1], [2], [2, 1], [1, 3], [2, 2]]))
         elif form is Form.ONE_SCALAR and loose:
             shapes[generator.choice(loose)] = []
         elif form in (Form.BROADCAST, Form.EMPTY) and len(loose) > 1 and generator.random() < 0.75:

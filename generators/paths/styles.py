@@ -16,7 +16,7 @@ _DIVISORS = (2, 3, 4, 6, 1, -2, -3, -6)
 _SPECIAL: tuple[Level, ...] = ("nan", "inf", "-inf", 0, -0.0, 1, -1, 0.5, 2.5, -3, 6)
 # The size of their results depends on the values.
 _TAKES_SIZES = re.compile(r"repeat|bincount|one_hot")
-_TAKES_SINGULAR = re.compile(r"det$|pinv|rank|norm|exp|power")
+_TAKES_SINGULAR = re.compile(r"det$|pinv|cond|rank|norm|exp|power")
 _HYPERBOLIC = re.compile(r"(cos|sin)h_?")
 # Their results for other numbers are mostly rounding, or are left open.
 _NEEDS_ORDINARY = re.compile(r"fft|stft|matrix|quantize|^to$|type_as")
@@ -86,6 +86,11 @@ def convertible(operand: Operand, place: int, dtype: str) -> Draw:
 
 def zeros(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=(0,))
+
+
+def half_zeros(operand: Operand, place: int, dtype: str) -> Draw:
+    """What a sparse tensor leaves out."""
+    return Draw(among=(0, 0, 0, 1, 1, 1) if dtype == "bool" else (0, 0, 0, 1, -2, 3))
 
 
 def constant(operand: Operand, place: int, dtype: str) -> Draw:
@@ -169,7 +174,9 @@ def scaled_by(factor: float) -> Style:
 
 def tenths(operand: Operand, place: int, dtype: str) -> Draw:
     """A sum that is taken in turn rounds each term the same way, and drifts."""
-    return unit(operand, place, dtype) if is_whole(dtype) or dtype in HALF_DTYPES else Draw(among=(0.1,))
+    return (
+        unit(operand, place, dtype) if is_whole(dtype) or dtype in HALF_DTYPES else Draw(among=(0.7 if place else 0.1,))
+    )
 
 
 def shifted(operand: Operand, place: int, dtype: str) -> Draw:
@@ -201,6 +208,18 @@ def extreme(operand: Operand, place: int, dtype: str) -> Draw:
     return Draw(among=positive if dtype.startswith("uint") else (*positive, -most - 1, -most, -most // 5))
 
 
+def greatest(operand: Operand, place: int, dtype: str) -> Draw:
+    """One more overflows. For integers."""
+    return Draw(among=(int(np.iinfo(dtype).max), 1))
+
+
+def least_by_minus_one(operand: Operand, place: int, dtype: str) -> Draw:
+    """The one quotient of integers that overflows, and that a processor traps."""
+    if not dtype.startswith("int"):
+        return usual(operand, place, dtype)
+    return Draw(among=(-1, 2, -1) if place else (int(np.iinfo(dtype).min), 7))
+
+
 def near_overflow(operand: Operand, place: int, dtype: str) -> Draw:
     """The result may be finite though an exponential, a square or a sum on the way to it is not."""
     if is_whole(dtype) or dtype in HALF_DTYPES:
@@ -208,6 +227,15 @@ def near_overflow(operand: Operand, place: int, dtype: str) -> Draw:
     if dtype == "float64":
         return Draw(among=(710, -710, 1e308, -1e308, 1e160, 40, -740))
     return Draw(among=(89, -89, 3e38, -3e38, 3e19, 17, -103))
+
+
+def far_apart(operand: Operand, place: int, dtype: str) -> Draw:
+    """A quotient or a power of the later operand overflows or underflows, whether or not the result does."""
+    if is_whole(dtype):
+        return Draw(among=(150, -150, 3) if dtype in ("int32", "int64") else (0, 1))
+    if dtype in HALF_DTYPES:
+        return extreme(operand, place, dtype)
+    return Draw(among=(1e-10, -0.25, 150, -150) if place else (1e30, -3e38, 1e-30))
 
 
 def near_unit(operand: Operand, place: int, dtype: str) -> Draw:
@@ -252,7 +280,7 @@ _PASSED_ON: tuple[Style, ...] = (RARE_NAN, *RARE_INFINITIES, mostly("-inf"), mos
 # A gradient for these is kept if it and the result are finite.
 DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, saturating, tiny, extreme, RARE_NAN, *RARE_INFINITIES, *WITH_TIES)
 SCALED: tuple[Style, ...] = (scaled_by(1e-4), scaled_by(1e4))
-_AT_LIMITS: tuple[Style, ...] = (extreme, saturating, near_overflow)
+_AT_LIMITS: tuple[Style, ...] = (extreme, saturating, near_overflow, least_by_minus_one, far_apart)
 
 
 def unusual(sample: Sample) -> list[Style]:

@@ -11,6 +11,7 @@ from generators.paths import arguments, backward, growth, layouts, positions, st
 from generators.paths.operands import Style, filled, operands_of
 from generators.paths.survey import first_way
 from generators.paths.trials import Call, Wish
+from generators.paths.wishes import PARALLEL
 
 _VECTOR = 37
 _MOST_SPELLINGS = 4
@@ -39,26 +40,44 @@ def _transposed(mode: Sample) -> Wish:
         yield from map(Call, layouts.all_at_once(sample, layouts.transposed))
 
 
+def _summing_many(worker: Worker, mode: Sample) -> Wish:
+    """A loss that adds its terms in turn drifts."""
+    leader = growth.leader_of(mode)
+    way = leader and "reduction" in mode.schema.by_name and first_way(worker, growth.along(mode, leader, 0))
+    if way and way.degree == 0:
+        yield Call(way.growth.at(way.length_for(PARALLEL), styles.tenths))
+
+
 def of_each_mode(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
     """Another layout, ignored targets, equal, large and exact numbers, and a NaN in its first and second operand."""
     for mode in modes:
         yield _transposed(mode)
         yield _styled(mode, styles.constant)
+        yield _summing_many(worker, mode)
         yield from map(backward.if_sure, positions.with_ignored_targets(filled(mode, styles.usual)))
         longer = _lengthened(worker, mode)
         for style in (styles.saturating, styles.round_numbers, styles.RARE_NAN):
             yield _styled(longer, style)
         if sum(operand.is_data for operand in operands_of(mode)) > 1:
             yield _styled(longer, styles.RARE_NAN, place=1)
+            yield _styled(longer, styles.far_apart)
+
+
+def _words(mode: Sample) -> tuple[str, ...]:
+    """Its strings, such as a padding's mode. Each tends to pick a kernel of its own."""
+    return tuple(given for given in mode.arguments.values() if isinstance(given, str))
 
 
 def _spellings(modes: list[Sample]) -> list[Sample]:
-    """The first few that differ in which arguments they give."""
+    """The first few that differ in which arguments they give, and the first with each choice of words."""
     by_names: dict[frozenset[str], Sample] = {}
+    by_words: dict[tuple[str, ...], Sample] = {}
     for mode in modes:
         names = frozenset(name for name, given in mode.arguments.items() if given is not None)
         by_names.setdefault(names, mode)
-    return list(by_names.values())[:_MOST_SPELLINGS]
+        by_words.setdefault(_words(mode), mode)
+    spellings = list(by_names.values())[:_MOST_SPELLINGS]
+    return spellings + [mode for mode in by_words.values() if mode not in spellings]
 
 
 def _dtypes_for(mode: Sample, name: str, value: Value) -> list[str | None]:
@@ -79,18 +98,20 @@ def _with_value(mode: Sample, name: str, value: Value, dtype: str | None) -> Wis
 
 def of_each_value(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
     """Each argument's values, beside the first mode that gives it; and each edge of an index."""
-    swept: set[str] = set()
+    swept: set[tuple[str, ...]] = set()
     for mode in _spellings(modes):
         for sample in positions.at_edges(mode):
             yield chain.from_iterable(map(backward.if_sure, _ordinary(sample)))
         choices = arguments.choices(mode) if growth.leader_of(mode) else {}
         longer = _lengthened(worker, mode)
         for name, others in choices.items():
+            is_list = any(isinstance(value, values.List) for value in others) and not arguments.is_dimension(name)
+            turn = (name, *_words(mode)) if is_list else (name,)
             # What is no number is tried in each spelling, since a kernel may take it for an argument left out.
-            wanted = [value for value in others if name not in swept or isinstance(value, values.Float)]
-            if name not in swept and mode.is_scalar(name):  # A factor of zero may hide a NaN, or must not.
+            wanted = [value for value in others if turn not in swept or isinstance(value, values.Float)]
+            if turn not in swept and mode.is_scalar(name):  # A factor of zero may hide a NaN, or must not.
                 yield _styled(mode.changed({name: 0}), styles.RARE_NAN)
-            swept.add(name)
+            swept.add(turn)
             for value in wanted:
                 for dtype in _dtypes_for(mode, name, value):
                     yield _with_value(longer, name, value, dtype)

@@ -45,6 +45,7 @@ class Call:
     gradients: range = range(0)
     on_copy: bool = False
     is_refused: bool = False
+    is_detached: bool = False
 
     @cached_property
     def invocation(self) -> Invocation:
@@ -53,7 +54,7 @@ class Call:
             return sample.invocation()
         if not invariants.settles_ties(sample):
             sample = invariants.specified(sample)
-        if invariants.is_transform(sample.schema):
+        if invariants.is_transform(sample.schema) or sample.schema.name == "stft":
             sample = replace(sample, returned="result.contiguous()")
         elif sample.returned != "result" and "indices" in sample.schema.returns:
             sample = replace(sample, returned=f"result[0], {sample.returned}")
@@ -110,7 +111,7 @@ def _with_tensors(invocation: Invocation, change: Callable[[Tensor], Tensor]) ->
 
 
 def contiguous(invocation: Invocation) -> Invocation:
-    return _with_tensors(invocation, partial(structs.replace, strides=None))
+    return _with_tensors(invocation, partial(structs.replace, strides=None, layout="strided"))
 
 
 def widened(invocation: Invocation) -> Invocation:

@@ -1,6 +1,6 @@
 """The same call, on an operand that the method first makes into a view of a kind that a golden can't store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import Enum
 from math import prod
@@ -22,10 +22,18 @@ class View(Enum):
     # A kernel that is given one of these must heed a flag.
     CONJUGATED = "{0}.conj()"
     NEGATED = "torch.complex({0}, {0}.neg()).conj().imag"
+    # Each element in two halves, and in reverse order.
+    UNCOALESCED = (
+        "torch.sparse_coo_tensor({0}.nonzero().t().flip(1).repeat(1, 2), "
+        "{0}[{0} != 0].flip(0).repeat(2) / 2, {0}.shape)"
+    )
+    # Each row is one dense value, with gaps.
+    HYBRID = "torch.sparse_coo_tensor(torch.arange(len({0}))[None], torch.stack([{0}, {0}], -1)[..., 0], {0}.shape)"
+    IN_BLOCKS = "{0}.to_sparse_bsr([1, {0}.size(-1)])"
 
 
 _TEMPLATES = {view.value for view in View}
-_COPIED = ".clone(memory_format=torch.contiguous_format)"
+_COPIED = ".to_dense().clone(memory_format=torch.contiguous_format)"
 
 
 def _suits(view: View, sample: Sample, operand: Operand) -> bool:
@@ -46,8 +54,12 @@ def _suits(view: View, sample: Sample, operand: Operand) -> bool:
     return tensor.shape[0 if view is View.ONE_ROW_REPEATED else -1] > 1
 
 
-def _is_only_read(sample: Sample, operand: Operand) -> bool:
+def is_only_read(sample: Sample, operand: Operand) -> bool:
     return "!" not in sample.schema.by_name[operand.name].written_type
+
+
+def viewed(sample: Sample, view: View, operands: Iterable[Operand]) -> Sample:
+    return sample.changed({operand.name: Computed(view.value, (operand.tensor,)) for operand in operands})
 
 
 def one_at_a_time(sample: Sample, view: View) -> Iterator[Sample]:
@@ -58,9 +70,9 @@ def one_at_a_time(sample: Sample, view: View) -> Iterator[Sample]:
     for operand in operands_of(sample):
         is_plain = isinstance(sample.arguments[operand.name], Tensor) and operand.tensor.layout == "strided"
         has_several = prod(operand.shape) > 1
-        may_be_viewed = is_plain and has_several and operand.is_resizable and _is_only_read(sample, operand)
+        may_be_viewed = is_plain and has_several and operand.is_resizable and is_only_read(sample, operand)
         if may_be_viewed and _suits(view, sample, operand):
-            yield sample.changed({operand.name: Computed(view.value, (operand.tensor,))})
+            yield viewed(sample, view, [operand])
 
 
 def has_view(sample: Sample) -> bool:

@@ -7,8 +7,8 @@ from bc_suite.golden import values
 from bc_suite.golden.drawing import HALF_DTYPES, Level
 from generators.cases import tensor
 from generators.operators import invariants
-from generators.operators.samples import Computed, Given, Sample, has_out, is_copy_of_another, mutates_first
-from generators.paths import layouts, styles, views
+from generators.operators.samples import Computed, Given, Sample, has_out, mutates_first
+from generators.paths import growth, layouts, styles, views
 from generators.paths.operands import Style, cast, filled, operands_of, with_dtypes
 from generators.paths.survey import Survey, Way
 from generators.paths.trials import Call, Wish, with_and_without_gradients
@@ -22,18 +22,6 @@ DTYPES = {
 _MAIN_DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "bool", "uint8", "int8", "int32", "int64")
 _FEW_DTYPES = ("float64", "bfloat16", "int32")
 _DIFFERENTIATED = ("float64", "complex64")
-_FLOATS = ("float32", "bfloat16", "float64", "float16", "complex64")
-# Each with its dtypes, of which an in-place form gets the first two.
-_EDGES: dict[Style, tuple[str, ...]] = {
-    styles.special: _FLOATS,
-    styles.extreme: ("float32", "int64", *_FLOATS[1:], "int32", "int16", "int8", "uint8"),
-    styles.tiny: ("float32", "float64", "complex64"),
-    styles.round_numbers: ("complex64", "int32"),
-    styles.near_overflow: ("float32", "float64", "complex64"),
-    styles.near_unit: ("float32", "float64"),
-    styles.halves: ("float32", "bfloat16"),
-    **dict.fromkeys(styles.SCALED, ("float32", "float64")),
-}
 _LARGE_AT_EDGES = (("int32", styles.extreme), ("float32", styles.RARE_NAN), ("float32", styles.shifted))
 _MIXED = (("int64", "float32"), ("bfloat16", "float32"), ("uint8", "int8"), ("float32", "float64"))
 
@@ -49,7 +37,7 @@ def _at(way: Way, elements: int, dtype: str | None, among: list[Style] | None = 
         yield way.growth.at(length, style, dtype)
 
 
-def _vectors(survey: Survey, dtype: str, among: list[Style], in_half: int = _VECTOR_IN_HALF) -> Iterator[Sample]:
+def vectors(survey: Survey, dtype: str, among: list[Style], in_half: int = _VECTOR_IN_HALF) -> Iterator[Sample]:
     """Long enough for a vector loop if the operator allows, or else in the sample's shapes."""
     for way in survey.ways[:1]:
         yield from _at(way, in_half if dtype in HALF_DTYPES else _VECTORS, dtype, among)
@@ -58,7 +46,7 @@ def _vectors(survey: Survey, dtype: str, among: list[Style], in_half: int = _VEC
 
 
 def _in_dtype(survey: Survey, dtype: str, in_half: int = _VECTOR_IN_HALF) -> Wish:
-    samples = _vectors(survey, dtype, styles.for_call(survey.sample), in_half)
+    samples = vectors(survey, dtype, styles.for_call(survey.sample), in_half)
     yield from with_and_without_gradients(samples, with_gradients=dtype in _DIFFERENTIATED)
     yield Call(filled(survey.sample, styles.kept, dtype))
 
@@ -77,11 +65,11 @@ def _mixed(survey: Survey) -> Iterator[Wish]:
         yield _with_last_as(layouts.all_at_once(survey.plain, layouts.transposed), "float64")
     elif sample.schema.full_name == "aten::to.dtype":
         for dtype in _MAIN_DTYPES:
-            for converted in by_dtype_argument(next(_vectors(survey, dtype, [styles.convertible])), _MAIN_DTYPES):
+            for converted in by_dtype_argument(next(vectors(survey, dtype, [styles.convertible])), _MAIN_DTYPES):
                 yield map(Call, [converted])
     elif has_two and survey.is_elementwise:
         for first, last in _MIXED:
-            yield _with_last_as(_vectors(survey, first, [styles.wide]), last)
+            yield _with_last_as(vectors(survey, first, [styles.wide]), last)
 
 
 def _with_rare_values(survey: Survey) -> Iterator[Wish]:
@@ -94,22 +82,13 @@ def _with_rare_values(survey: Survey) -> Iterator[Wish]:
             yield map(Call, [filled(survey.image or survey.plain, styles.with_rare(level), dtype)])
 
 
-def _at_edges(survey: Survey) -> Iterator[Wish]:
-    schema = survey.sample.schema
-    for style, dtypes in _EDGES.items():
-        if style not in styles.unusual(survey.sample):
-            continue
-        for dtype in dtypes[:2] if is_copy_of_another(schema) else dtypes:
-            yield map(Call, _vectors(survey, dtype, [style]))
-
-
 def _with_scalar(survey: Survey) -> Iterator[Wish]:
     """A binary kernel has a loop of its own for an operand with no dimensions, or with no stride but 0."""
     if "other" not in survey.sample.tensors or not survey.is_elementwise:
         return
     for dtype in ("float32", "bfloat16", "int64"):
         scalar = cast(tensor(2.5), dtype)
-        yield (Call(sample.changed({"other": scalar})) for sample in _vectors(survey, dtype, [styles.usual]))
+        yield (Call(sample.changed({"other": scalar})) for sample in vectors(survey, dtype, [styles.usual]))
         no_rows = survey.ways[0].growth.at(0, styles.usual, dtype)
         nothing = cast(tensor([[], []]), dtype)
         yield map(Call, layouts.all_at_once(no_rows.changed({"self": nothing}), layouts.with_odd_ones))
@@ -148,6 +127,13 @@ def _laid_out(survey: Survey) -> Iterator[Wish]:
     if survey.image:
         samples += layouts.all_at_once(survey.image, layouts.channels_last)
         samples += layouts.one_at_a_time(survey.image, layouts.channels_last)
+    if survey.is_elementwise:
+        block = growth.folded(survey.ways[0].growth, 2, 1, None).at(_VECTOR_IN_HALF, styles.usual)
+        samples += layouts.all_at_once(block, layouts.with_a_plausible_one)
+    for way in () if survey.is_elementwise else survey.ways[:1]:
+        samples += layouts.all_at_once(
+            way.growth.at(min(_VECTOR_IN_HALF, way.longest), styles.usual), layouts.with_gaps
+        )
     if survey.one_channel:
         samples += layouts.one_at_a_time(survey.one_channel, layouts.both_ways)
     for sample in samples:
@@ -162,7 +148,7 @@ def _on_views(survey: Survey) -> Iterator[Wish]:
         sample = filled(survey.plain, styles.usual, dtype)
         for laid_out in (sample, *layouts.all_at_once(sample, layouts.transposed)):
             for viewed in views.one_at_a_time(laid_out, view):
-                yield map(Call, [viewed])
+                yield with_and_without_gradients([viewed], with_gradients=True)
 
 
 def _with_one_tensor_twice(survey: Survey) -> Iterator[Wish]:
@@ -181,7 +167,7 @@ def _converting(survey: Survey) -> Iterator[Wish]:
     """With each value of a `dtype` argument."""
     samples = [survey.plain]
     if not survey.is_elementwise and invariants.takes_any_value(survey.sample.schema):
-        samples.append(next(_vectors(survey, "float32", [styles.convertible])))
+        samples.append(next(vectors(survey, "float32", [styles.convertible])))
     for sample in samples:
         for converting in by_dtype_argument(sample):
             yield map(Call, [converting])
@@ -191,7 +177,7 @@ def _over_its_input(survey: Survey) -> Iterator[Wish]:
     """An `out` may be the first operand itself, and be written while that is still read."""
     if {"self", "out"} <= survey.sample.tensors.keys() and survey.is_elementwise:
         over = {"out": Computed(survey.sample.text_of("self"))}
-        yield (Call(sample.changed(over)) for sample in _vectors(survey, "float32", [styles.usual]))
+        yield (Call(sample.changed(over)) for sample in vectors(survey, "float32", [styles.usual]))
 
 
 def _into_more_dimensions(survey: Survey) -> Iterator[Wish]:
@@ -232,7 +218,7 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     yield from _mixed(survey)
     yield from _large(survey, fully=not is_out)
     yield from _laid_out(survey)
-    yield map(Call, _vectors(survey, "float32", styles.around_scalars(survey.sample)))
+    yield map(Call, vectors(survey, "float32", styles.around_scalars(survey.sample)))
     if is_out:
         yield from _over_its_input(survey)
         yield from _into_more_dimensions(survey)
@@ -241,7 +227,6 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     yield from _on_views(survey)
     yield from _with_one_tensor_twice(survey)
     yield from _with_rare_values(survey)
-    yield from _at_edges(survey)
     yield from _with_scalar(survey)
     if is_first_overload:
         yield from _converting(survey)
@@ -255,4 +240,4 @@ def against_impostors(surveys: list[Survey]) -> Iterator[Wish]:
     for survey in surveys:
         for dtype in ("float32", "complex64", "bool"):
             for style in (*styles.for_call(survey.sample), styles.zeros):
-                yield map(Call, _vectors(survey, dtype, [style]))
+                yield map(Call, vectors(survey, dtype, [style]))

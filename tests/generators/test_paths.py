@@ -11,19 +11,23 @@ from bc_suite.compare import digests
 from bc_suite.findings import errors
 from bc_suite.golden import store
 from bc_suite.golden.values import Float, from_array, tensors_in
+from bc_suite.readers import messages
 from bc_suite.readers.reader import open_torch
 from bc_suite.readers.settings import RunSettings
 from bc_suite.readers.workers import Worker
 from bc_suite.schemas.schema import parse
 from generators.cases import ints, ramp, tensor
+from generators.operators import invariants
 from generators.operators.choosing import Family
 from generators.operators.hints import quantized
 from generators.operators.samples import Sample
-from generators.paths import arguments, holding, later_operands, misuse, positions, trials, vacuity, views
+from generators.paths import arguments, checks, edges, holding, later_operands, positions, trials, vacuity, views
 from generators.paths.choosing import Chooser, Vacuous
+from generators.paths.effort import Effort
 from generators.paths.mixes import Mixer
 from generators.paths.operands import operands_of
 from generators.paths.shaping import Shaper
+from generators.paths.survey import survey
 from generators.paths.trials import Call
 from generators.paths.vacuity import Evidence
 from generators.paths.views import View
@@ -71,7 +75,7 @@ def test_mixes_go_on_past_refusals_and_bring_new_pairs_together(worker):
         offered.extend([call.sample] if call else [])
         return call is not None and len(offered) % 2 == 0
 
-    Mixer(worker, modes).offer(30, grant_every_other)
+    Mixer(worker, [Shaper.found(worker, mode) for mode in modes]).offer(30, grant_every_other)
     assert len(offered) == 60
     operands = [operands_of(sample)[0].tensor for sample in offered]
     assert len({(given.dtype, bool(given.strides)) for given in operands}) > 12
@@ -131,12 +135,58 @@ def test_a_hint_for_a_scalar_leaves_the_overloads_for_tensors_their_tensor(corpu
     assert any(call.inputs[-1].strides and prod(call.inputs[-1].shape) > 1 for call in calls)
 
 
+def checks_of(worker, sample, most=100):
+    return checks.found(worker, worker, [sample], Effort(modes=0, calls=0, calls_per_mode=0, refusals=most))
+
+
 def test_a_check_is_held_to_but_not_a_missing_kernel(worker):
     schema = parse("aten::reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor")
     sample = Sample(schema, {"self": ramp(1, 2, 3), "padding": ints(1, 1)})
-    refused = [call.sample.arguments for call in misuse.refused(worker, worker, [sample])]
+    refused = [call.sample.arguments for call in checks_of(worker, sample).refused]
     assert {"self": ramp(1, 2, 3), "padding": ints(3, 3)} in refused
-    assert not misuse.refused(worker, worker, [Sample(GCD, {"self": ramp(1), "other": ramp(1)})])
+    assert not checks_of(worker, Sample(GCD, {"self": ramp(1), "other": ramp(1)})).refused
+
+
+def test_each_check_gets_a_refusal_before_any_gets_two(worker):
+    schema = parse("aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)")
+    refused = checks_of(worker, Sample(schema, {"self": ramp(3, 4), "dim": 1, "start": 1, "length": 2}), 4).refused
+    outcomes = trials.run(worker, [call.invocation for call in refused])
+    assert len({messages.reason(outcome.error)[:9] for outcome in outcomes}) == 4
+
+
+def test_an_odd_call_is_kept_only_if_it_may_be_meant(worker):
+    """`put` takes a source of any shape, but nothing tells that from a read out of bounds."""
+    put = parse("aten::put(Tensor self, Tensor index, Tensor source, bool accumulate=False) -> Tensor")
+    sample = Sample(put, {"self": ramp(2, 3), "index": tensor([1, 2], "int64"), "source": ramp(2)})
+    shapes = [[operand.shape for operand in operands_of(each)] for each in checks_of(worker, sample).accepted]
+    assert [[0], [0], [0]] in shapes and [[2, 3], [2], [2, 1]] not in shapes
+
+
+def test_the_levels_that_hold_are_kept_where_one_does_not(worker):
+    def holds(call):
+        return "inf" not in call.sample.arguments["self"].drawn.among
+
+    surveyed = survey(worker, Sample(parse("aten::exp(Tensor self) -> Tensor"), {"self": ramp(2, 3)}))
+    *_, sifted = next(edges.wishes(surveyed, holds))
+    levels = sifted.sample.arguments["self"].drawn.among
+    assert {"nan", "-inf", 2.5} <= set(levels) and "inf" not in levels
+
+
+@pytest.mark.parametrize(("name", "is_by_lapack"), [("sqrt", False), ("resolve_neg", False), ("geqrf", True)])
+def test_an_operator_is_not_taken_for_one_whose_name_it_contains(name, is_by_lapack):
+    schema = parse(f"aten::{name}(Tensor self) -> Tensor")
+    assert (invariants.is_by_lapack(schema), invariants.takes_any_value(schema)) == (is_by_lapack, not is_by_lapack)
+
+
+def test_a_dense_operator_gets_each_sparse_layout_that_it_takes(corpus):
+    layouts = {tuple(given.layout for given in tensors_in(*call.inputs)) for call in calls_of(corpus, "mm")}
+    assert {("sparse_coo", "strided"), ("strided", "sparse_csc"), ("sparse_csr", "sparse_csr")} <= layouts
+
+
+def test_a_factorisation_meets_an_empty_batch_and_a_zero_matrix_of_one_element(corpus):
+    matrices = [call.inputs[0] for call in calls_of(corpus, "linalg_det") if not call.first.raises]
+    assert any(given.shape[0] == 0 and given.shape[-1] > 0 for given in matrices)
+    assert any(set(given.shape) == {1} and given.requires_grad and not given.array().any() for given in matrices)
 
 
 def test_a_window_is_never_varied_apart_from_its_weight():
