@@ -55,7 +55,9 @@ def _suits(view: View, sample: Sample, operand: Operand) -> bool:
 
 
 def is_only_read(sample: Sample, operand: Operand) -> bool:
-    return "!" not in sample.schema.by_name[operand.name].written_type
+    """Running statistics are written to, though no schema says so."""
+    is_declared = "!" in sample.schema.by_name[operand.name].written_type
+    return not is_declared and not operand.name.startswith("running_")
 
 
 def viewed(sample: Sample, view: View, operands: Iterable[Operand]) -> Sample:
