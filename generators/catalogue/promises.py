@@ -424,12 +424,12 @@ _EDGES = """
     def gradient_through_shared_places(row):
         leaf = row.detach().requires_grad_()
         views = [leaf.expand(2, 3).as_strided([3], [1]), leaf.as_strided([2, 3], [0, 1]), leaf.unfold(0, 2, 1)]
-        return [torch.autograd.grad([view.square().sum()], [leaf]) for view in views]
+        return [torch.autograd.grad([view.square().sum()], [leaf])[0] for view in views]
     def rank_that_is_nearly_whole(row):
         return torch.arange(128.0 + row.size(0)).nanquantile(0.7, interpolation="midpoint")
     def hardshrink_gradient_at_nan(row):
         leaf = row.sqrt().requires_grad_()
-        return torch.autograd.grad([F.hardshrink(leaf).sum()], [leaf])
+        return torch.autograd.grad([F.hardshrink(leaf).sum()], [leaf])[0]
     def residuals_with_no_columns(square):
         return torch.linalg.lstsq(square[:, :0], square, driver="gels")[1]
     def gradient_from_an_ambiguous_result_raises(row):

@@ -180,7 +180,7 @@ def test_an_operator_is_not_taken_for_one_whose_name_it_contains(name, is_by_lap
 
 def test_a_dense_operator_gets_each_sparse_layout_that_it_takes(corpus):
     layouts = {tuple(given.layout for given in tensors_in(*call.inputs)) for call in calls_of(corpus, "mm")}
-    assert {("sparse_coo", "strided"), ("strided", "sparse_csc"), ("sparse_csr", "sparse_csr")} <= layouts
+    assert {("sparse_coo", "strided"), ("strided", "sparse_csc"), ("sparse_coo", "sparse_coo")} <= layouts
 
 
 def test_a_factorisation_meets_an_empty_batch_and_a_zero_matrix_of_one_element(corpus):

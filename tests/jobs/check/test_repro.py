@@ -157,6 +157,11 @@ def scripts_of_last_call(worker, fixture):
             yield f"{fixture.name} {subject} {id}", script.for_call(failed, golden.tolerance)
 
 
+def test_a_script_asks_no_strides_of_an_empty_result():
+    requirement = requirements._of_property("output-strides", Tensor("float32", [2, 3, 0]))
+    assert requirement == requirements._of_property("output-strides", Tensor("float32", [1]))
+
+
 def test_a_good_torch_passes_the_scripts_of_fixtures_of_every_kind(torch, worker, tmp_path):
     newest = {fixture.case: fixture for fixture in select([]) if not fixture.name.startswith("crafted/")}
     fixtures = list(newest.values())[::40]

@@ -116,12 +116,15 @@ def _of_scalar(value: Value, tolerance: Tolerance | None) -> list[str]:
 def _of_property(id: str, tensor: Tensor) -> str:
     strides = tensor.strides or [prod(tensor.shape[axis + 1 :]) for axis in range(len(tensor.shape))]
     telling_strides = [stride for size, stride in zip(tensor.shape, strides, strict=True) if size > 1]
+    if 0 in tensor.shape:  # It counts as contiguous whatever its strides.
+        telling_strides = []
+    strides_expression = "[s for n, s in zip(seen.shape, seen.stride()) if n > 1 and seen.numel()]"
     names = [name for name in tensor.names or () if name]
     scheme, scheme_expression = _quantization(tensor)
     properties = {
         "output-dtype": ("the dtype", "str(seen.dtype)", f"torch.{tensor.dtype}"),
         "output-shape": ("the shape", "list(seen.shape)", tensor.shape),
-        "output-strides": ("the strides", "[s for n, s in zip(seen.shape, seen.stride()) if n > 1]", telling_strides),
+        "output-strides": ("the strides", strides_expression, telling_strides),
         "output-layout": ("the layout", "str(seen.layout)", f"torch.{tensor.layout}"),
         "output-device": ("the device", "seen.device.type", tensor.device),
         "output-requires-grad": ("requires_grad", "seen.requires_grad", tensor.requires_grad),
