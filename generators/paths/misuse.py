@@ -94,7 +94,7 @@ def _with_all_reshaped(mode: Sample) -> Iterator[Misuse]:
 
 def _is_converted_by_upgrade(mode: Sample, operand: Operand) -> bool:
     """`upgrade` lifts this refusal for a writer as late as 2.1. The case of conv-bias-dtype holds torch to it."""
-    return mode.schema.name in ("conv1d", "conv3d") and operand.name == "bias"
+    return mode.schema.name in ("conv1d", "conv3d", "convolution", "_convolution") and operand.name == "bias"
 
 
 def _with_one_retyped(mode: Sample) -> Iterator[Misuse]:
