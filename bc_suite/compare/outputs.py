@@ -47,7 +47,7 @@ def _strides(tensor: Tensor) -> list[int]:
     return tensor.strides or [prod(tensor.shape[axis + 1 :]) for axis in range(len(tensor.shape))]
 
 
-def _strides_that_matter(tensor: Tensor) -> list[int]:
+def strides_that_matter(tensor: Tensor) -> list[int]:
     return [step for size, step in zip(tensor.shape, _strides(tensor), strict=True) if size > 1]
 
 
@@ -159,7 +159,7 @@ class Comparison:
         if expected.shape != seen.shape:
             return
         strides_count = expected.layout == seen.layout and not self.across_devices
-        if strides_count and _strides_that_matter(expected) != _strides_that_matter(seen):
+        if strides_count and strides_that_matter(expected) != strides_that_matter(seen):
             yield _differs("strides", path, _strides(expected), _strides(seen))
         # A faulty kernel can leave a tensor at odds with its own shape.
         if (seen.values == [] or seen.data == b"") and 0 not in seen.shape:

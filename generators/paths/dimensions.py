@@ -16,7 +16,7 @@ _MATRICES = ((1, 33_001), (33_001, 1), (3, 11_003), (11_003, 3), (181, 183))
 _COLUMNS = (PARALLEL, 2)
 _BLOCK = (7, 131, 37)
 _ELEMENTS = 34_000
-_COLUMN = 7
+_SHORT_VECTOR = 7
 
 
 def _along(sample: Sample, *axes: int) -> Sample:
@@ -43,7 +43,7 @@ def _large_along_dim(worker: Worker, sample: Sample) -> Iterator[Wish]:
     if flat is None or flat.longest < _ELEMENTS:
         return
     for style in (styles.usual, styles.few):
-        column = layouts.all_at_once(flat.growth.at(_COLUMN, style), layouts.with_gaps)
+        column = layouts.all_at_once(flat.growth.at(_SHORT_VECTOR, style), layouts.with_gaps)
         yield with_and_without_gradients(column, with_gradients=True)
     for shape in _MATRICES:
         yield _wish(flat.growth, shape, 0)

@@ -73,11 +73,6 @@ def _without_a_wider_run(outcome: Outcome) -> set[str]:
     return {*widest, "float32"} if is_quantized else widest
 
 
-def _shapes(outcome: Outcome) -> list[list[int]]:
-    """A sparse kernel may leave a second result empty."""
-    return [tensor.shape for tensor in outcome.tensors]
-
-
 def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bool:
     """Whether it hardly depends on rounding, the CPU, uninitialised memory or how its operands lie."""
     (again,) = trials.run(elsewhere, [call.invocation])
@@ -94,8 +89,7 @@ def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bo
     on_plain_tensors = trials.contiguous(replace(call, sample=views.copied(call.sample)).invocation)
     if on_plain_tensors != call.invocation:
         (dense,) = trials.run(worker, [on_plain_tensors])
-        is_comparable = dense.error is None and _shapes(dense) == _shapes(outcome)
-        if is_comparable and not trials.are_near(outcome, dense):
+        if dense.error is None and not trials.are_near(outcome, dense):
             return False
     rounded = dtypes & {"float32", "complex64", *HALF_DTYPES}
     if not rounded:

@@ -71,7 +71,7 @@ def _with_one_reshaped(mode: Sample) -> Iterator[Misuse]:
     shapes = [operand.shape for operand in operands]
     is_alone = len(operands) == 1
     for position, operand in enumerate(operands):
-        for kind, side, shape in _other_shapes(operand.shape) if not operand.is_out else ():
+        for kind, side, shape in _other_shapes(operand.shape):
             changed = [*shapes[:position], shape, *shapes[position + 1 :]]
             place = f"operand {position} {side}"
             is_broadcast = kind in ("fewer dimensions", "no dimensions") and may_be_broadcast(operand)

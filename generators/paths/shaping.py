@@ -143,6 +143,11 @@ class Shaper:
                 sizes[grown.literal] = length
         return Shaped(shapes, sizes)
 
+    @property
+    def _loose(self) -> list[int]:
+        """The positions of the operands that may be broadcast."""
+        return [position for position, operand in enumerate(operands_of(self.sample)) if may_be_broadcast(operand)]
+
     def with_each_at(self, length: int) -> list[Shaped]:
         return [self._shaped({index: length}) for index in range(len(self.extents))]
 
@@ -154,8 +159,7 @@ class Shaper:
 
     def with_each_in_batch(self, length: int) -> list[Shaped]:
         """The other operands are broadcast to it."""
-        operands = operands_of(self.sample)
-        loose = [position for position, operand in enumerate(operands) if may_be_broadcast(operand)]
+        loose = self._loose
         batched = []
         for position in loose if len(loose) > 1 else ():
             shapes = self._shaped({}).shapes
@@ -210,7 +214,7 @@ class Shaper:
         operands = operands_of(self.sample)
         if form is Form.KEPT or growth.leader_of(self.sample) is None:
             return self._shaped({})
-        loose = [position for position, operand in enumerate(operands) if may_be_broadcast(operand)]
+        loose = self._loose
         if form is Form.SCALARS:
             return Shaped([[] if at in loose else operand.shape for at, operand in enumerate(operands)], {})
         shapes, sizes = self._free(form, generator, room)

@@ -174,9 +174,9 @@ def scaled_by(factor: float) -> Style:
 
 def tenths(operand: Operand, place: int, dtype: str) -> Draw:
     """A sum that is taken in turn rounds each term the same way, and drifts."""
-    return (
-        unit(operand, place, dtype) if is_whole(dtype) or dtype in HALF_DTYPES else Draw(among=(0.7 if place else 0.1,))
-    )
+    if is_whole(dtype) or dtype in HALF_DTYPES:
+        return unit(operand, place, dtype)
+    return Draw(among=(0.7 if place else 0.1,))
 
 
 def shifted(operand: Operand, place: int, dtype: str) -> Draw:

@@ -1,11 +1,11 @@
 """The lines that end a script: they require of one part of a call's result what a good torch gives."""
 
 from collections.abc import Iterator
-from math import prod
 from typing import NamedTuple
 
 from bc_suite.compare import digests, small
 from bc_suite.compare.closeness import EXACT, SINGLE, TOLERANCES, Bounds, beyond, largest
+from bc_suite.compare.outputs import strides_that_matter
 from bc_suite.compare.runs import IN_VALUES
 from bc_suite.golden.record import Expected, RecordedCall, Tolerance
 from bc_suite.golden.values import Complex, Dict, Digest, Float, List, Object, Tensor, Tuple, Value, show
@@ -114,10 +114,8 @@ def _of_scalar(value: Value, tolerance: Tolerance | None) -> list[str]:
 
 
 def _of_property(id: str, tensor: Tensor) -> str:
-    strides = tensor.strides or [prod(tensor.shape[axis + 1 :]) for axis in range(len(tensor.shape))]
-    telling_strides = [stride for size, stride in zip(tensor.shape, strides, strict=True) if size > 1]
-    if 0 in tensor.shape:  # It counts as contiguous whatever its strides.
-        telling_strides = []
+    # An empty tensor counts as contiguous whatever its strides.
+    telling_strides = [] if 0 in tensor.shape else strides_that_matter(tensor)
     strides_expression = "[s for n, s in zip(seen.shape, seen.stride()) if n > 1 and seen.numel()]"
     names = [name for name in tensor.names or () if name]
     scheme, scheme_expression = _quantization(tensor)
