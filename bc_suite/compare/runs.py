@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bc_suite.compare.difference import CallAt, Difference
+from bc_suite.compare.identity import is_identical_outcome
 from bc_suite.compare.outputs import Comparison
 from bc_suite.findings import Advice, Finding, Option, Severity, make
 from bc_suite.golden.record import Expected, Golden, GradMode, RecordedCall, Tolerance
@@ -60,7 +61,7 @@ def outcome(call: RecordedCall, expected: Expected, seen: Outcome, comparison: C
     elif expected.raises:
         message = f"{call.method} no longer raises"
         yield Difference("error-missing", call.method, message, expected=_saying(expected.raises))
-    else:
+    elif not is_identical_outcome(expected, seen):
         yield from comparison.values("output", expected.output, seen.output)
         for index in sorted(expected.mutated.keys() | seen.mutated.keys()):
             before = call.inputs[index] if 0 <= index < len(call.inputs) else None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 MOST_DRAWN = 1 << 26
 _MOST_REMEMBERED = 1 << 18
+_FEW = 1 << 11
 HALF_DTYPES = ("float16", "bfloat16")
 # Both half types hold every multiple of this up to 8.
 _HALF_STEP = 1 / 32
@@ -55,7 +56,9 @@ def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> byte
     """A complex element takes two numbers. Raises ValueError or OverflowError if the dtype can't hold them."""
     if count > MOST_DRAWN:
         raise ValueError(f"it draws {count:,} elements, and the limit is {MOST_DRAWN:,}")
-    make = _remembered_elements if count <= _MOST_REMEMBERED else _elements
+    if count <= _FEW:
+        return _few_elements(draw, dtype, carrier, count)
+    make = _many_elements if count <= _MOST_REMEMBERED else _elements
     return make(draw, dtype, carrier, count)
 
 
@@ -78,4 +81,6 @@ def _elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> byt
     return numbers.astype(part).tobytes()
 
 
-_remembered_elements = lru_cache(maxsize=4096)(_elements)
+# Apart, or the many small ones would push out the large ones, which cost the most to make.
+_few_elements = lru_cache(maxsize=32768)(_elements)
+_many_elements = lru_cache(maxsize=1024)(_elements)

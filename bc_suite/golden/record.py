@@ -154,10 +154,11 @@ class RecordedCall(_Struct, kw_only=True):
 
     @property
     def result_tensors(self) -> list[Tensor]:
-        values = []
-        for result in filter(None, self.results + self.no_grad_results):
-            values += [result.output, *result.mutated.values(), *result.gradients.values()]
-        return tensors_in(*values)
+        tensors = []
+        for result in self.results + self.no_grad_results:
+            if result is not None:
+                tensors += tensors_in(result.output, *result.mutated.values(), *result.gradients.values())
+        return tensors
 
     def results_without_grad(self) -> list[Expected | None]:
         return self.no_grad_results or [result and result.without_grad() for result in self.results]

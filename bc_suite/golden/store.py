@@ -93,9 +93,10 @@ def load(archive: Path) -> Golden:
     try:
         golden = versioned.decode(packing.unpacked(text), Golden, FORMAT)
         side = _read_side_file(path, golden.side_file) if golden.side_file else b""
-        for tensor in golden.tensors:
-            _fill(tensor, side)
         _validate(golden)
+        for call in golden.calls:
+            _fill_inputs(call, side)
+            _fill_results(call, side, golden)
         for example in golden.examples:
             example.requests = example.requests and str(followed(archive.parent, example.requests))
     except versioned.NewerFormat as newer:
@@ -130,6 +131,10 @@ def _fill(tensor: Tensor, side: bytes) -> None:
         numbers = prod(tensor.shape) * (2 if "complex" in tensor.dtype else 1)
         if len(tensor.digest.sums) != ceil(numbers / STRETCH):
             raise ValueError(f"{len(tensor.digest.sums)} sums in the digest of {tensor}")
+    if tensor.float64:
+        _fill(tensor.float64, side)
+    for part in tensor.sketch.parts if tensor.sketch else ():
+        _fill(part, side)
 
 
 def _validate_sketch(tensor: Tensor, sketch: TensorSketch) -> None:
@@ -150,27 +155,29 @@ def _validate(golden: Golden) -> None:
         raise ValueError("an example's modes must be grad, no_grad, or both in that order")
     if any(bool(call.request) != bool(example.requests) for example in golden.examples for call in example.calls):
         raise ValueError("each call must name its request if its example names their folder, and only then")
-    for call in golden.calls:
-        _validate_inputs(call)
-    if not golden.needs_accelerator:
-        for call in golden.calls:
-            _validate_results(call, golden.rounds)
 
 
-def _validate_inputs(call: RecordedCall) -> None:
+def _fill_inputs(call: RecordedCall, side: bytes) -> None:
     for tensor in tensors_in(*call.inputs):
+        _fill(tensor, side)
         if not tensor.has_elements and tensor.device != "meta":
             raise ValueError(f"an input of {call.method}, {tensor}, has no values")
 
 
-def _validate_results(call: RecordedCall, rounds: int) -> None:
+def _fill_results(call: RecordedCall, side: bytes, golden: Golden) -> None:
+    """Raises ValueError for results that would let a wrong one pass."""
+    tensors = call.result_tensors
+    for tensor in tensors:
+        _fill(tensor, side)
+    if golden.needs_accelerator:
+        return
     for results in (call.results, call.no_grad_results or call.results):
-        if len(results) not in (1, rounds) or results[0] is None:
-            raise ValueError(f"each call needs 1 or {rounds} results")
+        if len(results) not in (1, golden.rounds) or results[0] is None:
+            raise ValueError(f"each call needs 1 or {golden.rounds} results")
     if call.metadata_only:
         return
-    for tensor in call.result_tensors:
-        if not (tensor.has_elements or tensor.digest or tensor.sketch) and tensor.device != "meta":
+    for tensor in tensors:
+        if not (tensor.digest or tensor.has_elements or tensor.sketch) and tensor.device != "meta":
             raise ValueError(f"a result of {call.method}, {tensor}, has no values")
         if tensor.sketch:
             _validate_sketch(tensor, tensor.sketch)

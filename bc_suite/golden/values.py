@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import chain
 from math import prod
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -187,9 +188,11 @@ def drawn(draw: Draw, dtype: str, shape: list[int]) -> Tensor:
 
 
 def map_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
+    if type(value) is Tensor:
+        return change(value)
+    if not isinstance(value, _Tagged):
+        return value
     match value:
-        case Tensor():
-            return change(value)
         case List(items) | Tuple(items):
             return type(value)([map_tensors(item, change) for item in items])
         case Dict(pairs):
@@ -202,13 +205,15 @@ def map_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
 def tensors_in(*values: Value) -> list[Tensor]:
     tensors: list[Tensor] = []
     for value in values:
-        match value:
-            case Tensor():
-                tensors.append(value)
-            case List(items) | Tuple(items) | Object(_, items):
-                tensors += tensors_in(*items)
-            case Dict(pairs):
-                tensors += tensors_in(*(part for pair in pairs for part in pair))
+        # Not `match`, which takes several times as long for each of a corpus's million values.
+        if type(value) is Tensor:
+            tensors.append(value)
+        elif type(value) is List or type(value) is Tuple:
+            tensors += tensors_in(*value.items)
+        elif type(value) is Object:
+            tensors += tensors_in(*value.parts)
+        elif type(value) is Dict:
+            tensors += tensors_in(*chain(*value.items))
     return tensors
 
 

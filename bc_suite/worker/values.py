@@ -20,6 +20,7 @@ _PORTABLE = frozenset((
 ))  # fmt: skip
 _PLAIN = {getattr(torch, name): name for name in (*_PORTABLE, "bfloat16") if hasattr(torch, name)}
 _MOST_COPIED = 1 << 22
+_IMMUTABLE = (int, float, complex, str, type(None))
 # Slicing this costs a fraction of any call through ctypes.
 _ADDRESS_SPACE = memoryview((ctypes.c_char * sys.maxsize).from_address(0)).cast("B")
 
@@ -77,6 +78,10 @@ def _strides(tensor: Any) -> Any:
 
 def fingerprint(value: Any) -> Any:
     """Changes when the value does, and costs less than encoding it."""
+    if isinstance(value, _IMMUTABLE):
+        return repr(value)
+    if isinstance(value, list):
+        return list(map(fingerprint, value))
     if _is_plain(value):
         strides = _strides(value)
         memory = memory_of(value, strides)
