@@ -113,6 +113,14 @@ def choices(sample: Sample) -> dict[str, list[Value]]:
     return by_name
 
 
+def safe_choices(sample: Sample) -> dict[str, list[Value]]:
+    """An operator that doesn't check its sizes may read past an operand's end, and so gets only other factors."""
+    by_name = choices(sample)
+    if growth.leader_of(sample):
+        return by_name
+    return {name: others for name, others in by_name.items() if sample.schema.by_name[name].type == "float"}
+
+
 def _with_other_operands(sample: Sample) -> Iterator[Sample]:
     """Without an optional one; and with a list of one tensor, of many, and with an empty one."""
     for name, given in sample.arguments.items():

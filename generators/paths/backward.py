@@ -1,14 +1,14 @@
 """The ways of differentiating a call. Where its result is used further, the gradient comes back in another layout."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
 from bc_suite.golden.drawing import HALF_DTYPES
 from generators.operators import invariants
 from generators.operators.samples import Sample, has_out, mutates_first
-from generators.paths import layouts, styles
+from generators.paths import layouts, options, styles
 from generators.paths.operands import Style, filled, operands_of
 from generators.paths.survey import Survey
 from generators.paths.trials import Call, Wish, with_and_without_gradients
@@ -123,6 +123,21 @@ def of_every_overload(survey: Survey) -> Iterator[Wish]:
     yield _as_index(survey.plain)
     if styles.wide in styles.unusual(survey.sample):  # Its real samples keep to a domain, on one side of any cut.
         yield _differentiated(filled(survey.plain, styles.wide, "complex64"))
+
+
+def in_a_sure_dtype(mode: Sample, among: Iterable[Style], shapes: Sequence[list[int]] = ()) -> Wish:
+    dtype = "float64" if invariants.is_by_lapack(mode.schema) else None  # Its gradients are sure in no other.
+    way_back = Backward.ALL if is_sure(mode, dtype or "float32", None) else Backward.NONE
+    for style in among:
+        yield from calls(filled(mode, style, dtype, shapes), way_back)
+
+
+def of_rare_modes(survey: Survey, modes: list[Sample]) -> Iterator[Wish]:
+    """Chance would leave these without a gradient: the options, and a factorisation's, which must be in float64."""
+    given = options.of(survey.sample)
+    for mode in modes:
+        if mode in given or invariants.is_by_lapack(mode.schema):
+            yield in_a_sure_dtype(mode, (*styles.OF_MIXES, styles.kept))
 
 
 def _with_one_pixel(image: Sample) -> Wish:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import prod
 from operator import itemgetter
@@ -33,6 +33,10 @@ class Tried(NamedTuple):
 
     misuse: Misuse
     check: str
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.check, self.misuse.kind, self.misuse.place
 
 
 class Checks(NamedTuple):
@@ -108,14 +112,22 @@ def _try_all(worker: Worker, modes: list[Sample]) -> list[Tried]:
             check = _check_of(misused, outcome)
             is_meant = outcome.error is None and misused.may_be_meant and _checks_its_sizes(mode)
             if check or is_meant:
-                tried.setdefault((check, misused.kind, misused.place), Tried(misused, check))
+                each = Tried(misused, check)
+                tried.setdefault(each.key, each)
     return list(tried.values())
 
 
 def _without_stray_reads(tried: list[Tried]) -> list[Tried]:
-    """A check of elements that another kind of misuse trips may have read them from out of bounds."""
+    """A check of elements, or of a list's numbers, that a wrong size trips may have read them from out of bounds."""
     of_elements = {each.check for each in tried if each.misuse.is_of_elements}
-    return [each for each in tried if each.misuse.is_of_elements or each.check not in of_elements]
+    not_of_lengths = {each.check for each in tried if each.check and not each.misuse.is_of_length}
+    sound = []
+    for each in tried:
+        reads_elements = each.check in of_elements and not each.misuse.is_of_elements
+        reads_items = each.check in not_of_lengths and each.misuse.is_short_of_its_schema
+        if not (reads_elements or reads_items):
+            sound.append(each)
+    return sound
 
 
 def _confirmed(elsewhere: Worker, refusals: list[Tried]) -> Iterator[Call]:
@@ -128,10 +140,32 @@ def _confirmed(elsewhere: Worker, refusals: list[Tried]) -> Iterator[Call]:
             yield call
 
 
-def found(worker: Worker, elsewhere: Worker, modes: list[Sample], effort: Effort) -> Checks:
+def _again_in(worker: Worker, shortcut: Sample, refusals: list[Tried]) -> list[Tried]:
+    """One for each of their checks that still raises in a call for which the kernel might return before it."""
+    left = {each.key for each in refusals if not each.misuse.is_of_elements}
+    again = []
+    for misused in misuse.of(shortcut):
+        if not any((kind, place) == (misused.kind, misused.place) for _, kind, place in left):
+            continue
+        tried = Tried(misused, _check_of(misused, _outcome(worker, misused)))
+        if tried.key in left:
+            again.append(tried)
+            left = {key for key in left if key[0] != tried.check}
+    return again
+
+
+def found(
+    worker: Worker, elsewhere: Worker, modes: list[Sample], effort: Effort, shortcuts: Sequence[Sample] = ()
+) -> Checks:
+    """`shortcuts` are calls of the first mode with no elements, or no dimensions."""
     tried = _try_all(worker, _unlike(modes)[: effort.misused_modes])
-    worker.stop()  # A misuse may have spoiled its memory.
     tried = _most_unlike_first(_without_stray_reads(tried))
-    refused = list(islice(_confirmed(elsewhere, [each for each in tried if each.check]), effort.refusals))
+    refusals = [each for each in tried if each.check]
+    in_shortcuts: list[Tried] = []
+    for shortcut in shortcuts:
+        in_shortcuts += _again_in(worker, shortcut, refusals)
+    worker.stop()  # A misuse may have spoiled its memory.
+    refused = list(islice(_confirmed(elsewhere, refusals), effort.refusals))
+    refused += islice(_confirmed(elsewhere, in_shortcuts), effort.refusals // 2)
     accepted = [each.misuse.sample for each in tried if not each.check]
     return Checks(refused, accepted[: effort.refusals])

@@ -25,6 +25,7 @@ from generators.paths import (
     holding,
     later_operands,
     modes,
+    options,
     sparse,
     sweeps,
     trials,
@@ -148,30 +149,36 @@ class Chooser:
         chosen = modes.choose(self.worker, known, others, effort.modes)
         if effort.varies_operands and first.image:  # It can be laid out channels-last.
             chosen.append(first.image)
-        return chosen
+        return chosen + [each for each in options.of(first.sample) if modes.is_sound(self.worker, each)]
 
-    def _mix(self, first: Survey, chosen: list[Sample], granted: list[Kept]) -> None:
+    def _mix(self, first: Survey, shapers: list[Shaper], granted: list[Kept]) -> None:
         effort = effort_for(first)
-        shapers = [Shaper.found(self.worker, mode) for mode in chosen]
+        chosen = [shaper.sample for shaper in shapers]
         Mixer(self.worker, shapers).offer(effort.calls_for(len(chosen)), partial(self._add, granted=granted))
         wanted = [sparse.wishes(self.worker, first, chosen), backward.of_every_overload(first)]
         if not has_out(first.sample.schema):
             wanted.append(edges.wishes(first, self._holds))
+        wanted.append(backward.of_rare_modes(first, chosen))
         if effort.corners:
             wanted.append(corners.wishes(shapers))
         if effort.sweeps:
             wanted += [sweeps.of_each_mode(self.worker, chosen), sweeps.of_each_value(self.worker, chosen)]
             wanted.append(backward.wishes(first, chosen))
         if effort.varies_operands:
-            wanted += [later_operands.wishes(chosen), dimensions.wishes(self.worker, first)]
+            wanted += [later_operands.wishes(chosen), dimensions.wishes(self.worker, first, shapers[0])]
         for wish in chain(*wanted):
             self._add(wish, granted)
 
-    def _at_checks(self, chosen: list[Sample], effort: Effort, granted: list[Kept]) -> list[Call]:
+    def _at_checks(
+        self, chosen: list[Sample], shortcuts: list[Sample], effort: Effort, granted: list[Kept]
+    ) -> list[Call]:
         """The calls that are refused. Those that are accepted join the `granted`."""
-        refused, accepted = checks.found(self.worker, self.elsewhere, chosen, effort)
+        refused, accepted = checks.found(self.worker, self.elsewhere, chosen, effort, shortcuts)
         for sample in accepted:
             self._add(backward.if_sure(sample), granted)
+        # Its results are random, and its refusals are not.
+        for sample in modes.left_out_for_training(chosen):
+            refused += checks.found(self.worker, self.elsewhere, [sample], effort).refused
         return refused
 
     def _refute_impostors(self, samples: list[Sample], evidence: list[Evidence]) -> list[Kept]:
@@ -192,14 +199,16 @@ class Chooser:
         samples = bases(schema, family)
         if draws.is_random(schema) or all(operand.is_out for operand in operands_of(samples[0])):
             granted = self._grant(factories.wishes(samples[0]))
-            refused = self._at_checks(samples[:1], OF_FACTORIES, granted)
+            refused = self._at_checks(samples[:1], [], OF_FACTORIES, granted)
         else:
             first = self._survey(samples)
             granted = self._grant(wishes.of_first_call(first, is_first_overload=is_first))
             chosen = self._modes(first, samples, variety)
-            self._mix(first, chosen, granted)
+            shapers = [Shaper.found(self.worker, mode) for mode in chosen]
+            self._mix(first, shapers, granted)
             misused = [first.plain] if has_out(schema) else chosen  # Its `out` has its full size.
-            refused = self._at_checks(misused, effort_for(first), granted)
+            shortcuts = corners.shortcuts(self.worker, shapers[0])
+            refused = self._at_checks(misused, shortcuts, effort_for(first), granted)
         if draws.is_random(schema):  # Its calls return moments, which no constant has.
             return [kept.call for kept in granted] + refused
         if has_out(schema) and not any(map(_has_strided_out, granted)):

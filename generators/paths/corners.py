@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from bc_suite.readers.workers import Worker
 from generators.operators import invariants
-from generators.operators.samples import Sample
-from generators.paths import backward, growth, styles
-from generators.paths.backward import Backward
+from generators.operators.samples import Sample, has_out
+from generators.paths import backward, growth, positions, styles, trials
 from generators.paths.operands import Style, filled
 from generators.paths.shaping import Shaped, Shaper
 from generators.paths.trials import Wish
@@ -15,11 +15,20 @@ _MAIN_MODES = 3
 
 
 def _wish(mode: Sample, shaped: Shaped, among: tuple[Style, ...] = styles.OF_MIXES) -> Wish:
-    dtype = "float64" if invariants.is_by_lapack(mode.schema) else None  # Its gradients are sure in no other.
-    way_back = Backward.ALL if backward.is_sure(mode, dtype or "float32", None) else Backward.NONE
-    resized = growth.with_sizes(mode, shaped.sizes)
-    for style in among:
-        yield from backward.calls(filled(resized, style, dtype, shaped.shapes), way_back)
+    return backward.in_a_sure_dtype(growth.with_sizes(mode, shaped.sizes), among, shaped.shapes)
+
+
+def shortcuts(worker: Worker, shaper: Shaper) -> list[Sample]:
+    """The calls that run with no dimensions, or with one of them empty."""
+    mode = shaper.sample
+    if growth.leader_of(mode) is None or has_out(mode.schema):
+        return []
+    samples = []
+    for shaped in (shaper.as_scalars(), *shaper.with_each_at(0)):
+        resized = filled(growth.with_sizes(mode, shaped.sizes), styles.unit, shapes=shaped.shapes)
+        samples.append(positions.at_start(resized))
+    outcomes = trials.run_samples(worker, samples)
+    return [sample for sample, outcome in zip(samples, outcomes, strict=True) if outcome.error is None]
 
 
 def wishes(shapers: list[Shaper]) -> Iterator[Wish]:

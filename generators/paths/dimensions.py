@@ -1,12 +1,15 @@
 """Calls with very long dimensions or ones of one element, by which a kernel picks its loops and splits its work."""
 
 from collections.abc import Iterable, Iterator
+from math import prod
 
 from bc_suite.readers.workers import Worker
 from generators.cases import ints
 from generators.operators.samples import Sample
 from generators.paths import growth, layouts, styles
 from generators.paths.growth import Growth
+from generators.paths.operands import filled
+from generators.paths.shaping import Shaper
 from generators.paths.survey import Survey, first_way
 from generators.paths.trials import Call, Wish, with_and_without_gradients
 from generators.paths.wishes import PARALLEL
@@ -17,6 +20,8 @@ _COLUMNS = (PARALLEL, 2)
 _BLOCK = (7, 131, 37)
 _ELEMENTS = 34_000
 _SHORT_VECTOR = 7
+# Two threads share a batch from 20 on.
+_SHARED_SIDE = 43
 
 
 def _along(sample: Sample, *axes: int) -> Sample:
@@ -70,7 +75,17 @@ def _with_each_side_of_one(sample: Sample) -> Iterator[Wish]:
         yield with_and_without_gradients(_with_one_at(growth.along(sample, leader, axis)), with_gradients=True)
 
 
-def wishes(worker: Worker, survey: Survey) -> Iterator[Wish]:
+def _with_each_side_long(shaper: Shaper) -> Iterator[Wish]:
+    """In float64, for which torch splits the work itself where a library would do so for float32."""
+    for shapes, sizes in shaper.with_each_at(_SHARED_SIDE):
+        resized = growth.with_sizes(shaper.sample, sizes)
+        if max(map(prod, shapes)) <= _ELEMENTS:
+            samples = (filled(resized, style, "float64", shapes) for style in styles.OF_MIXES)
+            yield with_and_without_gradients(samples, with_gradients=True)
+
+
+def wishes(worker: Worker, survey: Survey, shaper: Shaper) -> Iterator[Wish]:
+    yield from _with_each_side_long(shaper)
     yield from _large_along_dim(worker, survey.sample)
     yield from _with_each_side_of_one(survey.plain)
     if survey.image:

@@ -9,19 +9,20 @@ from bc_suite.golden.drawing import HALF_DTYPES
 from generators.cases import ints
 from generators.operators import draws
 from generators.operators.samples import Computed, Sample, has_out
-from generators.paths import arguments
+from generators.paths import arguments, hints
 from generators.paths.trials import Call, Wish
 from generators.paths.wishes import (
     DTYPES,
     PARALLEL,
     VECTORS_IN_HALF,
     by_dtype_argument,
+    by_layout_argument,
     retyped_in_code,
     with_dtype_argument,
 )
 
 _SIZES = ("size", "steps", "window_length", "n", "row", "end")
-_SHAPES = ((), (4, 0), (4, 0, 2), (1, 1), (2, 1, 3, 1, 2, 2))
+_SHAPES = ((), (4, 0), (4, 0, 2), (1, 1), (2, 5), (3, 5, 2), (2, 1, 3, 1, 2, 2))
 _MIXED_DTYPES = (
     "float32",
     "float32",
@@ -34,6 +35,17 @@ _MIXED_DTYPES = (
     "uint8",
     "complex64",
 )
+# Each leaves the moments well within their tolerance, whatever the stream.
+_OTHER_PARAMETERS: dict[str, list[hints.Changes]] = {
+    ".*dropout": [{"p": 0.0}, {"p": 1.0}, {"train": False}],
+    r"aten::bernoulli_?\.(p|float).*": [{"p": 0.0}, {"p": 1.0}, {"p": 0.875}],
+    "geometric": [{"p": 0.75}],
+    "exponential": [{"lambd": 0.5}],
+    "log_normal": [{"mean": -1.0, "std": 0.5}],
+    r"aten::normal(_|_functional|\.float_float.*)": [{"mean": -6.0, "std": 2.0}],
+    r"aten::random_?\.from.*": [{"from": -9, "to": -5}],
+    "uniform": [{"from": -3.0, "to": -2.5}],
+}
 _MIXES_PER_ARGUMENT = 25
 _MOST_MIXES = 160
 
@@ -48,6 +60,7 @@ def _viewed(sample: Sample, view: str) -> Sample:
 
 def _of_random(sample: Sample) -> Iterator[Sample]:
     yield sample
+    yield from hints.from_table(_OTHER_PARAMETERS, sample)
     for dtype in ("float64", *HALF_DTYPES, "int64"):
         yield retyped_in_code(sample, "])", "], dtype={0})", DTYPES[dtype])
     for view in (".t()", "[1:]", "[:, 1:]"):
@@ -86,7 +99,9 @@ def wishes(sample: Sample) -> Iterator[Wish]:
         samples = list(by_dtype_argument(_of_size(sample, VECTORS_IN_HALF)))
         samples += [_of_size(sample, PARALLEL), _of_size(sample, 0)]
         if "size" in sample.arguments:
-            samples += [sample.changed({"size": ints(*shape)}) for shape in _SHAPES]
+            for shape in _SHAPES:
+                sized = sample.changed({"size": ints(*shape)})
+                samples += [sized, *by_layout_argument(sized)]
         samples += () if has_out(sample.schema) else _mixes(sample)
     for each in samples:
         yield map(Call, [each])

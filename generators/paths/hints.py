@@ -8,14 +8,14 @@ from generators.operators.samples import Computed, Given, Sample
 
 Changes = dict[str, Given]
 # Stands for the name of the first argument.
-_FIRST = ""
+FIRST = ""
 _INDEX = tensor([2, 0], "int64")
 _QUANTIZED = "torch.quantize_per_tensor({0}, 0.5, 3, torch.quint8)"
 _PER_CHANNEL = "torch.quantize_per_channel({0}, torch.ones([2]), torch.zeros([2]).long(), 0, torch.quint8)"
 
 
 def _first(template: str) -> Changes:
-    return {_FIRST: Computed(template, (ramp(2, 3),))}
+    return {FIRST: Computed(template, (ramp(2, 3),))}
 
 
 def _sparse(*shape: int) -> Computed:
@@ -64,7 +64,6 @@ def _resizing(side: int, scale: float) -> Changes:
     return {"output_size": ints(side, side), "scales_h": scale, "scales_w": scale}
 
 
-# By a pattern of the operator's name without a closing underscore, or of the overload's full name.
 _HINTS: dict[str, list[Changes]] = {
     "(avg|max)_pool2d(_with_indices)?": [_pooling(2)],
     "(avg|max)_pool3d(_with_indices)?": [_pooling(3)],
@@ -130,15 +129,22 @@ _HINTS: dict[str, list[Changes]] = {
 }
 
 
-def hinted(sample: Sample) -> list[Sample]:
-    """The sample with each hint for its operator, as far as its overload has such arguments."""
+def applied(changes: Changes, sample: Sample) -> Sample:
+    """As far as its overload has such arguments."""
     schema = sample.schema
-    names = schema.name.removesuffix("_"), schema.full_name
+    named = {name or schema.arguments[0].name: given for name, given in changes.items()}
+    return sample.changed({name: given for name, given in named.items() if name in schema.by_name})
+
+
+def from_table(table: dict[str, list[Changes]], sample: Sample) -> list[Sample]:
+    """The keys are patterns of an operator's name without a closing underscore, or of an overload's full name."""
+    names = sample.schema.name.removesuffix("_"), sample.schema.full_name
     samples = []
-    for pattern, hints in _HINTS.items():
-        if not any(re.fullmatch(pattern, name) for name in names):
-            continue
-        for hint in hints:
-            named = {name or schema.arguments[0].name: given for name, given in hint.items()}
-            samples.append(sample.changed({name: given for name, given in named.items() if name in schema.by_name}))
+    for pattern, rows in table.items():
+        if any(re.fullmatch(pattern, name) for name in names):
+            samples += [applied(changes, sample) for changes in rows]
     return samples
+
+
+def hinted(sample: Sample) -> list[Sample]:
+    return from_table(_HINTS, sample)

@@ -11,7 +11,7 @@ from bc_suite.golden.values import Tensor, tensors_in
 from bc_suite.readers.observation import Outcome
 from bc_suite.readers.workers import Worker
 from generators.operators import draws, invariants
-from generators.operators.samples import Sample
+from generators.operators.samples import Invocation, Sample
 from generators.paths import trials, views
 from generators.paths.operands import operands_of
 from generators.paths.trials import Call
@@ -19,6 +19,8 @@ from generators.paths.trials import Call
 # Only torch's own kernels are the same on every CPU that they are the same on here.
 _BY_LIBRARY = re.compile(r"conv|mm_?$|mv_?$|matmul|linear|dot|einsum|lstm|gru|rnn|attention|gelu|inner|linalg|cov|corr")
 _MOST_RESULTS = 250_000
+# A golden spells them out.
+_MOST_SCALES = 300
 
 
 def _is_finite(tensor: Tensor) -> bool:
@@ -31,7 +33,10 @@ def _is_read_back_whole(tensor: Tensor) -> bool:
 
 
 def has_too_many(outcome: Outcome) -> bool:
-    return any(prod(tensor.shape) > _MOST_RESULTS for tensor in outcome.tensors)
+    for tensor in outcome.tensors:
+        if prod(tensor.shape) > _MOST_RESULTS or (tensor.channels and len(tensor.channels.scales) > _MOST_SCALES):
+            return True
+    return False
 
 
 def _is_left_to_the_library(sample: Sample, outcome: Outcome) -> bool:
@@ -65,12 +70,15 @@ def is_storable(call: Call, outcome: Outcome) -> bool:
     return all(prod(tensor.shape) <= trials.MOST_IN_HALF for tensor in halves)
 
 
-def _without_a_wider_run(outcome: Outcome) -> set[str]:
-    """The dtypes for which only a nudge of the inputs can show that a result is luck."""
-    widest = {"float64", "complex128"}
-    # Only float32 can be quantized, and builds differ in the level that they give a number halfway between two.
-    is_quantized = any(tensor.dtype.startswith("q") for tensor in outcome.tensors)
-    return {*widest, "float32"} if is_quantized else widest
+def _nudges(call: Call, outcome: Outcome) -> list[Invocation]:
+    """For results that have no wider run to show that they are luck."""
+    nudges = []
+    if any(operand.tensor.dtype in trials.WIDEST for operand in operands_of(call.sample)):
+        nudges.append(trials.nudged(call.invocation))
+    # Builds differ in the level that they give a number halfway between two.
+    if any(tensor.dtype.startswith("q") for tensor in outcome.tensors):
+        nudges += trials.with_each_nudged(call.invocation)
+    return nudges
 
 
 def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bool:
@@ -80,10 +88,8 @@ def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bo
         return again.error is None
     if not (trials.are_near(outcome, again) and trials.match(outcome, again)):
         return False
-    dtypes = {operand.tensor.dtype for operand in operands_of(call.sample)}
-    to_nudge = dtypes & _without_a_wider_run(outcome)
-    if to_nudge:
-        (near,) = trials.run(worker, [trials.nudged(call.invocation, to_nudge)])
+    for nudged in _nudges(call, outcome):
+        (near,) = trials.run(worker, [nudged])
         if not trials.are_near(outcome, near):
             return False
     on_plain_tensors = trials.contiguous(replace(call, sample=views.copied(call.sample)).invocation)
@@ -91,6 +97,7 @@ def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bo
         (dense,) = trials.run(worker, [on_plain_tensors])
         if dense.error is None and not trials.are_near(outcome, dense):
             return False
+    dtypes = {operand.tensor.dtype for operand in operands_of(call.sample)}
     rounded = dtypes & {"float32", "complex64", *HALF_DTYPES}
     if not rounded:
         return True

@@ -24,6 +24,9 @@ _NO_NUMBERS = (-1.5, values.Float("nan"), values.Float("inf"), values.Float("-in
 # torch looks these up in tables, unchecked.
 _ENUMS = re.compile(r"(out_)?dtype|layout|memory_format|reduction|.*mode")
 _OTHER_DTYPES = ("float64", "int64", "bool", "complex64")
+# An operator may have no meaning for these: complex numbers have no order, bools no difference, integers no mean.
+_OTHER_KINDS = ("complex64", "bool", "int64")
+_SHORTENED = ("no items", "one item", "fewer items")
 # Each LAPACK has its own way with a NaN. For these torch looks first, or words the error itself.
 _REFUSES_NAN = re.compile(r"svd|eig(vals)?$|pinv")
 
@@ -42,6 +45,15 @@ class Misuse(NamedTuple):
     @property
     def is_of_elements(self) -> bool:
         return self.kind in ("position", "zero", "element")
+
+    @property
+    def is_of_length(self) -> bool:
+        return self.kind in (*_SHORTENED, "more items", "none of many", "no items at all")
+
+    @property
+    def is_short_of_its_schema(self) -> bool:
+        """Whether a list that the schema gives a length is shorter, which a kernel may not expect."""
+        return self.kind in _SHORTENED and bool(self.sample.schema.by_name[self.place].length)
 
 
 def _reshaped(mode: Sample, shapes: list[list[int]]) -> Sample:
@@ -110,6 +122,11 @@ def _with_one_retyped(mode: Sample) -> Iterator[Misuse]:
             if changed != dtypes:
                 retyped = redrawn(mode, styles.unit, changed, shapes)
                 yield Misuse("dtype", f"operand {position} {dtype}", retyped, may_be_meant=dtype == "float64")
+
+
+def _with_all_retyped(mode: Sample) -> Iterator[Misuse]:
+    for dtype in _OTHER_KINDS:
+        yield Misuse("kind of number", dtype, filled(mode, styles.unit, dtype))
 
 
 def _with_one_left_out(mode: Sample) -> Iterator[Misuse]:
@@ -208,6 +225,7 @@ def of(mode: Sample) -> Iterator[Misuse]:
     yield from _with_other_arguments(mode)
     yield from _with_one_left_out(mode)
     if operands_of(mode):
+        yield from _with_all_retyped(mode)
         yield from _with_other_elements(mode)
         yield from _with_one_reshaped(mode)
         yield from _with_all_reshaped(mode)

@@ -25,6 +25,7 @@ from generators.paths.views import View
 _DRAWS_PER_MIX = 3
 _TURNS_PER_CALL = 3
 _SHARE_AT_EDGES = 0.25
+_SHARE_RESIZED = 0.2
 
 
 class Mix(NamedTuple):
@@ -85,8 +86,7 @@ class Mixer:
         return self._random.choice(list(alternatives) or [otherwise])
 
     def _other_arguments(self, sample: Sample) -> dict[str, Value]:
-        """An operator that doesn't check its sizes may read past an operand's end, and so keeps its own."""
-        choices = arguments.choices(sample) if growth.leader_of(sample) else {}
+        choices = arguments.safe_choices(sample)
         count = min(self._random.choice(levels.CHANGES), len(choices))
         return {name: self._random.choice(choices[name]) for name in self._random.sample(list(choices), count)}
 
@@ -112,13 +112,14 @@ class Mixer:
             yield redrawn(changed, styles.kept, dtypes, shapes)
 
     def _accepted(self, mix: Mix) -> Iterator[Sample]:
-        """Those that run, each with any `out` at its full size."""
+        """Those that run. Most have any `out` at its full size, and the others leave torch to resize it."""
         for sample in self._filled(mix):
             if self._random.random() < _SHARE_AT_EDGES:
                 sample = self._one_of(positions.at_edges(sample), sample)
             (outcome,) = trials.run_samples(self.worker, [sample])
             if outcome.error is None and not holding.has_too_many(outcome):
-                yield with_full_outs(sample, outcome) if has_out(sample.schema) else sample
+                is_full = has_out(sample.schema) and self._random.random() > _SHARE_RESIZED
+                yield with_full_outs(sample, outcome) if is_full else sample
 
     def _wish(self, mix: Mix) -> Wish:
         lay_out = layouts.all_at_once if mix.laid_out is Reach.ALL else layouts.one_at_a_time

@@ -70,6 +70,15 @@ def is_sound(worker: Worker, sample: Sample) -> bool:
     return False
 
 
+def left_out_for_training(chosen: list[Sample]) -> list[Sample]:
+    """The first mode as it is called in training, if that is random and so is none of them."""
+    left_out = []
+    for flag in ("train", "training"):
+        if flag in chosen[0].schema.by_name and not any(mode.arguments.get(flag) for mode in chosen):
+            left_out.append(chosen[0].changed({flag: True}))
+    return left_out
+
+
 def choose(worker: Worker, bases: list[Sample], others: list[Sample], most: int) -> list[Sample]:
     """The `bases`, then each time the call that brings the most answers to questions that have had few."""
     generator = random.Random(bases[0].schema.full_name)

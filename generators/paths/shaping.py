@@ -154,6 +154,10 @@ class Shaper:
     def with_all_at(self, length: int) -> Shaped:
         return self._shaped(dict.fromkeys(range(len(self.extents)), length))
 
+    def as_scalars(self) -> Shaped:
+        loose = self._loose
+        return Shaped([[] if at in loose else operand.shape for at, operand in enumerate(operands_of(self.sample))], {})
+
     def in_batch(self, length: int) -> Shaped:
         return Shaped(self._in_batch(self._shaped({}).shapes, [length]), {})
 
@@ -211,12 +215,11 @@ class Shaper:
 
     def draw(self, form: Form, generator: random.Random, room: Room) -> Shaped:
         """The operator may well refuse it."""
-        operands = operands_of(self.sample)
         if form is Form.KEPT or growth.leader_of(self.sample) is None:
             return self._shaped({})
-        loose = self._loose
         if form is Form.SCALARS:
-            return Shaped([[] if at in loose else operand.shape for at, operand in enumerate(operands)], {})
+            return self.as_scalars()
+        loose = self._loose
         shapes, sizes = self._free(form, generator, room)
         if form is Form.MORE_DIMENSIONS and max(map(len, shapes)) <= _MOST_BEFORE_ADDING:
             shapes = self._in_batch(shapes, generator.choice([[1], [2], [2, 1], [1, 3], [2, 2]]))

@@ -102,7 +102,7 @@ def of_each_value(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
     for mode in _spellings(modes):
         for sample in positions.at_edges(mode):
             yield chain.from_iterable(map(backward.if_sure, _ordinary(sample)))
-        choices = arguments.choices(mode) if growth.leader_of(mode) else {}
+        choices = arguments.safe_choices(mode)
         longer = _lengthened(worker, mode)
         for name, others in choices.items():
             is_list = any(isinstance(value, values.List) for value in others) and not arguments.is_dimension(name)

@@ -1,6 +1,6 @@
 """Trying a call, and judging whether its result would hold on another machine."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import prod
@@ -31,7 +31,8 @@ MOST_IN_HALF = 400
 _SHARE = 0.25
 _SHARE_IN_HALF = 0.5
 _DEVIATIONS = 8
-_NUDGES = {"float64": 1 + 3e-14, "complex128": 1 + 3e-14, "float32": 1 + 2**-22}
+WIDEST = ("float64", "complex128")
+_NUDGE, _NUDGE_IN_WIDEST = 2**-22, 3e-14
 
 
 @dataclass(frozen=True)
@@ -127,15 +128,30 @@ def widened(invocation: Invocation) -> Invocation:
     return _with_tensors(invocation, widen)
 
 
-def nudged(invocation: Invocation, dtypes: Collection[str]) -> Invocation:
-    """The same call, rounding otherwise in those dtypes. Its ties are kept, and so are exact values, such as bounds."""
+def _times(tensor: Tensor, factor: float) -> Tensor:
+    return structs.replace(tensor, drawn=None, data=(tensor.array() * factor).tobytes())
+
+
+def nudged(invocation: Invocation) -> Invocation:
+    """The same call, rounding otherwise in the widest dtypes. Its ties are kept, and so are exact values."""
 
     def nudge(tensor: Tensor) -> Tensor:
-        if tensor.dtype not in dtypes or tensor.drawn is None or tensor.drawn.among:
+        if tensor.dtype not in WIDEST or tensor.drawn is None or tensor.drawn.among:
             return tensor
-        return structs.replace(tensor, drawn=None, data=(tensor.array() * _NUDGES[tensor.dtype]).tobytes())
+        return _times(tensor, 1 + _NUDGE_IN_WIDEST)
 
     return _with_tensors(invocation, nudge)
+
+
+def with_each_nudged(invocation: Invocation) -> Iterator[Invocation]:
+    """One float32 input at a time, up and down: nudged together, a number and its scale would keep their ratio."""
+    for position, value in enumerate(invocation.inputs):
+        if not (isinstance(value, Tensor) and value.dtype == "float32" and value.drawn):
+            continue
+        for factor in (1 + _NUDGE, 1 - _NUDGE):
+            inputs = list(invocation.inputs)
+            inputs[position] = _times(value, factor)
+            yield structs.replace(invocation, inputs=inputs)
 
 
 def _is_near(tensor: Tensor, other: Tensor) -> bool:

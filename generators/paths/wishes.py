@@ -21,6 +21,9 @@ DTYPES = {
 }  # fmt: skip
 _MAIN_DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "bool", "uint8", "int8", "int32", "int64")
 _FEW_DTYPES = ("float64", "bfloat16", "int32")
+_DTYPES_OF_OUTS = ("float64", "float16")
+# COO, CSR and CSC, by the numbers that TorchScript has for them.
+_SPARSE_LAYOUTS = (1, 2, 4)
 _DIFFERENTIATED = ("float64", "complex64")
 _LARGE_AT_EDGES = (("int32", styles.extreme), ("float32", styles.RARE_NAN), ("float32", styles.shifted))
 _MIXED = (("int64", "float32"), ("bfloat16", "float32"), ("uint8", "int8"), ("float32", "float64"))
@@ -164,13 +167,15 @@ def _with_one_tensor_twice(survey: Survey) -> Iterator[Wish]:
 
 
 def _converting(survey: Survey) -> Iterator[Wish]:
-    """With each value of a `dtype` argument."""
+    """With each value of a `dtype` or a `layout` argument."""
     samples = [survey.plain]
     if not survey.is_elementwise and invariants.takes_any_value(survey.sample.schema):
         samples.append(next(vectors(survey, "float32", [styles.convertible])))
     for sample in samples:
         for converting in by_dtype_argument(sample):
             yield map(Call, [converting])
+    for converting in by_layout_argument(survey.plain):
+        yield map(Call, [converting])
 
 
 def _over_its_input(survey: Survey) -> Iterator[Wish]:
@@ -180,13 +185,16 @@ def _over_its_input(survey: Survey) -> Iterator[Wish]:
         yield (Call(sample.changed(over)) for sample in vectors(survey, "float32", [styles.usual]))
 
 
-def _into_more_dimensions(survey: Survey) -> Iterator[Wish]:
-    """An empty `out` is resized, whatever its rank."""
-    if "out" in survey.plain.tensors:
-        out = survey.plain.tensors["out"]
-        deeper = values.Tensor(out.dtype, [0, 1, *out.shape, 1], values=[])
-        for sample in islice(layouts.one_at_a_time(survey.plain, layouts.with_gaps), 1):
-            yield map(Call, [sample.changed({"out": deeper})])
+def _into_resized(survey: Survey) -> Iterator[Wish]:
+    """An empty `out` is resized, whatever its rank. One of another dtype is also written through a temporary."""
+    if "out" not in survey.plain.tensors:
+        return
+    out = survey.plain.tensors["out"]
+    deeper = values.Tensor(out.dtype, [0, 1, *out.shape, 1], values=[])
+    for sample in islice(layouts.one_at_a_time(survey.plain, layouts.with_gaps), 1):
+        yield map(Call, [sample.changed({"out": deeper})])
+    for dtype in _DTYPES_OF_OUTS:
+        yield map(Call, [survey.plain.changed({"out": values.Tensor(dtype, [0], values=[])})])
 
 
 def retyped_in_code(sample: Sample, old: str, new: str, *inputs: values.Value) -> Sample:
@@ -207,6 +215,12 @@ def by_dtype_argument(sample: Sample, dtypes: Iterable[str] = tuple(DTYPES)) -> 
             yield with_dtype_argument(sample, dtype)
 
 
+def by_layout_argument(sample: Sample) -> Iterator[Sample]:
+    if "layout" in sample.schema.by_name and not has_out(sample.schema):
+        for layout in _SPARSE_LAYOUTS:
+            yield sample.changed({"layout": Computed("{0}", (layout,))})
+
+
 def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     """An `out=` form has the kernels of the form without, so it gets few dtypes, and every layout."""
     is_out = has_out(survey.sample.schema)
@@ -221,7 +235,7 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     yield map(Call, vectors(survey, "float32", styles.around_scalars(survey.sample)))
     if is_out:
         yield from _over_its_input(survey)
-        yield from _into_more_dimensions(survey)
+        yield from _into_resized(survey)
         return
     yield from _short(survey)
     yield from _on_views(survey)
