@@ -188,7 +188,7 @@ def drawn(draw: Draw, dtype: str, shape: list[int]) -> Tensor:
 
 
 def map_tensors(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
-    if type(value) is Tensor:
+    if isinstance(value, Tensor):
         return change(value)
     if not isinstance(value, _Tagged):
         return value
@@ -206,13 +206,15 @@ def tensors_in(*values: Value) -> list[Tensor]:
     tensors: list[Tensor] = []
     for value in values:
         # Not `match`, which takes several times as long for each of a corpus's million values.
-        if type(value) is Tensor:
+        if isinstance(value, Tensor):
             tensors.append(value)
-        elif type(value) is List or type(value) is Tuple:
+        elif not isinstance(value, _Tagged):
+            continue
+        elif isinstance(value, List | Tuple):
             tensors += tensors_in(*value.items)
-        elif type(value) is Object:
+        elif isinstance(value, Object):
             tensors += tensors_in(*value.parts)
-        elif type(value) is Dict:
+        elif isinstance(value, Dict):
             tensors += tensors_in(*chain(*value.items))
     return tensors
 
