@@ -462,6 +462,16 @@ _EDGES = """
         return copy.index_add_(0, index, copy)
     """
 
+# Without heads, attention may take either of two kernels.
+_ATTENTION = """
+    def result_is_contiguous(row):
+        x = row[:1].repeat(3, 2, 4).transpose(0, 1)
+        return F.scaled_dot_product_attention(x, x, x).is_contiguous()
+    def fewer_keys_than_values_raises(row):
+        x = row[:1].repeat(2, 5, 4)
+        return F.scaled_dot_product_attention(x, x[:, :3], x).shape
+    """
+
 CASES = [
     Programs(
         "promises-elementwise",
@@ -475,6 +485,7 @@ CASES = [
     Programs("promises-reductions", _REDUCTIONS, _INPUTS, rounds=1),
     Programs("promises-arguments", _ARGUMENTS, _INPUTS, rounds=1),
     Programs("promises-edges", _EDGES, _INPUTS, rounds=1, writers=RECENT_WRITERS),
+    Programs("promises-attention", _ATTENTION, _INPUTS, rounds=1, writers=RECENT_WRITERS),
     Programs("promises-long", _PAST_2_TO_THE_24, _INPUTS, rounds=1, writers=RECENT_WRITERS),
     Programs("promises-bytes", _BYTES, _INPUTS, rounds=1, writers=RECENT_WRITERS),
 ]

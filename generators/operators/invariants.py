@@ -50,6 +50,7 @@ _ONLY_ORDINARY_VALUES = re.compile(
 )
 _PASS_ON_NON_FINITE = re.compile(
     r"pool|mm_?$|mv_?$|matmul|^linear|^conv.d|upsample_nearest|grid_sampler|searchsorted|bucketize|histc|vector_norm"
+    r"|matrix_exp"
 )
 
 # Each step quantizes the state that the last one left, and engines may choose neighbouring levels for it.

@@ -50,7 +50,7 @@ def is_sure(sample: Sample, dtype: str, style: Style | None) -> bool:
         return False  # torch may pick any of its kernels, and one rounds twenty times as much as another.
     if sample.arguments.get("eps") in (0.0, 1e-12):
         return False  # Equal elements then leave only their rounding, divided by nearly nothing.
-    if "grid_sampler" in sample.schema.name and style in (styles.RARE_NAN, *styles.RARE_INFINITIES):
+    if "grid_sampler" in sample.schema.name and style in styles.NON_FINITE:
         return False  # It is written at the place that the grid names, unchecked.
     has_ties = dtype in HALF_DTYPES or style not in (None, styles.wide, styles.negative)
     return not (has_ties and "quantile" in sample.schema.name)
@@ -121,6 +121,9 @@ def of_every_overload(survey: Survey) -> Iterator[Wish]:
     yield from _for_one_result(survey.plain)
     yield _without_a_derivative(survey.plain)
     yield _as_index(survey.plain)
+    if styles.RARE_NAN in styles.unusual(survey.sample) and not survey.is_elementwise:
+        for style in styles.NONE_FINITE:
+            yield if_sure(filled(survey.plain, style), style)
     if styles.wide in styles.unusual(survey.sample):  # Its real samples keep to a domain, on one side of any cut.
         yield _differentiated(filled(survey.plain, styles.wide, "complex64"))
 

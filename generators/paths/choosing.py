@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple, Self
 
 from bc_suite.jobs.record.recorder import Recorder
@@ -147,6 +147,8 @@ class Chooser:
             known.insert(0, usual)
         others = [plain(each) for each in variety if each.schema == first.sample.schema and operands_of(each)]
         chosen = modes.choose(self.worker, known, others, effort.modes)
+        if not first.is_elementwise:
+            chosen += islice(modes.in_other_ranks(self.worker, chosen, others), effort.modes // 2)
         if effort.varies_operands and first.image:  # It can be laid out channels-last.
             chosen.append(first.image)
         return chosen + [each for each in options.of(first.sample) if modes.is_sound(self.worker, each)]

@@ -23,7 +23,7 @@ _THIN = re.compile(
 
 
 class Effort(NamedTuple):
-    """At most so many `modes`, and calls for each.
+    """At most so many `modes`, half as many again for other ranks, and calls for each.
 
     With `sweeps`, each mode and each value of an argument gets plain calls too. `corners` and `varies_operands` add
     more shapes. So many `misused_modes` are searched for at most so many `refusals`.
@@ -51,9 +51,8 @@ def effort_for(survey: Survey) -> Effort:
     if not any("Tensor" in returned for returned in schema.return_types):
         return Effort(modes=0, calls=0, calls_per_mode=1, refusals=12)
     if has_out(schema):
-        return Effort(
-            modes=0, calls=6, calls_per_mode=1, refusals=4, misused_modes=1, corners=not survey.is_elementwise
-        )
+        of_outs = Effort(modes=0, calls=6, calls_per_mode=1, refusals=5, misused_modes=1)
+        return of_outs if survey.is_elementwise else of_outs._replace(refusals=14, corners=True)
     if invariants.is_view(schema) or schema.namespace != "aten" or _THIN.search(schema.name):
         return Effort(modes=6, calls=6, calls_per_mode=1, refusals=24, corners=invariants.is_view(schema))
     if is_copy_of_another(schema) and schema.name != "copy_":
@@ -69,7 +68,7 @@ def effort_for(survey: Survey) -> Effort:
         calls=48,
         calls_per_mode=2,
         refusals=60,
-        misused_modes=5,
+        misused_modes=8,
         sweeps=True,
         corners=True,
         varies_operands=True,

@@ -61,10 +61,11 @@ def _viewed(sample: Sample, view: str) -> Sample:
 def _of_random(sample: Sample) -> Iterator[Sample]:
     yield sample
     yield from hints.from_table(_OTHER_PARAMETERS, sample)
-    for dtype in ("float64", *HALF_DTYPES, "int64"):
-        yield retyped_in_code(sample, "])", "], dtype={0})", DTYPES[dtype])
-    for view in (".t()", "[1:]", "[:, 1:]"):
-        yield _viewed(sample, view)
+    for each in draws.samples(sample.schema):  # One with next to no spread shows a single stray value.
+        for dtype in ("float64", *HALF_DTYPES, "int64"):
+            yield retyped_in_code(each, "])", "], dtype={0})", DTYPES[dtype])
+        for view in (".t()", "[1:]", "[:, 1:]"):
+            yield _viewed(each, view)
 
 
 def _of_size(sample: Sample, elements: int) -> Sample:

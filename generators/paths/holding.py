@@ -63,8 +63,7 @@ def is_storable(call: Call, outcome: Outcome) -> bool:
         return False  # It is too large to be spelled out.
     if not all(map(_is_read_back_whole, inputs)):
         return False
-    # A window with no element in it, for one, has no position either, and its gradient is written out of bounds.
-    if call.is_differentiated and not all(map(_is_finite, outcome.tensors)):
+    if not all(map(_is_finite, tensors_in(*outcome.gradients.values()))):
         return False
     halves = [tensor for tensor in outcome.tensors if tensor.dtype in HALF_DTYPES]
     return all(prod(tensor.shape) <= trials.MOST_IN_HALF for tensor in halves)
@@ -81,12 +80,23 @@ def _nudges(call: Call, outcome: Outcome) -> list[Invocation]:
     return nudges
 
 
+def _makes_non_finite(worker: Worker, call: Call, outcome: Outcome) -> bool:
+    """Of itself, and not only by passing on what it was given."""
+    if all(map(_is_finite, outcome.tensors)):
+        return False
+    (tamed,) = trials.run(worker, [trials.finite(call.invocation)])
+    return tamed.error is not None or not all(map(_is_finite, tamed.tensors))
+
+
 def holds(worker: Worker, elsewhere: Worker, call: Call, outcome: Outcome) -> bool:
     """Whether it hardly depends on rounding, the CPU, uninitialised memory or how its operands lie."""
     (again,) = trials.run(elsewhere, [call.invocation])
     if draws.is_random(call.sample.schema):
         return again.error is None
     if not (trials.are_near(outcome, again) and trials.match(outcome, again)):
+        return False
+    # A window with no element in it, for one, has no position either, and its gradient is written out of bounds.
+    if call.is_differentiated and _makes_non_finite(worker, call, outcome):
         return False
     for nudged in _nudges(call, outcome):
         (near,) = trials.run(worker, [nudged])

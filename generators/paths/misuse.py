@@ -44,7 +44,7 @@ class Misuse(NamedTuple):
 
     @property
     def is_of_elements(self) -> bool:
-        return self.kind in ("position", "zero", "element")
+        return self.kind in (*positions.OUT_OF_RANGE, "zero", "element")
 
     @property
     def is_of_length(self) -> bool:
@@ -83,7 +83,7 @@ def _with_one_reshaped(mode: Sample) -> Iterator[Misuse]:
     shapes = [operand.shape for operand in operands]
     is_alone = len(operands) == 1
     for position, operand in enumerate(operands):
-        for kind, side, shape in _other_shapes(operand.shape):
+        for kind, side, shape in () if operand.is_out else _other_shapes(operand.shape):
             changed = [*shapes[:position], shape, *shapes[position + 1 :]]
             place = f"operand {position} {side}"
             is_broadcast = kind in ("fewer dimensions", "no dimensions") and may_be_broadcast(operand)
@@ -94,7 +94,7 @@ def _with_one_reshaped(mode: Sample) -> Iterator[Misuse]:
 
 def _with_all_reshaped(mode: Sample) -> Iterator[Misuse]:
     shapes = [operand.shape for operand in operands_of(mode)]
-    if len(shapes) < 2:
+    if len(shapes) < 2 or has_out(mode.schema):
         return
     yield Misuse("empty", "all", _reshaped(mode, [[0] for _ in shapes]), may_be_meant=True)
     yield Misuse("empty", "all sides", _reshaped(mode, [[0] * len(shape) for shape in shapes]), may_be_meant=True)
@@ -151,6 +151,13 @@ def _other_lists(items: Sequence[Value]) -> Iterator[tuple[str, list[Value]]]:
     yield "many of fewer than none", [*[_HUGE[1]] * (len(items) - 1), -4]
 
 
+def _outwards() -> Iterator[tuple[str, int]]:
+    """The first of a kind that is refused is kept, and so shows a bound that is off by one."""
+    for distance in range(1, _NO_DIMENSION + 1):
+        yield "too high", distance
+        yield "too low", -distance
+
+
 def _other_values(mode: Sample, argument: Argument) -> Iterator[tuple[str, Value]]:
     kind = argument.type.removesuffix("?")
     given = mode.arguments.get(argument.name)
@@ -159,13 +166,14 @@ def _other_values(mode: Sample, argument: Argument) -> Iterator[tuple[str, Value
     elif kind in ("float", "Scalar"):
         yield from ((values.show(number), number) for number in _NO_NUMBERS)
     elif kind == "int" and not _ENUMS.fullmatch(argument.name):
-        yield from ((str(number), number) for number in (0, -1, -2, _NO_DIMENSION, *_HUGE))
+        yield from _outwards()
+        yield from ((str(number), number) for number in (0, -2, _NO_DIMENSION, *_HUGE))
     elif kind.startswith("int["):
         items = given.items if isinstance(given, values.List) else [1] * (argument.length or 1)
         for change, others in _other_lists(items):
             yield change, values.List(others)
         if arguments.is_dimension(argument.name):
-            yield "out of range", ints(_NO_DIMENSION)
+            yield from ((change, ints(number)) for change, number in _outwards())
             yield "twice", ints(0, 0)
 
 
@@ -192,8 +200,8 @@ def _with_other_arguments(mode: Sample) -> Iterator[Misuse]:
 
 def _with_other_elements(mode: Sample) -> Iterator[Misuse]:
     """Such as a divisor of zero, a singular matrix, a probability above one, or an index out of range."""
-    for place, sample in positions.out_of_range(mode):
-        yield Misuse("position", place, sample)
+    for kind, place, sample in positions.out_of_range(mode):
+        yield Misuse(kind, place, sample)
     yield Misuse("zero", "floats", filled(mode, styles.zeros))
     yield Misuse("zero", "integers", filled(mode, styles.zeros, "int64"))
     if invariants.is_by_lapack(mode.schema):
@@ -217,11 +225,7 @@ def _with_shared_memory(mode: Sample) -> Iterator[Misuse]:
                 yield Misuse("shared", read.name, mode.changed({second: Computed(mode.text_of(first))}))
 
 
-def of(mode: Sample) -> Iterator[Misuse]:
-    yield from _with_shared_memory(mode)
-    yield from _with_one_retyped(mode)
-    if has_out(mode.schema):  # Its other checks are those of the form without.
-        return
+def _of_inputs(mode: Sample) -> Iterator[Misuse]:
     yield from _with_other_arguments(mode)
     yield from _with_one_left_out(mode)
     if operands_of(mode):
@@ -229,3 +233,11 @@ def of(mode: Sample) -> Iterator[Misuse]:
         yield from _with_other_elements(mode)
         yield from _with_one_reshaped(mode)
         yield from _with_all_reshaped(mode)
+
+
+def of(mode: Sample) -> Iterator[Misuse]:
+    yield from _with_shared_memory(mode)
+    yield from _with_one_retyped(mode)
+    for misused in _of_inputs(mode):
+        # If it were accepted, a full `out` would be resized, which torch has deprecated.
+        yield misused._replace(may_be_meant=False) if has_out(mode.schema) else misused

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from collections.abc import Iterator
 from itertools import combinations
 
 from bc_suite.golden.values import Tensor
@@ -77,6 +78,23 @@ def left_out_for_training(chosen: list[Sample]) -> list[Sample]:
         if flag in chosen[0].schema.by_name and not any(mode.arguments.get(flag) for mode in chosen):
             left_out.append(chosen[0].changed({flag: True}))
     return left_out
+
+
+def _ranks(sample: Sample) -> tuple[tuple[str, int, bool], ...]:
+    return tuple((operand.name, len(operand.shape), operand.is_data) for operand in operands_of(sample))
+
+
+def _oddness(sample: Sample) -> tuple[bool, int, int]:
+    return _has_side_of_one(sample), len(sample.arguments), sum(rank for _, rank, _ in _ranks(sample))
+
+
+def in_other_ranks(worker: Worker, chosen: list[Sample], others: list[Sample]) -> Iterator[Sample]:
+    """The plainest call for each further set of ranks, which picks a kernel though every argument has been seen."""
+    seen = set(map(_ranks, chosen))
+    for sample in sorted(others, key=_oddness):
+        if _ranks(sample) not in seen and is_sound(worker, sample):
+            seen.add(_ranks(sample))
+            yield sample
 
 
 def choose(worker: Worker, bases: list[Sample], others: list[Sample], most: int) -> list[Sample]:

@@ -75,6 +75,13 @@ def _same_in_groups(*window: int) -> Changes:
     return {**operands, "stride": ones, "padding": "same", "dilation": ones, "groups": 2}
 
 
+def _depthwise(*window: int) -> Changes:
+    """Its channels fill a vector, and its window is wider than one."""
+    ones = ints(*[1] * len(window))
+    operands: Changes = {"input": ramp(1, 16, *[side + 2 for side in window]), "weight": ramp(16, 1, *window)}
+    return {**operands, "bias": ramp(16), "stride": ones, "padding": ones, "dilation": ones, "groups": 16}
+
+
 def _folding(shape: list[int], *lists: tuple[int, int]) -> Changes:
     names = ("output_size", "kernel_size", "dilation", "padding", "stride")
     return {"self": ramp(*shape), **{name: ints(*pair) for name, pair in zip(names, lists, strict=True)}}
@@ -101,6 +108,11 @@ def _along_columns(dtype: str) -> Changes:
     return {"self": ramp(2, 3, 2), "axis": 1, **channels}
 
 
+def _observing_rows() -> Changes:
+    bounds = {"running_min": tensor([-1.0, -0.5]), "running_max": tensor([1.25, 2.0])}
+    return {**bounds, "scale": tensor([1.0, 1.0]), "zero_point": tensor([0, 0], "int32"), "per_row_fake_quant": True}
+
+
 def _resized(*sides: int) -> Changes:
     """To no more elements than it has: new ones would be uninitialised."""
     return {"self": ramp(3, 4), "size": ints(*sides)}
@@ -116,6 +128,9 @@ _OPTIONS: dict[str, list[Changes]] = {
     "slow_conv(_dilated|_transpose)?3d(_forward)?": [_windowed([4, 2, 3], [3, 1, 2])],
     "aten::conv2d.padding": [_same_in_groups(3, 2)],
     "aten::conv3d.padding": [_same_in_groups(3, 2, 1)],
+    "conv(_transpose)?1d": [_depthwise(17)],
+    "conv(_transpose)?2d": [_depthwise(2, 17)],
+    "conv(_transpose)?3d": [_depthwise(1, 2, 17)],
     "col2im": [
         _folding([2, 8, 8], (4, 5), (2, 2), (2, 1), (1, 0), (1, 2)),
         _folding([6, 4], (3, 3), (3, 2), (1, 1), (1, 1), (2, 2)),
@@ -128,6 +143,7 @@ _OPTIONS: dict[str, list[Changes]] = {
         {"mode": "bicubic", "align_corners": False},
     ],
     "fake_quantize_per_channel.*": [_along_columns("int32")],
+    "fused_moving_avg_obs_fake_quant": [_observing_rows()],
     "aten::quantize_per_channel": [_along_columns("int64")],
     "quantize_per_(tensor|channel)": [{"dtype": values.Object(f"torch.{name}")} for name in ("qint8", "qint32")],
     "aten::histogram.bin_ct": [{"range": values.List(_BOUNDS.items[:2])}],

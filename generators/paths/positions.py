@@ -20,6 +20,7 @@ _CHECKED = {"index", "indices", "target", "offsets", "repeats", "input_lengths",
 _PIVOTS = {"pivots", "LU_pivots"}
 _MOST_SPELLED = 64
 _FAR = 40
+OUT_OF_RANGE = ("just past the end", "just before the start", "far off")
 # Among the targets of a loss: torch's default, and what segmentation masks have.
 _IGNORED = (-100, 255)
 
@@ -107,9 +108,20 @@ def at_start(sample: Sample) -> Sample:
     return with_operands(sample, tensors)
 
 
-def out_of_range(sample: Sample) -> Iterator[tuple[str, Sample]]:
-    """Each after a word for where it lies. Pivots count from one."""
-    for position, number in ((-1, _FAR), (0, -_FAR), (0, -1), (0, 0)):
+def _wrong_positions(sample: Sample) -> Iterator[tuple[str, int, int]]:
+    """Each is a kind, an element and its number. The nearest come first, and may still lie within the memory."""
+    past, before, far = OUT_OF_RANGE
+    for side in sorted({0, *operands_of(sample)[0].shape}):  # Pivots count from one, so 0 is wrong for them.
+        yield past, -1, side
+        yield before, 0, -side - 1
+    yield far, -1, _FAR
+    yield far, 0, -_FAR
+    yield far, 0, _FAR  # Offsets then descend.
+
+
+def out_of_range(sample: Sample) -> Iterator[tuple[str, str, Sample]]:
+    """Each after its kind, and the argument or the item of one that holds it."""
+    for kind, element, number in _wrong_positions(sample):
         for name in sorted((_CHECKED | _PIVOTS) & sample.arguments.keys()):
-            for edited in _with_edits(sample, [_setting(position, number)], {name}):
-                yield f"{name} {number}", edited
+            for item, edited in enumerate(_with_edits(sample, [_setting(element, number)], {name})):
+                yield kind, f"{name} {item}", edited

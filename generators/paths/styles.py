@@ -136,6 +136,10 @@ def mostly(level: Level) -> Style:
     return _in_first_operand(level, (None, None, None, 1, None, None, None, 2, None))
 
 
+def throughout(level: Level) -> Style:
+    return _in_first_operand(level, (None,))
+
+
 def only_in(chosen: int, unusual: Style) -> Style:
     """For the operand in that place, as though it were the first."""
 
@@ -277,8 +281,11 @@ RARE_NAN, RARE_ZERO = with_rare("nan"), with_rare(0)
 WITH_TIES: tuple[Style, ...] = (shifted, round_numbers, halves, few, constant, zeros, RARE_ZERO, mostly(0))
 RARE_INFINITIES: tuple[Style, ...] = (with_rare("-inf"), with_rare("inf"))
 _PASSED_ON: tuple[Style, ...] = (RARE_NAN, *RARE_INFINITIES, mostly("-inf"), mostly("nan"))
-# A gradient for these is kept if it and the result are finite.
-DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, saturating, tiny, extreme, RARE_NAN, *RARE_INFINITIES, *WITH_TIES)
+# A search for the greatest or the least element never leaves its starting value.
+NONE_FINITE: tuple[Style, ...] = (throughout("-inf"), throughout("inf"), throughout("nan"))
+NON_FINITE: tuple[Style, ...] = (*_PASSED_ON, *NONE_FINITE)
+# A gradient for these is kept if it is finite.
+DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, saturating, tiny, extreme, *NON_FINITE, *WITH_TIES)
 SCALED: tuple[Style, ...] = (scaled_by(1e-4), scaled_by(1e4))
 _AT_LIMITS: tuple[Style, ...] = (extreme, saturating, near_overflow, least_by_minus_one, far_apart)
 

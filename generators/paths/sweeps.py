@@ -40,18 +40,25 @@ def _transposed(mode: Sample) -> Wish:
         yield from map(Call, layouts.all_at_once(sample, layouts.transposed))
 
 
+def _channels_last(mode: Sample) -> Wish:
+    for sample in _ordinary(mode):
+        for image in layouts.all_at_once(sample, layouts.channels_last):
+            yield from backward.if_sure(image)
+
+
 def _summing_many(worker: Worker, mode: Sample) -> Wish:
     """A loss that adds its terms in turn drifts."""
     leader = growth.leader_of(mode)
     way = leader and "reduction" in mode.schema.by_name and first_way(worker, growth.along(mode, leader, 0))
     if way and way.degree == 0:
-        yield Call(way.growth.at(way.length_for(PARALLEL), styles.tenths))
+        yield Call(way.growth.at(min(PARALLEL, way.longest), styles.tenths))
 
 
 def of_each_mode(worker: Worker, modes: list[Sample]) -> Iterator[Wish]:
-    """Another layout, ignored targets, equal, large and exact numbers, and a NaN in its first and second operand."""
+    """Other layouts, ignored targets, equal, large and exact numbers, and a NaN in its first and second operand."""
     for mode in modes:
         yield _transposed(mode)
+        yield _channels_last(mode)
         yield _styled(mode, styles.constant)
         yield _summing_many(worker, mode)
         yield from map(backward.if_sure, positions.with_ignored_targets(filled(mode, styles.usual)))

@@ -128,6 +128,18 @@ def widened(invocation: Invocation) -> Invocation:
     return _with_tensors(invocation, widen)
 
 
+def finite(invocation: Invocation) -> Invocation:
+    """The same call, with a half for each NaN and infinity."""
+
+    def tame(tensor: Tensor) -> Tensor:
+        if tensor.carrier.kind not in "fc":
+            return tensor
+        elements = np.nan_to_num(tensor.array(), nan=0.5, posinf=0.5, neginf=0.5)
+        return structs.replace(tensor, drawn=None, values=None, data=elements.tobytes())
+
+    return _with_tensors(invocation, tame)
+
+
 def _times(tensor: Tensor, factor: float) -> Tensor:
     return structs.replace(tensor, drawn=None, data=(tensor.array() * factor).tobytes())
 

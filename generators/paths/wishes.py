@@ -9,7 +9,7 @@ from generators.cases import tensor
 from generators.operators import invariants
 from generators.operators.samples import Computed, Given, Sample, has_out, mutates_first
 from generators.paths import growth, layouts, styles, views
-from generators.paths.operands import Style, cast, filled, operands_of, with_dtypes
+from generators.paths.operands import Style, cast, filled, operands_of, redrawn, with_dtypes
 from generators.paths.survey import Survey, Way
 from generators.paths.trials import Call, Wish, with_and_without_gradients
 from generators.paths.views import View
@@ -27,6 +27,7 @@ _SPARSE_LAYOUTS = (1, 2, 4)
 _DIFFERENTIATED = ("float64", "complex64")
 _LARGE_AT_EDGES = (("int32", styles.extreme), ("float32", styles.RARE_NAN), ("float32", styles.shifted))
 _MIXED = (("int64", "float32"), ("bfloat16", "float32"), ("uint8", "int8"), ("float32", "float64"))
+_WIDER = (("float32", "float64"), ("int8", "int64"))
 
 # Elements: two turns of the widest vector loop and a tail; enough for a half type's sum to stall; two parallel grains.
 _VECTORS, VECTORS_IN_HALF, _LONG_SUM, PARALLEL = 259, 67, 4099, 66_001
@@ -95,6 +96,19 @@ def _with_scalar(survey: Survey) -> Iterator[Wish]:
         no_rows = survey.ways[0].growth.at(0, styles.usual, dtype)
         nothing = cast(tensor([[], []]), dtype)
         yield map(Call, layouts.all_at_once(no_rows.changed({"self": nothing}), layouts.with_odd_ones))
+
+
+def _with_wider_scalar(survey: Survey) -> Iterator[Wish]:
+    """An operand with no dimensions does not widen the others, in whichever place it stands."""
+    operands = operands_of(survey.plain)
+    data = [position for position, operand in enumerate(operands) if operand.is_data and not operand.is_out]
+    for position in data if survey.is_elementwise and len(data) > 1 else ():
+        shapes = [[] if at == position else operand.shape for at, operand in enumerate(operands)]
+        for narrow, wide in _WIDER:
+            dtypes = [narrow if operand.is_data else operand.tensor.dtype for operand in operands]
+            dtypes[position] = wide
+            sample = redrawn(survey.plain, styles.usual, dtypes, shapes)
+            yield with_and_without_gradients([sample], with_gradients=wide in _DIFFERENTIATED)
 
 
 def _large(survey: Survey, *, fully: bool) -> Iterator[Wish]:
@@ -242,6 +256,7 @@ def of_first_call(survey: Survey, *, is_first_overload: bool) -> Iterator[Wish]:
     yield from _with_one_tensor_twice(survey)
     yield from _with_rare_values(survey)
     yield from _with_scalar(survey)
+    yield from _with_wider_scalar(survey)
     if is_first_overload:
         yield from _converting(survey)
     signed = retyped_in_code(survey.plain, "torch.quint8", "torch.qint8")
