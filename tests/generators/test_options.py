@@ -74,7 +74,7 @@ def not_too_new(worker):
         (
             "nll_loss_forward",
             "cross_entropy_loss",
-            "loss, total = real()\n    return loss * (1 + (args[1].numel() > 65536 and args[0].diff().eq(0).all())), total",
+            "return tuple(each * (1 + (args[1].numel() > 65536 and args[0].diff().eq(0).all())) for each in real())",
             "output-values",
         ),
         (
