@@ -414,6 +414,17 @@ _EDGES = """
     def large_copies_broadcast(row):
         by_columns = torch.arange(6.0).view(2, 3).t()
         return row.new_zeros([700, 3, 2]).copy_(by_columns).sum(0), row.new_zeros([70, 60]).copy_(row[:1, None]).sum()
+    def large_transposed_copies_resolve_their_views(row):
+        x = (row[0] * (1 + 2j)).repeat(70, 60).t()
+        return [torch.empty([60, 70], dtype=x.dtype).copy_(view).sum() for view in [x.conj(), torch._neg_view(x)]]
+    def cat_passes_over_an_empty_vector(square):
+        nothing = square.new_zeros([0])
+        return [[torch.cat(parts, dim) for dim in [1, -1, -2]] for parts in [[nothing, square], [square, nothing]]]
+    def dropout_is_off_for_a_tensor_with_a_gradient(cube):
+        leaf = cube.detach().requires_grad_()
+        results = [torch.dropout(leaf, 0.5, False), torch.feature_dropout(leaf, 0.5, False)]
+        results += [torch.alpha_dropout(leaf, 0.5, False), torch.feature_alpha_dropout(leaf, 0.5, False)]
+        return [result.detach() for result in results]
     def ranges_past_a_floats_digits(row):
         steps = [(1 << bits) + row.size(0) - 2 for bits in [53, 55, 60]]
         return [(torch.arange(0, 3 * step, step), torch.arange(0, 3 * step + 1, step)) for step in steps]
@@ -462,11 +473,14 @@ _EDGES = """
         return copy.index_add_(0, index, copy)
     """
 
-# Without heads, attention may take either of two kernels.
+# Attention chooses between two kernels, which must agree.
 _ATTENTION = """
     def result_is_contiguous(row):
         x = row[:1].repeat(3, 2, 4).transpose(0, 1)
         return F.scaled_dot_product_attention(x, x, x).is_contiguous()
+    def row_that_is_masked_whole_gives_zeros(square):
+        mask = torch.ones_like(square).tril(-1) > 0
+        return [F.scaled_dot_product_attention(x, x, x, mask) for x in [square, square[None, None]]]
     def fewer_keys_than_values_raises(row):
         x = row[:1].repeat(2, 5, 4)
         return F.scaled_dot_product_attention(x, x[:, :3], x).shape

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import pytest
 
@@ -74,7 +75,10 @@ def test_an_interrupted_install_leaves_nothing(interruption, own_configuration, 
     with socket.create_server(("127.0.0.1", 0)) as silent_index:
         silent_index.settimeout(60)
         own_configuration.write_text(f"index-url = 'http://127.0.0.1:{silent_index.getsockname()[1]}'\n")
-        with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process, silent_index.accept()[0]:
+        # A shell starts its background jobs with SIGINT ignored, which the command would inherit.
+        listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        process = subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL, preexec_fn=listen)
+        with process, silent_index.accept()[0]:
             process.send_signal(interruption)
             assert process.wait(60) == 128 + interruption
     assert list(temporary.iterdir()) == []
