@@ -64,7 +64,10 @@ def elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> byte
 
 def _elements(draw: Draw, dtype: str, carrier: np.dtype[Any], count: int) -> bytes:
     part = np.finfo(carrier).dtype if carrier.kind == "c" else carrier
-    order = shuffled(count * carrier.itemsize // part.itemsize, draw.seed)
+    parts = count * carrier.itemsize // part.itemsize
+    if len(draw.among) == 1:  # Shuffling would change nothing, and costs more than all the rest.
+        return np.array(draw.among, dtype=part).tobytes() * parts
+    order = shuffled(parts, draw.seed)
     if draw.among:
         in_turn = np.tile(np.array(draw.among, dtype=part), order.size // len(draw.among) + 1)
         return in_turn.take(order).tobytes()
