@@ -24,6 +24,7 @@ def test_the_shuffle_is_the_one_that_the_standard_library_gives(count):
         (Draw(span=(0, 4)), "int8", [3, 2, 1, 0]),
         (Draw(span=(0, 0.1)), "bfloat16", [0.0625, 0.0625, 0.03125, 0]),
         (Draw(among=(2**62 + 1, 5)), "int64", [5, 2**62 + 1, 5, 2**62 + 1]),
+        (Draw(among=(0.5,)), "complex64", [0.5 + 0.5j] * 4),
     ],
 )
 def test_a_rule_gives_these_elements(draw, dtype, expected):
