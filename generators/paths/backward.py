@@ -122,7 +122,7 @@ def of_every_overload(survey: Survey) -> Iterator[Wish]:
     yield _without_a_derivative(survey.plain)
     yield _as_index(survey.plain)
     if styles.RARE_NAN in styles.unusual(survey.sample) and not survey.is_elementwise:
-        for style in styles.NONE_FINITE:
+        for style in styles.WHOLLY_NON_FINITE:
             yield if_sure(filled(survey.plain, style), style)
     if styles.wide in styles.unusual(survey.sample):  # Its real samples keep to a domain, on one side of any cut.
         yield _differentiated(filled(survey.plain, styles.wide, "complex64"))

@@ -83,7 +83,9 @@ def _with_one_reshaped(mode: Sample) -> Iterator[Misuse]:
     shapes = [operand.shape for operand in operands]
     is_alone = len(operands) == 1
     for position, operand in enumerate(operands):
-        for kind, side, shape in () if operand.is_out else _other_shapes(operand.shape):
+        if operand.is_out:
+            continue
+        for kind, side, shape in _other_shapes(operand.shape):
             changed = [*shapes[:position], shape, *shapes[position + 1 :]]
             place = f"operand {position} {side}"
             is_broadcast = kind in ("fewer dimensions", "no dimensions") and may_be_broadcast(operand)

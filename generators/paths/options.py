@@ -76,7 +76,7 @@ def _same_in_groups(*window: int) -> Changes:
 
 
 def _depthwise(*window: int) -> Changes:
-    """Its channels fill a vector, and its window is wider than one."""
+    """Its channels fill a vector, and its window is wider than a vector."""
     ones = ints(*[1] * len(window))
     operands: Changes = {"input": ramp(1, 16, *[side + 2 for side in window]), "weight": ramp(16, 1, *window)}
     return {**operands, "bias": ramp(16), "stride": ones, "padding": ones, "dilation": ones, "groups": 16}

@@ -282,8 +282,8 @@ WITH_TIES: tuple[Style, ...] = (shifted, round_numbers, halves, few, constant, z
 RARE_INFINITIES: tuple[Style, ...] = (with_rare("-inf"), with_rare("inf"))
 _PASSED_ON: tuple[Style, ...] = (RARE_NAN, *RARE_INFINITIES, mostly("-inf"), mostly("nan"))
 # A search for the greatest or the least element never leaves its starting value.
-NONE_FINITE: tuple[Style, ...] = (throughout("-inf"), throughout("inf"), throughout("nan"))
-NON_FINITE: tuple[Style, ...] = (*_PASSED_ON, *NONE_FINITE)
+WHOLLY_NON_FINITE: tuple[Style, ...] = (throughout("-inf"), throughout("inf"), throughout("nan"))
+NON_FINITE: tuple[Style, ...] = (*_PASSED_ON, *WHOLLY_NON_FINITE)
 # A gradient for these is kept if it is finite.
 DIFFERENTIABLE: tuple[Style, ...] = (wide, negative, saturating, tiny, extreme, *NON_FINITE, *WITH_TIES)
 SCALED: tuple[Style, ...] = (scaled_by(1e-4), scaled_by(1e4))

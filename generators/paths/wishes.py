@@ -102,7 +102,9 @@ def _with_wider_scalar(survey: Survey) -> Iterator[Wish]:
     """An operand with no dimensions does not widen the others, in whichever place it stands."""
     operands = operands_of(survey.plain)
     data = [position for position, operand in enumerate(operands) if operand.is_data and not operand.is_out]
-    for position in data if survey.is_elementwise and len(data) > 1 else ():
+    if not survey.is_elementwise or len(data) < 2:
+        return
+    for position in data:
         shapes = [[] if at == position else operand.shape for at, operand in enumerate(operands)]
         for narrow, wide in _WIDER:
             dtypes = [narrow if operand.is_data else operand.tensor.dtype for operand in operands]
